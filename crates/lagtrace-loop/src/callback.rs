@@ -1,0 +1,72 @@
+//! A closure together with its name in the trace.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::{Loop, Ready, WorkId};
+
+type OnceFn<A> = dyn FnOnce(&Loop, A);
+
+/// A callback that runs once, with an argument of type `A`.
+pub(crate) struct Once<A = ()> {
+    pub work: WorkId,
+    pub call: Box<OnceFn<A>>,
+}
+
+/// A callback that runs many times. It is shared so that it can clear its own handle as it runs.
+pub(crate) struct Repeating<F: ?Sized = dyn FnMut(&Loop)> {
+    pub work: WorkId,
+    pub call: Rc<RefCell<F>>,
+}
+
+impl<F: ?Sized> Clone for Repeating<F> {
+    fn clone(&self) -> Self {
+        Self { work: self.work, call: self.call.clone() }
+    }
+}
+
+impl Once {
+    #[inline]
+    pub fn run(self, ev: &Loop, ready: Ready) {
+        ev.dispatch(self.work, ready, || (self.call)(ev, ()));
+    }
+}
+
+impl<A: 'static> Once<A> {
+    /// Fixes the argument, so that the callback can wait in a queue.
+    pub fn bind(self, argument: A) -> Once {
+        Once { work: self.work, call: Box::new(move |ev, ()| (self.call)(ev, argument)) }
+    }
+}
+
+impl Repeating {
+    pub fn run(&self, ev: &Loop, ready: Ready) {
+        ev.dispatch(self.work, ready, || self.call.borrow_mut()(ev));
+    }
+}
+
+impl Loop {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn once<F: FnOnce(&Loop) + 'static>(&self, kind: &'static str, callback: F) -> Once {
+        Once { work: self.0.trace.work::<F>(kind), call: Box::new(|ev, ()| callback(ev)) }
+    }
+
+    #[track_caller]
+    pub(crate) fn once_with<A, F: FnOnce(&Loop, A) + 'static>(
+        &self,
+        kind: &'static str,
+        callback: F,
+    ) -> Once<A> {
+        Once { work: self.0.trace.work::<F>(kind), call: Box::new(callback) }
+    }
+
+    #[track_caller]
+    pub(crate) fn repeating<F: FnMut(&Loop) + 'static>(
+        &self,
+        kind: &'static str,
+        callback: F,
+    ) -> Repeating {
+        Repeating { work: self.0.trace.work::<F>(kind), call: Rc::new(RefCell::new(callback)) }
+    }
+}

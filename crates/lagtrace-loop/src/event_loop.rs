@@ -1,0 +1,222 @@
+//! The loop itself: a run, a turn, and what keeps them going.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::{fmt, io};
+
+use crate::deferred::Deferred;
+use crate::drain::Drain;
+use crate::hooks::Hooks;
+use crate::immediates::Immediates;
+use crate::liveness::Liveness;
+use crate::notify::Subscriptions;
+use crate::poll::Poller;
+use crate::pool::Pool;
+use crate::tcp::Sockets;
+use crate::timers::Timers;
+use crate::trace::Trace;
+use crate::untraced::Phase;
+use crate::{Ready, Recorder, WorkId};
+
+/// An event loop with Node's phases. Clones are handles to the same loop.
+///
+/// Every callback is handed the loop. One that captures a clone instead keeps the loop from being
+/// dropped for as long as it is scheduled.
+#[derive(Clone)]
+pub struct Loop(pub(crate) Rc<Parts>);
+
+/// No part stays borrowed while a callback runs, so a callback may call anything but `run`.
+pub(crate) struct Parts {
+    pub timers: RefCell<Timers>,
+    pub immediates: RefCell<Immediates>,
+    pub hooks: RefCell<Hooks>,
+    pub sockets: RefCell<Sockets>,
+    pub subscriptions: RefCell<Subscriptions>,
+    pub pool: RefCell<Pool>,
+    pub deferred: RefCell<Deferred>,
+    pub poller: Poller,
+    pub drain: Drain,
+    pub liveness: Liveness,
+    pub trace: Trace,
+    turns: Cell<u64>,
+    running: Cell<bool>,
+    stopping: Cell<bool>,
+}
+
+impl Loop {
+    /// Makes a loop that records under `lagtrace record`, and otherwise runs untraced.
+    ///
+    /// What the program does outside [`run`](Self::run) is recorded as a `script` callback at the
+    /// caller's line.
+    #[track_caller]
+    pub fn new() -> io::Result<Self> {
+        Self::with_recorder(Recorder)
+    }
+
+    /// Makes a loop that writes to `recorder` and keeps time by its clock.
+    ///
+    /// On a virtual clock the loop never sleeps for a timer; it moves the clock to the deadline.
+    pub fn with_recorder(recorder: Recorder) -> io::Result<Self> {
+        Ok(Self(Rc::new(Parts {
+            timers: RefCell::default(),
+            immediates: RefCell::default(),
+            hooks: RefCell::default(),
+            sockets: RefCell::default(),
+            subscriptions: RefCell::default(),
+            pool: RefCell::default(),
+            deferred: RefCell::default(),
+            poller: Poller::new()?,
+            drain: Drain::default(),
+            liveness: Liveness::default(),
+            trace: Trace::new(recorder),
+            turns: Cell::new(0),
+            running: Cell::new(false),
+            stopping: Cell::new(false),
+        })))
+    }
+
+    /// Drains, then turns until nothing keeps the loop alive or [`stop`](Self::stop) is called.
+    /// It may be called again afterwards.
+    ///
+    /// # Errors
+    ///
+    /// If the operating system refuses to wait for events.
+    ///
+    /// # Panics
+    ///
+    /// If called from one of this loop's callbacks. A panic in a callback or a job passes through.
+    pub fn run(&self) -> io::Result<()> {
+        let _running = Running::begin(self);
+        self.finish_callback();
+        if self.is_alive() {
+            self.run_timers();
+        }
+        while self.is_alive() && !self.is_stopping() {
+            self.turn()?;
+        }
+        Ok(())
+    }
+
+    /// One turn. As in Node 20, timers close the turn, and also run once before the first.
+    fn turn(&self) -> io::Result<()> {
+        self.0.turns.set(self.turns() + 1);
+        self.run_pending();
+        self.run_idle();
+        self.run_prepare();
+        self.poll()?;
+        self.run_pending();
+        self.run_check();
+        self.run_close();
+        self.run_timers();
+        Ok(())
+    }
+
+    /// Makes [`run`](Self::run) return as soon as the current callback does, with no drain.
+    /// Whatever is still scheduled stays so, for the next run.
+    pub fn stop(&self) {
+        self.0.stopping.set(true);
+    }
+
+    /// Whether [`stop`](Self::stop) has been called and `run` has yet to return.
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.0.stopping.get()
+    }
+
+    /// Whether a referenced handle or an unfinished request would keep [`run`](Self::run) turning.
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        self.0.liveness.is_held()
+    }
+
+    /// How many turns have begun.
+    pub fn turns(&self) -> u64 {
+        self.0.turns.get()
+    }
+
+    /// The loop's clock, in nanoseconds.
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.0.trace.now()
+    }
+
+    /// The recorder that this loop writes to.
+    pub fn recorder(&self) -> &Recorder {
+        &self.0.trace.recorder
+    }
+
+    /// Names the callbacks that `schedule` schedules `work`, instead of by their Rust file and line.
+    /// This is for a language runtime, whose callbacks have sites of their own.
+    #[inline]
+    pub fn with_work<T>(&self, work: WorkId, schedule: impl FnOnce() -> T) -> T {
+        self.0.trace.with_work(work, schedule)
+    }
+
+    /// Ends the current callback in the trace, if there is one, and records what follows as `work`.
+    /// A language runtime calls it before its entry script, each tick and each event listener.
+    #[inline]
+    pub fn continue_as(&self, work: WorkId) {
+        self.0.trace.end();
+        self.0.trace.start(work, Ready::Unknown);
+    }
+
+    /// Runs `callbacks` as the given phase.
+    #[inline]
+    pub(crate) fn phase(&self, phase: Phase, callbacks: impl FnOnce()) {
+        self.0.trace.enter(phase);
+        callbacks();
+        self.settle_postponed_drain();
+    }
+
+    /// Takes the next piece of work, unless the loop is stopping. Any borrow that `take` makes has
+    /// ended by the time the work runs.
+    #[inline]
+    pub(crate) fn next_unless_stopping<T>(&self, take: impl FnOnce() -> Option<T>) -> Option<T> {
+        if self.is_stopping() { None } else { take() }
+    }
+
+    /// Runs one callback and the drain after it.
+    #[inline]
+    pub(crate) fn dispatch(&self, work: WorkId, ready: Ready, callback: impl FnOnce()) {
+        self.0.trace.start(work, ready);
+        callback();
+        self.finish_callback();
+    }
+
+    #[inline]
+    fn finish_callback(&self) {
+        self.drain_unless_postponed();
+        self.0.trace.end();
+    }
+}
+
+impl fmt::Debug for Loop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loop")
+            .field("alive", &self.is_alive())
+            .field("turns", &self.turns())
+            .finish()
+    }
+}
+
+/// Hands the thread back to the program when `run` ends, even by a panic.
+struct Running<'a>(&'a Parts);
+
+impl<'a> Running<'a> {
+    #[track_caller]
+    fn begin(ev: &'a Loop) -> Self {
+        assert!(
+            !ev.0.running.replace(true),
+            "`Loop::run` was called from one of the loop's own callbacks"
+        );
+        Self(&ev.0)
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        self.0.running.set(false);
+        self.0.stopping.set(false);
+        self.0.trace.enter(Phase::Main);
+    }
+}

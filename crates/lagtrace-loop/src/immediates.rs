@@ -1,0 +1,105 @@
+//! The check phase.
+
+use std::collections::VecDeque;
+
+use crate::callback::Once;
+use crate::untraced::Phase;
+use crate::{Loop, Ready};
+
+/// A callback queued by [`Loop::set_immediate`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Immediate(u64);
+
+struct Queued {
+    callback: Once,
+    ready: Ready,
+    referenced: bool,
+}
+
+/// Immediates are numbered in order, so a handle is an offset into the queue.
+#[derive(Default)]
+pub(crate) struct Immediates {
+    /// A cleared immediate leaves `None` in its place.
+    queue: VecDeque<Option<Queued>>,
+    front: u64,
+    referenced: usize,
+}
+
+impl Immediates {
+    /// Whether poll must not wait.
+    #[inline]
+    pub fn any_referenced(&self) -> bool {
+        self.referenced > 0
+    }
+
+    fn slot(&mut self, immediate: Immediate) -> Option<&mut Option<Queued>> {
+        let offset = immediate.0.checked_sub(self.front)?;
+        self.queue.get_mut(usize::try_from(offset).ok()?)
+    }
+}
+
+impl Loop {
+    /// Runs `callback` in the next check phase, like `setImmediate`.
+    #[inline]
+    #[track_caller]
+    pub fn set_immediate(&self, callback: impl FnOnce(&Loop) + 'static) -> Immediate {
+        let callback = self.once("immediate", callback);
+        let ready = self.0.trace.queued();
+        let mut immediates = self.0.immediates.borrow_mut();
+        let immediate = Immediate(immediates.front + immediates.queue.len() as u64);
+        immediates.queue.push_back(Some(Queued { callback, ready, referenced: true }));
+        immediates.referenced += 1;
+        self.0.liveness.hold();
+        immediate
+    }
+
+    /// Runs the immediates that were queued when the phase began; later ones wait a turn.
+    #[inline]
+    pub(crate) fn run_check(&self) {
+        let queued = self.0.immediates.borrow().queue.len();
+        if queued == 0 {
+            return;
+        }
+        self.phase(Phase::Check, || {
+            for _ in 0..queued {
+                if self.is_stopping() {
+                    break;
+                }
+                if let Some(Queued { callback, ready, .. }) = self.pop_immediate() {
+                    callback.run(self, ready);
+                }
+            }
+        });
+    }
+
+    #[inline]
+    fn pop_immediate(&self) -> Option<Queued> {
+        let mut immediates = self.0.immediates.borrow_mut();
+        immediates.front += 1;
+        let queued = immediates.queue.pop_front()??;
+        if queued.referenced {
+            immediates.referenced -= 1;
+            self.0.liveness.release();
+        }
+        Some(queued)
+    }
+}
+
+impl Immediate {
+    /// Cancels the callback, unless it has already run.
+    pub fn clear(self, ev: &Loop) {
+        self.set_ref(ev, false);
+        // Bound to a name, so that the closure's captures are dropped after the borrow ends.
+        let _cleared = ev.0.immediates.borrow_mut().slot(self).and_then(Option::take);
+    }
+
+    /// Sets whether this immediate keeps the loop alive and keeps poll from waiting, as it does at first.
+    pub fn set_ref(self, ev: &Loop, referenced: bool) {
+        let mut immediates = ev.0.immediates.borrow_mut();
+        let Some(Some(queued)) = immediates.slot(self) else { return };
+        let was_referenced = queued.referenced;
+        ev.0.liveness.set(&mut queued.referenced, referenced);
+        immediates.referenced =
+            immediates.referenced + usize::from(referenced) - usize::from(was_referenced);
+    }
+}

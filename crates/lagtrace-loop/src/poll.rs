@@ -1,0 +1,145 @@
+//! The poll phase: waiting, and then whatever the wait brought.
+
+use std::cell::RefCell;
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use mio::event::Source;
+use mio::{Events, Interest, Poll, Token, Waker};
+
+use crate::Loop;
+use crate::sys::Alarm;
+use crate::untraced::Phase;
+
+/// The token of the doorbell and the alarm, which only have to end the wait.
+const WAKE_UP: Token = Token(usize::MAX);
+const EVENTS_PER_WAIT: usize = 1024;
+
+/// How other threads get the loop's attention.
+pub(crate) struct Doorbell {
+    rung: AtomicBool,
+    waker: Waker,
+}
+
+impl Doorbell {
+    pub fn ring(&self) {
+        if !self.rung.swap(true, Ordering::AcqRel) {
+            // It writes to an eventfd that we own and cannot overflow.
+            let _ = self.waker.wake();
+        }
+    }
+
+    #[inline]
+    fn is_rung(&self) -> bool {
+        self.rung.load(Ordering::Relaxed)
+    }
+
+    fn answer(&self) -> bool {
+        self.is_rung() && self.rung.swap(false, Ordering::AcqRel)
+    }
+}
+
+pub(crate) struct Poller {
+    poll: RefCell<(Poll, Events)>,
+    alarm: Alarm,
+    pub doorbell: Arc<Doorbell>,
+}
+
+impl Poller {
+    pub fn new() -> io::Result<Self> {
+        let poll = Poll::new()?;
+        let alarm = Alarm::new(poll.registry(), WAKE_UP)?;
+        let doorbell =
+            Doorbell { rung: AtomicBool::new(false), waker: Waker::new(poll.registry(), WAKE_UP)? };
+        Ok(Self {
+            poll: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
+            alarm,
+            doorbell: doorbell.into(),
+        })
+    }
+
+    pub fn register(
+        &self,
+        source: &mut impl Source,
+        token: Token,
+        interest: Interest,
+    ) -> io::Result<()> {
+        self.poll.borrow().0.registry().register(source, token, interest)
+    }
+}
+
+impl Loop {
+    #[inline]
+    pub(crate) fn poll(&self) -> io::Result<()> {
+        self.0.trace.turn();
+        if !self.has_work_now() {
+            let deadline = self.0.timers.borrow_mut().prepare_to_wait();
+            self.wait_for_events(deadline)?;
+        } else if self.0.sockets.borrow().any_open() {
+            self.collect_events(Some(Duration::ZERO))?;
+        }
+        if self.0.sockets.borrow().any_ready() || self.0.poller.doorbell.is_rung() {
+            self.run_io();
+        }
+        Ok(())
+    }
+
+    /// Whether poll must not wait.
+    #[inline]
+    fn has_work_now(&self) -> bool {
+        let parts = &self.0;
+        parts.immediates.borrow().any_referenced()
+            || parts.hooks.borrow().any_idle()
+            || !parts.deferred.borrow().is_empty()
+            || parts.sockets.borrow().any_ready()
+            || parts.poller.doorbell.is_rung()
+            || !self.is_alive()
+            || self.is_stopping()
+    }
+
+    /// Sockets go first, as in libuv, which leaves signals to the end of the phase.
+    fn run_io(&self) {
+        // What other threads finish from here on waits for the next turn.
+        let rung = self.0.poller.doorbell.answer();
+        self.phase(Phase::Poll, || {
+            self.serve_ready_sockets();
+            if rung {
+                self.run_finished_jobs();
+                self.run_notified();
+            }
+        });
+        if rung && self.is_stopping() {
+            self.0.poller.doorbell.ring();
+        }
+    }
+
+    /// Waits until something happens, or at most until `deadline`.
+    pub(crate) fn wait_for_events(&self, deadline: Option<u64>) -> io::Result<()> {
+        let timeout = match deadline.map(|deadline| deadline.saturating_sub(self.now())) {
+            Some(0) if self.0.sockets.borrow().any_open() => {
+                return self.collect_events(Some(Duration::ZERO));
+            }
+            Some(0) => return Ok(()),
+            Some(left) => self.0.poller.alarm.set(Duration::from_nanos(left))?,
+            None => None,
+        };
+        self.0.trace.wait();
+        self.collect_events(timeout)
+    }
+
+    fn collect_events(&self, timeout: Option<Duration>) -> io::Result<()> {
+        let (poll, events) = &mut *self.0.poller.poll.borrow_mut();
+        let result = poll.poll(events, timeout);
+        self.0.trace.resume();
+        let mut sockets = self.0.sockets.borrow_mut();
+        events
+            .iter()
+            .filter(|event| event.token() != WAKE_UP)
+            .for_each(|event| sockets.note(event));
+        result.or_else(
+            |error| if error.kind() == io::ErrorKind::Interrupted { Ok(()) } else { Err(error) },
+        )
+    }
+}
