@@ -1,0 +1,247 @@
+//! A trace on disk: a manifest and the segment files beside it.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::{Error, VERSION, sys};
+
+/// The size cap of a recording that was given none.
+pub const DEFAULT_MAX_BYTES: u64 = 256 << 20;
+
+const MANIFEST: &str = "manifest";
+const ENDED: &str = "ended";
+/// A supervisor works from outside and may fall behind. Recorders leave it at least this much room.
+const SUPERVISOR_SLACK_BYTES: u64 = 64 << 20;
+
+/// One of a loop's two streams of events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    /// Written by the loop's thread alone.
+    Main,
+    /// Written by those who watch that thread.
+    Notes,
+}
+
+impl Lane {
+    fn extension(self) -> &'static str {
+        ["events", "notes"][self as usize]
+    }
+}
+
+/// A file that holds a stretch of one lane, and can be read without the others.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SegmentFile {
+    /// The loop's [id](crate::LoopInfo::id).
+    pub loop_id: String,
+    /// The lane.
+    pub lane: Lane,
+    /// Counts the lane's segments from 0.
+    pub sequence: u64,
+}
+
+impl SegmentFile {
+    fn parse(name: &str) -> Option<Self> {
+        let (stem, extension) = name.rsplit_once('.')?;
+        let (loop_id, sequence) = stem.split_once('.')?;
+        let lane = [Lane::Main, Lane::Notes].into_iter().find(|it| it.extension() == extension)?;
+        Some(Self { loop_id: loop_id.to_owned(), lane, sequence: sequence.parse().ok()? })
+    }
+}
+
+/// The folder that holds a trace.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    path: PathBuf,
+    max_bytes: u64,
+}
+
+impl Folder {
+    /// Makes an empty trace that only its owner can read. The path must not exist.
+    pub fn create(path: &Path, max_bytes: u64) -> Result<Self, Error> {
+        sys::create_private_folder(path).map_err(Error::at(path))?;
+        let manifest = manifest_text(max_bytes);
+        sys::create_private_file(&path.join(MANIFEST))
+            .and_then(|mut file| file.write_all(manifest.as_bytes()))
+            .inspect_err(|_| drop(fs::remove_dir_all(path)))
+            .map_err(Error::at(path))?;
+        Self::at(path, max_bytes)
+    }
+
+    /// Like [`create`](Self::create), but first removes a finished trace or an empty file or folder.
+    pub fn replace(path: &Path, max_bytes: u64) -> Result<Self, Error> {
+        let removed = match path.symlink_metadata() {
+            Err(_) => Ok(()),
+            Ok(found) if found.is_file() && found.len() == 0 => fs::remove_file(path),
+            Ok(_) if fs::remove_dir(path).is_ok() => Ok(()),
+            Ok(_) if Self::open(path)?.is_live() => return Err(Error::InUse(path.to_owned())),
+            Ok(_) => return Self::open(path)?.start_over(max_bytes),
+        };
+        removed.map_err(Error::at(path))?;
+        Self::create(path, max_bytes)
+    }
+
+    /// Removes the recording and keeps whatever else was put into the folder, such as a report.
+    fn start_over(self, max_bytes: u64) -> Result<Self, Error> {
+        let clear = || {
+            for entry in fs::read_dir(&self.path)? {
+                let entry = entry?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                if name == ENDED || name.starts_with("kept-") || SegmentFile::parse(&name).is_some()
+                {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            fs::write(self.path.join(MANIFEST), manifest_text(max_bytes))
+        };
+        clear().map_err(Error::at(&self.path))?;
+        Ok(Self { max_bytes, ..self })
+    }
+
+    /// Opens a trace, finished or not.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let not_a_trace = || Error::NotATrace(path.to_owned());
+        path.metadata().map_err(Error::at(path))?;
+        let mut manifest = Vec::new();
+        open_regular(&path.join(MANIFEST))
+            .and_then(|file| file.take(256).read_to_end(&mut manifest))
+            .map_err(|cause| match cause.kind() {
+                ErrorKind::PermissionDenied => Error::Io(path.to_owned(), cause),
+                _ => not_a_trace(),
+            })?;
+        let manifest = String::from_utf8_lossy(&manifest);
+        let value = |key| manifest.lines().find_map(|line| line.strip_prefix(key));
+        let version = value("lagtrace ").and_then(|it| it.parse().ok()).ok_or_else(not_a_trace)?;
+        if version > VERSION {
+            return Err(Error::NewerVersion(path.to_owned(), version));
+        }
+        let max_bytes = value("max-bytes ").and_then(|it| it.parse().ok());
+        Self::at(path, max_bytes.unwrap_or(DEFAULT_MAX_BYTES))
+    }
+
+    fn at(path: &Path, max_bytes: u64) -> Result<Self, Error> {
+        // The watched program may change its directory.
+        Ok(Self { path: std::path::absolute(path).map_err(Error::at(path))?, max_bytes })
+    }
+
+    /// Its absolute path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its size cap.
+    pub fn max_bytes(&self) -> u64 {
+        self.max_bytes
+    }
+
+    /// Where a segment is.
+    pub fn path_of(&self, segment: &SegmentFile) -> PathBuf {
+        let SegmentFile { loop_id, lane, sequence } = segment;
+        self.path.join(format!("{loop_id}.{sequence:06}.{}", lane.extension()))
+    }
+
+    /// Its segments, by loop, lane and sequence.
+    pub fn segments(&self) -> Result<Vec<SegmentFile>, Error> {
+        let entries = fs::read_dir(&self.path).map_err(Error::at(&self.path))?.flatten();
+        let mut segments: Vec<_> =
+            entries.filter_map(|entry| SegmentFile::parse(entry.file_name().to_str()?)).collect();
+        segments.sort();
+        Ok(segments)
+    }
+
+    /// The disk space that its segments take.
+    pub fn bytes(&self) -> u64 {
+        self.segments_by_age().iter().map(|(_, bytes, _)| bytes).sum()
+    }
+
+    /// When it was started.
+    pub fn created(&self) -> Option<SystemTime> {
+        self.path.join(MANIFEST).metadata().ok()?.modified().ok()
+    }
+
+    /// Stores a file beside the segments, replacing one of that name in one step.
+    pub fn keep(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
+        let [draft, path] = [".new", ""].map(|end| self.path.join(format!("kept-{name}{end}")));
+        let _ = fs::remove_file(&draft);
+        sys::create_private_file(&draft)
+            .and_then(|mut file| file.write_all(contents))
+            .and_then(|()| fs::rename(&draft, &path))
+            .map_err(Error::at(&path))
+    }
+
+    /// Opens what [`keep`](Self::keep) stored under this name.
+    pub fn kept(&self, name: &str) -> Option<File> {
+        open_regular(&self.path.join(format!("kept-{name}"))).ok()
+    }
+
+    /// Declares that the caller keeps the trace under its cap, for as long as it holds the file.
+    pub fn supervise(&self) -> Result<File, Error> {
+        let manifest = File::open(self.path.join(MANIFEST)).map_err(Error::at(&self.path))?;
+        // Where a file system has no locks, recorders keep the cap themselves.
+        let _ = manifest.lock();
+        Ok(manifest)
+    }
+
+    /// Whether a supervisor or a recorder still has it open.
+    pub fn is_live(&self) -> bool {
+        let segments = self.segments().unwrap_or_default();
+        self.is_supervised() || segments.iter().any(|segment| is_locked(&self.path_of(segment)))
+    }
+
+    fn is_supervised(&self) -> bool {
+        is_locked(&self.path.join(MANIFEST))
+    }
+
+    /// Notes that the recording was ended on purpose, so a loop with no `Finish` was not cut off.
+    pub fn mark_ended(&self) -> Result<(), Error> {
+        sys::create_private_file(&self.path.join(ENDED)).map(drop).map_err(Error::at(&self.path))
+    }
+
+    /// See [`mark_ended`](Self::mark_ended).
+    pub fn has_ended(&self) -> bool {
+        self.path.join(ENDED).exists()
+    }
+
+    /// Drops the oldest segments while the trace is too large. This is the last resort, for when no
+    /// supervisor is there to keep a summary of what goes.
+    pub fn enforce_cap(&self) {
+        let limit = match self.is_supervised() {
+            true => self.max_bytes.saturating_add(self.max_bytes.max(SUPERVISOR_SLACK_BYTES)),
+            false => self.max_bytes,
+        };
+        let segments = self.segments_by_age();
+        let mut total: u64 = segments.iter().map(|(_, bytes, _)| bytes).sum();
+        for (_, bytes, path) in segments {
+            if total > limit && !is_locked(&path) && fs::remove_file(&path).is_ok() {
+                total -= bytes;
+            }
+        }
+    }
+
+    fn segments_by_age(&self) -> Vec<(SystemTime, u64, PathBuf)> {
+        let describe = |segment: &SegmentFile| {
+            let path = self.path_of(segment);
+            let metadata = path.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len().next_multiple_of(4096), path))
+        };
+        let mut segments: Vec<_> = self.segments().iter().flatten().filter_map(describe).collect();
+        segments.sort();
+        segments
+    }
+}
+
+fn manifest_text(max_bytes: u64) -> String {
+    format!("lagtrace {VERSION}\nmax-bytes {max_bytes}\n")
+}
+
+/// Opening a named pipe would hang.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
+    if path.metadata()?.is_file() { File::open(path) } else { Err(ErrorKind::InvalidInput.into()) }
+}
+
+/// A writer holds a lock on its file, which the kernel releases however the process ends.
+pub(crate) fn is_locked(path: &Path) -> bool {
+    open_regular(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}

@@ -1,0 +1,145 @@
+//! Interned text, sites, work and stacks.
+
+use std::hash::Hash;
+use std::ops::Index;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::{MAX_STACK_DEPTH, Site};
+
+/// A kind of callback at a site.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Work {
+    /// One of [`kind`](crate::kind), or a recorder's own.
+    pub kind: Arc<str>,
+    /// Where the callback is defined.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub site: Site,
+}
+
+/// The innermost frame of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    pub caller: Option<StackId>,
+    pub site: SiteId,
+}
+
+struct Table<T> {
+    values: Vec<T>,
+    ids: FxHashMap<T, u32>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), ids: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Table<T> {
+    fn intern(&mut self, value: &T) -> u32 {
+        self.ids.get(value).copied().unwrap_or_else(|| {
+            let id = self.values.len() as u32;
+            self.values.push(value.clone());
+            self.ids.insert(value.clone(), id);
+            id
+        })
+    }
+}
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident => $table:ident: $value:ty) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) u32);
+
+        impl $name {
+            /// Ids count up from 0, so they can index a vector.
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl Index<$name> for Names {
+            type Output = $value;
+
+            fn index(&self, id: $name) -> &$value {
+                &self.$table.values[id.index()]
+            }
+        }
+    };
+}
+
+id!(/** A text in [`Names`]. */ TextId => texts: Arc<str>);
+id!(/** A [`Site`] in [`Names`]. */ SiteId => sites: Site);
+id!(/** A [`Work`] in [`Names`]. */ WorkId => works: Work);
+id!(/** A stack in [`Names`]. */ StackId => frames: Frame);
+
+type Rename = Box<dyn FnMut(&Site) -> Site + Send>;
+
+/// Gives each distinct name a small id. Index it with an id to get the name back.
+#[derive(Default)]
+pub struct Names {
+    texts: Table<Arc<str>>,
+    sites: Table<Site>,
+    works: Table<Work>,
+    frames: Table<Frame>,
+    rename: Option<Rename>,
+}
+
+impl Names {
+    /// Names whose sites pass through `rename` as they are read from a trace, as for source maps.
+    pub fn renaming(rename: impl FnMut(&Site) -> Site + Send + 'static) -> Self {
+        Self { rename: Some(Box::new(rename)), ..Self::default() }
+    }
+
+    /// Interns a text.
+    pub fn text(&mut self, text: &str) -> TextId {
+        let known = self.texts.ids.get(text).copied();
+        TextId(known.unwrap_or_else(|| self.texts.intern(&text.into())))
+    }
+
+    /// Interns a site.
+    pub fn site(&mut self, site: &Site) -> SiteId {
+        SiteId(self.sites.intern(site))
+    }
+
+    /// Interns a kind of callback at a site.
+    pub fn work(&mut self, kind: &str, site: &Site) -> WorkId {
+        let kind = self.text(kind);
+        WorkId(self.works.intern(&Work { kind: self[kind].clone(), site: site.clone() }))
+    }
+
+    /// Interns the innermost [`MAX_STACK_DEPTH`] frames of a stack that is given innermost first.
+    pub fn stack(&mut self, frames: &[Site]) -> Option<StackId> {
+        frames.iter().take(MAX_STACK_DEPTH).rev().fold(None, |caller, site| {
+            let site = self.site(site);
+            Some(self.frame(caller, site))
+        })
+    }
+
+    /// Interns the stack that has `site` on top of `caller`.
+    pub fn frame(&mut self, caller: Option<StackId>, site: SiteId) -> StackId {
+        StackId(self.frames.intern(&Frame { caller, site }))
+    }
+
+    /// A stack's sites, innermost first.
+    pub fn frames(&self, stack: Option<StackId>) -> impl Iterator<Item = SiteId> {
+        std::iter::successors(stack, |&id| self[id].caller).map(|id| self[id].site)
+    }
+
+    /// How many names of all sorts there are.
+    pub fn count(&self) -> usize {
+        self.texts.values.len()
+            + self.sites.values.len()
+            + self.works.values.len()
+            + self.frames.values.len()
+    }
+
+    pub(crate) fn recorded_site(&mut self, site: Site) -> SiteId {
+        let renamed = self.rename.as_mut().map(|rename| rename(&site));
+        self.site(&renamed.unwrap_or(site))
+    }
+}

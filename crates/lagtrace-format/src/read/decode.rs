@@ -1,0 +1,265 @@
+//! Turns the bytes of a segment into records. `None` means that the bytes make no sense.
+
+use crate::layout::*;
+use crate::*;
+
+/// About 140 years in ticks. No sum of two times below it overflows, even in nanoseconds.
+const MAX_TIME: u64 = (1 << 62) / TICK;
+
+pub struct Bytes<'a>(pub &'a [u8]);
+
+impl Bytes<'_> {
+    #[inline(always)]
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Option<u64> {
+        let first = self.byte()?;
+        if first < 0x80 {
+            return Some(first.into());
+        }
+        let mut number = u64::from(first & 0x7f);
+        for shift in (7..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    fn small(&mut self) -> Option<u32> {
+        self.number()?.try_into().ok()
+    }
+
+    fn ticks(&mut self) -> Option<u64> {
+        self.number().filter(|&ticks| ticks < MAX_TIME)
+    }
+
+    fn text(&mut self) -> Option<String> {
+        let length = self.small().map(|it| it as usize).filter(|&it| it <= MAX_TEXT_BYTES)?;
+        Some(String::from_utf8_lossy(self.0.split_off(..length)?).into_owned())
+    }
+
+    #[inline(always)]
+    fn one_of<T: Copy>(&mut self, table: &[T]) -> Option<T> {
+        table.get(self.number()? as usize).copied()
+    }
+
+    fn maybe_one_of<T: Copy>(&mut self, table: &[T]) -> Option<Option<T>> {
+        optional(table, self.number()?)
+    }
+}
+
+/// Looks up a number that is 0 for nothing and otherwise counts from 1.
+fn optional<T: Copy>(table: &[T], number: u64) -> Option<Option<T>> {
+    match number.checked_sub(1) {
+        Some(index) => table.get(index as usize).map(|&found| Some(found)),
+        None => Some(None),
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Header {
+    pub version: u32,
+    pub state: u32,
+    pub committed: u64,
+    pub dropped: u64,
+}
+
+impl Header {
+    pub fn parse(bytes: &[u8; HEADER_BYTES]) -> Option<Self> {
+        let half = |at: usize| bytes[at..].first_chunk().map(|&it| u32::from_le_bytes(it));
+        let word = |at: usize| bytes[at..].first_chunk().map(|&it| u64::from_le_bytes(it));
+        bytes.starts_with(MAGIC).then_some(Self {
+            version: half(VERSION_AT)?,
+            state: half(STATE_AT)?,
+            committed: word(COMMITTED_AT)?,
+            dropped: word(DROPPED_AT)?,
+        })
+    }
+}
+
+pub struct Preamble {
+    pub info: LoopInfo,
+    /// In ticks.
+    pub time: u64,
+    pub phase: Phase,
+}
+
+impl Preamble {
+    pub const MAX_BYTES: usize = 4 * MAX_TEXT_BYTES + 2 * MAX_RECORD_BYTES;
+
+    pub fn parse(bytes: &mut Bytes) -> Option<Self> {
+        let runtime = bytes.one_of(&Runtime::ALL)?;
+        let (pid, number, group) = (bytes.small()?, bytes.small()?, bytes.small()?);
+        let started = bytes.number().filter(|&it| it / TICK < MAX_TIME)?;
+        let (started_unix, time) = (bytes.number()?, bytes.ticks()?);
+        let phase = bytes.one_of(&Phase::ALL)?;
+        let (thread, program) = (bytes.text()?, bytes.text()?);
+        let (directory, host) = (bytes.text()?, bytes.text()?);
+        let info = LoopInfo {
+            runtime,
+            pid,
+            number,
+            group,
+            started,
+            started_unix,
+            thread,
+            program,
+            directory,
+            host,
+        };
+        Some(Self { info, time, phase })
+    }
+}
+
+/// The state that decoding one segment builds up.
+#[derive(Default)]
+pub struct Decoder {
+    bases: Bases,
+    texts: Vec<TextId>,
+    sites: Vec<SiteId>,
+    works: Vec<WorkId>,
+    frames: Vec<StackId>,
+    depths: Vec<usize>,
+}
+
+impl Decoder {
+    pub fn starting_at(time: u64) -> Self {
+        Self { bases: Bases::at(time), ..Self::default() }
+    }
+
+    pub fn time(&self) -> u64 {
+        self.bases.time.min(MAX_TIME) * TICK
+    }
+
+    /// Decodes one record. A definition gives `Some(None)`.
+    #[inline(always)]
+    pub fn next(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<Option<Record>> {
+        let tag = bytes.byte()?;
+        if tag & tag::START != 0 {
+            let at = self.advance(bytes)?;
+            let event = self.start(tag, bytes)?;
+            return Some(Some(Record { at, turn: tag & tag::START_TURN != 0, event }));
+        }
+        let turn = tag & tag::TURN != 0;
+        if tag & tag::ENTER != 0 {
+            let same_time = tag & tag::SAME_TIME != 0;
+            let at = if same_time { self.bases.time * TICK } else { self.advance(bytes)? };
+            let phase = *Phase::ALL.get(usize::from(tag & tag::PHASE_MASK))?;
+            return Some(Some(Record { at, turn, event: Event::Enter(phase) }));
+        }
+        let tag = tag & !tag::TURN;
+        if tag >= tag::TEXT {
+            return self.define(tag, bytes, names).map(|()| None);
+        }
+        let at = self.advance(bytes)?;
+        let event = match tag {
+            tag::END => Event::End,
+            tag::WAIT => Event::Wait,
+            tag::SPAN_ENTER => Event::SpanEnter(bytes.one_of(&self.sites)?),
+            tag::SPAN_EXIT => Event::SpanExit,
+            _ => self.rare_event(tag, at, bytes)?,
+        };
+        Some(Some(Record { at, turn, event }))
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, bytes: &mut Bytes) -> Option<u64> {
+        self.bases.time = self.bases.time.saturating_add(bytes.number()?);
+        (self.bases.time < MAX_TIME).then(|| self.bases.time * TICK)
+    }
+
+    #[inline(always)]
+    fn start(&mut self, tag: u8, bytes: &mut Bytes) -> Option<Event> {
+        let work = match tag & tag::WORK_FOLLOWS {
+            tag::WORK_FOLLOWS => bytes.one_of(&self.works)?,
+            short => *self.works.get(usize::from(short))?,
+        };
+        let readiness = tag & tag::READY_MASK;
+        if readiness == 0 {
+            return Some(Event::Start { work, ready: Ready::Unknown });
+        }
+        self.bases.ready = unzigzag(self.bases.ready, bytes.number()?);
+        let time = self.bases.ready.min(MAX_TIME) * TICK;
+        if readiness == tag::READY_TIMER {
+            self.bases.period = unpack_period(bytes.number()?).min(MAX_TIME * TICK);
+        }
+        let ready = match readiness {
+            tag::READY_SINCE => Ready::Since(time),
+            _ => Ready::Timer { deadline: time, period: self.bases.period },
+        };
+        Some(Event::Start { work, ready })
+    }
+
+    #[inline(always)]
+    fn rare_event(&mut self, tag: u8, at: u64, bytes: &mut Bytes) -> Option<Event> {
+        Some(match tag {
+            tag::FINISH => Event::Finish,
+            tag::GC_START => Event::GcStart,
+            tag::GC_END => Event::GcEnd,
+            tag::JOB => {
+                let work = bytes.one_of(&self.works)?;
+                let finished = at.checked_sub(bytes.ticks()? * TICK)?;
+                let started = finished.checked_sub(bytes.ticks()? * TICK)?;
+                let queued = started.checked_sub(bytes.ticks()? * TICK)?;
+                Event::Job { work, queued, started, finished }
+            }
+            tag::USAGE => {
+                let Bases { cpu, runnable, .. } = &mut self.bases;
+                *cpu = cpu.checked_add(bytes.number()?)?;
+                *runnable = runnable.checked_add(bytes.number()?)?;
+                Event::Usage {
+                    cpu: cpu.checked_mul(MICROSECOND)?,
+                    runnable: runnable.checked_mul(MICROSECOND)?,
+                }
+            }
+            tag::SAMPLE => {
+                let number = bytes.number()?;
+                Event::Sample {
+                    stack: optional(&self.frames, number >> 1)?,
+                    churning: number & 1 == 1,
+                }
+            }
+            tag::PAUSED => Event::Paused(bytes.ticks()? * TICK),
+            tag::CAVEAT => Event::Caveat(bytes.one_of(&self.texts)?),
+            tag::ALIVE => Event::Alive,
+            _ => return None,
+        })
+    }
+
+    #[cold]
+    fn define(&mut self, tag: u8, bytes: &mut Bytes, names: &mut Names) -> Option<()> {
+        match tag {
+            tag::TEXT => self.texts.push(names.text(&bytes.text()?)),
+            tag::SITE => {
+                let site = Site {
+                    function: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
+                    file: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
+                    line: Some(bytes.small()?).filter(|&line| line > 0),
+                    column: Some(bytes.small()?).filter(|&column| column > 0),
+                    origin: bytes.one_of(&Origin::ALL)?,
+                    stamp: Some(FileStamp(bytes.number()?)).filter(|stamp| stamp.0 > 0),
+                };
+                self.sites.push(names.recorded_site(site));
+            }
+            tag::WORK => {
+                let kind = names[bytes.one_of(&self.texts)?].clone();
+                let site = names[bytes.one_of(&self.sites)?].clone();
+                self.works.push(names.work(&kind, &site));
+            }
+            _ => {
+                let caller = bytes.number()?;
+                let depth = optional(&self.depths, caller)?.unwrap_or(0) + 1;
+                let site = bytes.one_of(&self.sites).filter(|_| depth <= MAX_STACK_DEPTH)?;
+                self.frames.push(names.frame(optional(&self.frames, caller)?, site));
+                self.depths.push(depth);
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,142 @@
+//! A segment file mapped into memory, so that what is stored outlives the process.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use memmap2::{MmapMut, MmapOptions};
+
+use crate::layout::*;
+use crate::sys;
+
+const FIRST_STEP: usize = 8 << 10;
+const LARGEST_STEP: usize = 64 << 10;
+
+pub struct Mapping {
+    file: File,
+    map: MmapMut,
+    /// Bytes that hold whole records.
+    used: usize,
+    /// Bytes that the file has disk blocks for. A store beyond them could raise `SIGBUS`.
+    reserved: usize,
+}
+
+impl Mapping {
+    /// Creates a segment that can grow to `capacity` bytes.
+    pub fn create(path: &Path, capacity: usize) -> io::Result<Self> {
+        let file = sys::create_private_file(path)?;
+        // The lock tells readers that the writer lives. Without locks they take it for dead.
+        let _ = file.lock();
+        // SAFETY: the file is new and private, no other writer shortens it, and only the reserved
+        // part of the mapping is touched.
+        let map = unsafe { MmapOptions::new().len(capacity).map_mut(&file) };
+        let created = map.and_then(|map| {
+            let mut mapping = Self { file, map, used: 0, reserved: 0 };
+            mapping.reserve(HEADER_BYTES)?;
+            mapping.map[..VERSION_AT].copy_from_slice(MAGIC);
+            mapping.map[VERSION_AT..STATE_AT].copy_from_slice(&VERSION.to_le_bytes());
+            mapping.used = HEADER_BYTES;
+            Ok(mapping)
+        });
+        created.inspect_err(|_| drop(std::fs::remove_file(path)))
+    }
+
+    #[inline]
+    pub fn used(&self) -> usize {
+        self.used
+    }
+
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.used + MAX_RECORD_BYTES <= self.reserved
+    }
+
+    /// Makes room for `bytes` more.
+    pub fn reserve(&mut self, bytes: usize) -> io::Result<()> {
+        static ZEROS: [u8; LARGEST_STEP] = [0; LARGEST_STEP];
+        while self.used + bytes > self.reserved {
+            let step = self.reserved.clamp(FIRST_STEP, LARGEST_STEP);
+            if self.reserved + step > self.map.len().min(sys::file_size_limit()) {
+                return Err(ErrorKind::FileTooLarge.into());
+            }
+            self.file.write_all(&ZEROS[..step])?;
+            sys::prefault(&self.map, self.reserved, step);
+            self.reserved += step;
+        }
+        Ok(())
+    }
+
+    /// Appends one record. Needs [`has_room`](Self::has_room).
+    #[inline(always)]
+    pub fn append_record(&mut self, fill: impl FnOnce(&mut RecordBytes)) {
+        if let Some(bytes) = self.map[..self.reserved][self.used..].first_chunk_mut() {
+            let mut record = RecordBytes { bytes, length: 0 };
+            fill(&mut record);
+            self.used += record.length;
+        }
+    }
+
+    /// Appends bytes that were [reserved](Self::reserve).
+    pub fn append_bytes(&mut self, bytes: &[u8]) {
+        self.map[self.used..][..bytes.len()].copy_from_slice(bytes);
+        self.used += bytes.len();
+    }
+
+    /// Shows readers all that was appended.
+    #[inline]
+    pub fn commit(&mut self) {
+        let used = self.used as u64;
+        self.header_word(COMMITTED_AT).store(used.to_le(), Ordering::Release);
+    }
+
+    pub fn set_dropped(&mut self, events: u64) {
+        self.header_word(DROPPED_AT).store(events.to_le(), Ordering::Relaxed);
+    }
+
+    pub fn set_state(&mut self, state: u32) {
+        // SAFETY: as in `header_word`.
+        let field = unsafe { AtomicU32::from_ptr(self.map.as_mut_ptr().add(STATE_AT).cast()) };
+        field.store(state.to_le(), Ordering::Release);
+    }
+
+    /// Gives back the room that was not used.
+    pub fn seal(mut self, state: u32) {
+        self.set_state(state);
+        let _ = self.file.set_len(self.used as u64);
+        // A forked child may still hold the file open.
+        let _ = self.file.unlock();
+    }
+
+    #[inline]
+    fn header_word(&mut self, offset: usize) -> &AtomicU64 {
+        // SAFETY: the header is reserved, its fields are aligned within the page, and the borrow
+        // of `self` keeps other access away.
+        unsafe { AtomicU64::from_ptr(self.map.as_mut_ptr().add(offset).cast()) }
+    }
+}
+
+/// The room for one record.
+pub struct RecordBytes<'a> {
+    bytes: &'a mut [u8; MAX_RECORD_BYTES],
+    length: usize,
+}
+
+impl RecordBytes<'_> {
+    #[inline(always)]
+    pub fn byte(&mut self, byte: u8) {
+        // The remainder changes nothing, and spares a bounds check.
+        self.bytes[self.length % MAX_RECORD_BYTES] = byte;
+        self.length += 1;
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.byte(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.byte(number as u8);
+    }
+}

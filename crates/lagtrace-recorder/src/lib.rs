@@ -1,0 +1,39 @@
+//! What the recorders of lagtrace share: the clock, the watchdog and CPU metering.
+//!
+//! A loop's thread reports what it does to a [`Recorder`]. Other threads, and interrupt handlers,
+//! add to the same loop through [`Notes`]. While a callback runs long, the process's one watchdog
+//! thread calls the loop's [`Sampler`].
+//!
+//! ```
+//! use lagtrace_recorder::{LoopInfo, Phase, Ready, Recorder, Runtime, Site, kind};
+//!
+//! // Records under `lagtrace record`, and only tells the time otherwise.
+//! let recorder = Recorder::from_env(LoopInfo::new(Runtime::Builtin, "main"));
+//! let work = recorder.work(kind::IMMEDIATE, &Site::at("app.js", 3));
+//!
+//! let queued = recorder.now();
+//! recorder.turn();
+//! recorder.enter(recorder.now(), Phase::Check);
+//! recorder.start(recorder.now(), work, Ready::Since(queued));
+//! recorder.end(recorder.now());
+//! recorder.finish();
+//! ```
+//!
+//! Recording works on Linux. Elsewhere every recorder is off.
+
+mod clock;
+mod environment;
+mod meter;
+mod notes;
+mod recorder;
+mod sys;
+mod watchdog;
+
+pub use environment::{MAX_BYTES_VARIABLE, OUTPUT_VARIABLE, folder_from_env};
+pub use lagtrace_format::{
+    self as format, Folder, LoopInfo, Origin, Phase, Ready, Runtime, Site, SiteId, WorkId, kind,
+};
+pub use notes::Notes;
+pub use recorder::Recorder;
+pub use sys::{monotonic, spawn_without_signals};
+pub use watchdog::{Busy, Sampler};

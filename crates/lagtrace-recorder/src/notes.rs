@@ -1,0 +1,121 @@
+//! The lane that any thread may write to.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, Site, Writer};
+
+use crate::sys::{self, Thread};
+
+/// Stacks are only interned to save bytes, so their table can start over when it is this large.
+const MAX_NAMES: usize = 50_000;
+
+/// What the loop's thread shows to the watchdog. The times are 0 while the loop waits.
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Progress {
+    pub turn_began: AtomicU64,
+    pub state_began: AtomicU64,
+}
+
+pub(crate) struct Shared {
+    pub progress: Progress,
+    pub finished: AtomicBool,
+    /// `None` on the virtual clock.
+    pub thread: Option<Thread>,
+    pub folder: Folder,
+    pub forks: u32,
+    info: LoopInfo,
+    /// Created by the first note, which a short and healthy run never writes.
+    writer: Mutex<Option<Writer>>,
+}
+
+/// Adds to a loop's recording from any thread. It takes a lock, so it is not for signal handlers.
+#[derive(Clone, Default)]
+pub struct Notes(pub(crate) Option<Arc<Shared>>);
+
+impl Notes {
+    /// Records where the loop's thread was at time `at`, innermost frame first.
+    ///
+    /// `churning` says that it was working off a queue of short jobs that refills itself.
+    pub fn sample(&self, at: u64, frames: &[Site], churning: bool) {
+        self.write(at, false, |names| Event::Sample { stack: names.stack(frames), churning });
+    }
+
+    /// Records a turn that the loop's own thread could not report. The running callback ends there
+    /// and another of the same work begins.
+    pub fn turned(&self, at: u64) {
+        self.write(at, true, |_| Event::Alive);
+    }
+
+    /// Says, in a sentence for the report, what cannot be measured on this loop.
+    pub fn caveat(&self, sentence: &str) {
+        self.write(0, false, |names| Event::Caveat(names.text(sentence)));
+    }
+
+    /// Ends the recording from outside the loop's thread, as when the process is about to exit.
+    pub fn finish(&self) {
+        self.write(sys::monotonic(), false, |_| Event::Finish);
+        self.close();
+    }
+
+    /// When the running callback, or the loop's own code, began. `None` while the loop waits.
+    ///
+    /// A sample that was asked for is stale if this has changed by the time it arrives.
+    pub fn running_since(&self) -> Option<u64> {
+        Some(self.0.as_ref()?.progress.state_began.load(Relaxed)).filter(|&at| at != 0)
+    }
+
+    pub(crate) fn write(&self, at: u64, turn: bool, event: impl FnOnce(&mut Names) -> Event) {
+        let Some((shared, mut writer)) = self.lock() else { return };
+        if writer.is_none() && !shared.finished.load(Relaxed) {
+            *writer = Writer::create(&shared.folder, &shared.info, Lane::Notes).ok();
+        }
+        let Some(writer) = writer.as_mut() else { return };
+        if writer.names().count() > MAX_NAMES {
+            writer.forget_names();
+        }
+        if turn {
+            writer.turn();
+        }
+        let event = event(writer.names());
+        writer.write(at, event);
+    }
+
+    pub(crate) fn close(&self) {
+        if let Some((shared, mut writer)) = self.lock() {
+            shared.finished.store(true, Relaxed);
+            *writer = None;
+        }
+    }
+
+    /// In a forked child the lock may be held for good, and the file is the parent's.
+    fn lock(&self) -> Option<(&Shared, MutexGuard<'_, Option<Writer>>)> {
+        let shared = self.0.as_deref().filter(|shared| shared.forks == sys::forks())?;
+        Some((shared, shared.writer.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+impl Shared {
+    pub fn new(folder: &Folder, info: LoopInfo, thread: Option<Thread>) -> Self {
+        let began = info.started;
+        Self {
+            progress: Progress { turn_began: began.into(), state_began: began.into() },
+            finished: false.into(),
+            thread,
+            folder: folder.clone(),
+            forks: sys::forks(),
+            info,
+            writer: Mutex::new(None),
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Ok(Some(writer)) = self.writer.get_mut() {
+            // Only a forked child gets here with the lane open.
+            writer.abandon();
+        }
+    }
+}

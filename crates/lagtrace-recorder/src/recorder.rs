@@ -1,0 +1,322 @@
+//! The handle through which a loop's thread records.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, SystemTime};
+
+use lagtrace_format::*;
+
+use crate::clock::Clock;
+use crate::meter::Meter;
+use crate::notes::Shared;
+use crate::sys::{self, Thread};
+use crate::{Notes, Sampler, environment, watchdog};
+
+/// Past this many names, as from code generated without end, new sites are recorded as unknown.
+const MAX_NAMES: usize = 2_000_000;
+
+thread_local! {
+    static CURRENT: RefCell<Weak<Inner>> = const { RefCell::new(Weak::new()) };
+}
+
+/// Records one loop, from that loop's thread, and tells it the time.
+///
+/// Clones share one recording, which ends with [`finish`](Self::finish) or with the last of them.
+/// No method fails or panics: a recorder that is off, or has run out of disk, only tells the time.
+/// Times are nanoseconds on the [`monotonic`](crate::monotonic) clock.
+#[derive(Clone)]
+pub struct Recorder(Rc<Inner>);
+
+struct Inner {
+    clock: Clock,
+    tape: Option<RefCell<Tape>>,
+    notes: Notes,
+}
+
+struct Tape {
+    writer: Writer,
+    meter: Meter,
+    shared: Arc<Shared>,
+    /// The process's count of forks when the tape was made.
+    forks: u32,
+    turned: bool,
+}
+
+impl Recorder {
+    /// Records nothing.
+    pub fn off() -> Self {
+        Self::without_tape(Clock::default())
+    }
+
+    /// Records into the trace that [`OUTPUT_VARIABLE`](crate::OUTPUT_VARIABLE) names. Without that
+    /// variable it is off, starts no thread and touches no file.
+    pub fn from_env(info: LoopInfo) -> Self {
+        crate::folder_from_env()
+            .and_then(|folder| Self::create(folder, info).inspect_err(environment::complain).ok())
+            .unwrap_or_else(Self::off)
+    }
+
+    /// Records the calling thread as a new loop of `folder`, from now on.
+    ///
+    /// The loop begins busy in its runtime's first phase. The times, directory and host in `info`
+    /// are filled in, and so is the program if it is empty.
+    pub fn create(folder: &Folder, mut info: LoopInfo) -> Result<Self, Error> {
+        let Some(thread) = Thread::current() else { return Ok(Self::off()) };
+        let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
+        if info.program.is_empty() {
+            info.program = std::env::current_exe().map(text).unwrap_or_default();
+        }
+        info.directory = std::env::current_dir().map(text).unwrap_or_default();
+        info.host = sys::host_name();
+        info.started_unix = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        let clock = Clock::default();
+        info.started = clock.now();
+        let recorder = Self::with_tape(folder, info, clock, Some(thread))?;
+        watchdog::watch(recorder.notes());
+        recorder.with(|tape| tape.take_reading(recorder.now()));
+        Ok(recorder)
+    }
+
+    /// Records nothing, on a clock that starts at 0 and moves only by [`advance`](Self::advance).
+    pub fn off_virtual() -> Self {
+        Self::without_tape(Clock::new_virtual())
+    }
+
+    /// Like [`create`](Self::create), on the virtual clock, with no watchdog and no CPU metering.
+    pub fn create_virtual(folder: &Folder, info: LoopInfo) -> Result<Self, Error> {
+        Self::with_tape(folder, info, Clock::new_virtual(), None)
+    }
+
+    fn without_tape(clock: Clock) -> Self {
+        Self(Rc::new(Inner { clock, tape: None, notes: Notes::default() }))
+    }
+
+    fn with_tape(
+        folder: &Folder,
+        info: LoopInfo,
+        clock: Clock,
+        thread: Option<Thread>,
+    ) -> Result<Self, Error> {
+        sys::count_forks();
+        let writer = Writer::create(folder, &info, Lane::Main)?;
+        let shared = Arc::new(Shared::new(folder, info, thread));
+        let notes = Notes(Some(shared.clone()));
+        let tape =
+            Tape { writer, meter: Meter::default(), shared, forks: sys::forks(), turned: false };
+        let inner = Rc::new(Inner { clock, tape: Some(RefCell::new(tape)), notes });
+        let _ = CURRENT.try_with(|current| current.replace(Rc::downgrade(&inner)));
+        Ok(Self(inner))
+    }
+
+    /// The recorder that this thread created last, if it still exists and is not off.
+    #[inline]
+    pub fn current() -> Option<Self> {
+        CURRENT.try_with(|current| current.borrow().upgrade()).ok()?.map(Self)
+    }
+
+    /// Whether both are handles to one recording, so that their ids mean the same.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether it writes a trace.
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.0.tape.is_some()
+    }
+
+    /// Whether its clock is virtual.
+    #[inline]
+    pub fn is_virtual(&self) -> bool {
+        self.0.clock.is_virtual()
+    }
+
+    /// The time. It never goes back.
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.0.clock.now()
+    }
+
+    /// Moves a virtual clock forward. The real clock ignores it.
+    pub fn advance(&self, by: Duration) {
+        if self.is_virtual() {
+            self.0.clock.move_to(self.now().saturating_add(by.as_nanos() as u64));
+        }
+    }
+
+    /// The handle for other threads.
+    pub fn notes(&self) -> &Notes {
+        &self.0.notes
+    }
+
+    /// Has the watchdog call `sampler` while this loop is held up.
+    pub fn sample_with(&self, sampler: impl Sampler) {
+        watchdog::set_sampler(self.notes(), Box::new(sampler));
+    }
+
+    /// Interns a kind of callback at a site. It hashes text, so keep the id. Ids are valid only for
+    /// this recording.
+    pub fn work(&self, kind: &str, site: &Site) -> WorkId {
+        self.intern(site, |names, site| names.work(kind, site))
+    }
+
+    /// Interns the site of a span, with the span's name as its function.
+    pub fn site(&self, site: &Site) -> SiteId {
+        self.intern(site, Names::site)
+    }
+
+    fn intern<Id: Default>(&self, site: &Site, add: impl FnOnce(&mut Names, &Site) -> Id) -> Id {
+        let mut id = Id::default();
+        self.with(|tape| {
+            let names = tape.writer.names();
+            id = if names.count() < MAX_NAMES {
+                add(names, site)
+            } else {
+                add(names, &Site::default())
+            };
+        });
+        id
+    }
+
+    /// The loop has looked for new work. This costs no clock reading and no byte: the turn gets the
+    /// time of the next event. A stall is a long stretch without a turn or a wait.
+    #[inline]
+    pub fn turn(&self) {
+        self.with(|tape| tape.turned = true);
+    }
+
+    /// The loop's own code runs, in `phase`. This ends a callback or a wait.
+    #[inline]
+    pub fn enter(&self, at: u64, phase: Phase) {
+        self.change_state(at, Event::Enter(phase));
+    }
+
+    /// The loop begins to wait. The next `enter`, `start` or `end` ends the wait and begins a turn.
+    #[inline]
+    pub fn wait(&self, at: u64) {
+        self.change_state(at, Event::Wait);
+    }
+
+    /// A callback starts. This ends the one before it, so one clock reading serves both.
+    #[inline]
+    pub fn start(&self, at: u64, work: WorkId, ready: Ready) {
+        self.change_state(at, Event::Start { work, ready });
+    }
+
+    /// The loop's own code runs again, in the same phase.
+    #[inline]
+    pub fn end(&self, at: u64) {
+        self.change_state(at, Event::End);
+    }
+
+    /// Garbage collection takes the thread.
+    pub fn gc_start(&self, at: u64) {
+        self.with(|tape| tape.writer.write(at, Event::GcStart));
+    }
+
+    /// Garbage collection gives it back.
+    pub fn gc_end(&self, at: u64) {
+        self.with(|tape| tape.writer.write(at, Event::GcEnd));
+    }
+
+    /// The program enters a span of its own.
+    #[inline]
+    pub fn span_enter(&self, at: u64, site: SiteId) {
+        self.with(|tape| tape.writer.write(at, Event::SpanEnter(site)));
+    }
+
+    /// The program leaves its innermost span.
+    #[inline]
+    pub fn span_exit(&self, at: u64) {
+        self.with(|tape| tape.writer.write(at, Event::SpanExit));
+    }
+
+    /// A pool job has finished. Report jobs in the order in which they finished.
+    pub fn job(&self, work: WorkId, queued: u64, started: u64, finished: u64) {
+        let event = Event::Job { work, queued, started, finished };
+        self.with(|tape| tape.writer.write(finished, event));
+    }
+
+    /// Ends the recording. Call it before an exit that runs no destructors.
+    pub fn finish(&self) {
+        self.0.finish();
+    }
+
+    #[inline(always)]
+    fn change_state(&self, at: u64, event: Event) {
+        self.with(
+            #[inline(always)]
+            |tape| tape.change_state(at, event),
+        );
+    }
+
+    #[inline(always)]
+    fn with(&self, act: impl FnOnce(&mut Tape)) {
+        self.0.with(act);
+    }
+}
+
+impl Inner {
+    /// A forked child shares the parent's mapping, and must leave it alone.
+    #[inline(always)]
+    fn with(&self, act: impl FnOnce(&mut Tape)) {
+        if let Some(Ok(mut tape)) = self.tape.as_ref().map(RefCell::try_borrow_mut)
+            && tape.forks == sys::forks()
+        {
+            act(&mut tape);
+        }
+    }
+
+    fn finish(&self) {
+        self.with(|tape| {
+            let now = self.clock.now();
+            watchdog::settle(&self.notes, now);
+            tape.change_state(now, Event::Finish);
+            tape.writer.close();
+        });
+        self.notes.close();
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.finish();
+        self.tape.iter_mut().for_each(|tape| tape.get_mut().writer.abandon());
+    }
+}
+
+impl Tape {
+    #[inline(always)]
+    fn change_state(&mut self, at: u64, event: Event) {
+        let woke = self.meter.stop_waiting(at);
+        if self.meter.is_due(at) {
+            self.take_reading(at);
+        }
+        let turned = std::mem::take(&mut self.turned);
+        if turned {
+            self.writer.turn();
+        }
+        self.writer.write(at, event);
+
+        let progress = &self.shared.progress;
+        if matches!(event, Event::Wait) {
+            self.meter.start_waiting(at);
+            progress.state_began.store(0, Relaxed);
+        } else {
+            if turned || woke {
+                progress.turn_began.store(at, Relaxed);
+            }
+            progress.state_began.store(at, Relaxed);
+        }
+    }
+
+    #[cold]
+    fn take_reading(&mut self, at: u64) {
+        if let Some(usage) = self.meter.read(at, self.shared.thread.as_ref()) {
+            self.writer.write(at, usage);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::unix::fs::FileExt;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Once};
+use std::thread::JoinHandle;
+
+pub const CAN_RECORD: bool = true;
+
+fn read_clock(clock: libc::clockid_t) -> Option<u64> {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    let status = unsafe { libc::clock_gettime(clock, &mut time) };
+    (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// Nanoseconds on the system's monotonic clock, the one that traces use. Any thread may call it,
+/// and so may a signal handler.
+pub fn monotonic() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
+}
+
+#[inline(always)]
+pub fn cycles() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    0
+}
+
+/// Whether the kernel trusts the cycle counter enough to keep time by it.
+pub fn cycles_are_steady() -> bool {
+    static STEADY: LazyLock<bool> = LazyLock::new(|| {
+        let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
+        let sources = std::fs::read_to_string(sources).unwrap_or_default();
+        cfg!(target_arch = "x86_64") && sources.split_whitespace().any(|name| name == "tsc")
+    });
+    *STEADY
+}
+
+pub fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the length is less than the buffer's, so the name stays terminated.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// How many forks lie between this process and the one that called [`count_forks`].
+#[inline(always)]
+pub fn forks() -> u32 {
+    FORKS.load(Relaxed)
+}
+
+pub fn count_forks() {
+    extern "C" fn in_child() {
+        FORKS.fetch_add(1, Relaxed);
+    }
+    static REGISTER: Once = Once::new();
+    // SAFETY: the handler only changes an atomic, which is allowed after a fork.
+    REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}
+
+/// Starts a thread that never receives a signal meant for the program.
+pub fn spawn_without_signals(
+    name: &str,
+    run: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: `sigfillset` fills `all` before it is read. A new thread inherits the mask.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+    }
+    let thread = std::thread::Builder::new().name(name.to_owned()).spawn(run);
+    // SAFETY: the call above filled `before`.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut()) };
+    thread
+}
+
+/// The scheduler's accounts for one thread, readable from any other.
+pub struct Thread {
+    cpu_clock: libc::clockid_t,
+    schedstat: Option<File>,
+}
+
+impl Thread {
+    pub fn current() -> Option<Self> {
+        let mut cpu_clock = 0;
+        // SAFETY: the calling thread exists, and the pointer is to a live `clockid_t`.
+        let status = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
+        let schedstat = File::open("/proc/thread-self/schedstat").ok();
+        (status == 0).then_some(Self { cpu_clock, schedstat })
+    }
+
+    pub fn cpu_time(&self) -> Option<u64> {
+        read_clock(self.cpu_clock)
+    }
+
+    /// The time it has spent waiting for a CPU. It stays 0 on a kernel that does not count it.
+    pub fn runnable_time(&self) -> u64 {
+        let read = || {
+            let mut line = [0; 64];
+            let length = self.schedstat.as_ref()?.read_at(&mut line, 0).ok()?;
+            str::from_utf8(&line[..length]).ok()?.split(' ').nth(1)?.parse().ok()
+        };
+        read().unwrap_or(0)
+    }
+}

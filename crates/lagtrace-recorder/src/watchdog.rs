@@ -1,0 +1,174 @@
+//! The one thread that watches all of a process's loops.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use lagtrace_format::{Event, segments_started};
+
+use crate::Notes;
+use crate::notes::Shared;
+use crate::sys::{self, Thread};
+
+const MILLISECOND: u64 = 1_000_000;
+const INTERVAL: u64 = 5 * MILLISECOND;
+/// Sampling starts when one callback has run this long,
+const LONG_CALLBACK: u64 = 4 * MILLISECOND;
+/// or one turn this long.
+const LONG_TURN: u64 = 20 * MILLISECOND;
+/// When the watchdog oversleeps this much, the whole process was stopped.
+const MIN_PAUSE: u64 = 20 * MILLISECOND;
+const HEARTBEAT: u64 = 1_000 * MILLISECOND;
+
+/// A loop that has been held up for some milliseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Busy {
+    /// The time of this look.
+    pub now: u64,
+    /// When the running callback began, as [`Notes::running_since`] gives it.
+    pub running_since: u64,
+}
+
+/// Finds out where a loop's thread is. It runs on the watchdog's thread.
+pub trait Sampler: Send + 'static {
+    /// Called about every 5 ms while the loop is held up. The stack goes to [`Notes::sample`], now
+    /// or later.
+    fn sample(&mut self, notes: &Notes, busy: Busy);
+}
+
+impl<F: FnMut(&Notes, Busy) + Send + 'static> Sampler for F {
+    fn sample(&mut self, notes: &Notes, busy: Busy) {
+        self(notes, busy);
+    }
+}
+
+struct Watched {
+    notes: Notes,
+    sampler: Mutex<Option<Box<dyn Sampler>>>,
+}
+
+/// The thread runs while this is not empty.
+static WATCHED: Mutex<Vec<Arc<Watched>>> = Mutex::new(Vec::new());
+/// When the watchdog last went to sleep, or 0 while it is awake.
+static ASLEEP_SINCE: AtomicU64 = AtomicU64::new(0);
+
+/// A forked child has no watchdog, and may have inherited the lock held.
+fn watched() -> Option<MutexGuard<'static, Vec<Arc<Watched>>>> {
+    (sys::forks() == 0).then(|| WATCHED.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
+pub(crate) fn watch(notes: &Notes) {
+    if let Some(mut all) = watched()
+        && (!all.is_empty() || sys::spawn_without_signals("lagtrace", run).is_ok())
+    {
+        all.push(Arc::new(Watched { notes: notes.clone(), sampler: Mutex::new(None) }));
+    } else {
+        notes.caveat("No stacks were sampled, because the watchdog thread could not be started.");
+    }
+}
+
+pub(crate) fn set_sampler(notes: &Notes, sampler: Box<dyn Sampler>) {
+    let address = |notes: &Notes| notes.0.as_ref().map(Arc::as_ptr);
+    let found = watched()
+        .and_then(|all| all.iter().find(|it| address(&it.notes) == address(notes)).cloned());
+    if let Some(found) = found {
+        *found.sampler.lock().unwrap_or_else(PoisonError::into_inner) = Some(sampler);
+    }
+}
+
+/// A process that ends just after it was continued must let the watchdog record the pause first.
+pub(crate) fn settle(notes: &Notes, now: u64) {
+    let since = ASLEEP_SINCE.load(Relaxed);
+    let is_watched = notes.0.as_ref().is_some_and(|shared| shared.thread.is_some());
+    if is_watched && since != 0 && now > since + INTERVAL + MIN_PAUSE {
+        for _ in (0..20).take_while(|_| ASLEEP_SINCE.load(Relaxed) == since) {
+            std::thread::sleep(Duration::from_micros(500));
+        }
+    }
+}
+
+fn run() {
+    let own_thread = Thread::current();
+    let own_runnable = || own_thread.as_ref().map_or(0, Thread::runnable_time);
+    let (mut runnable, mut next_heartbeat) = (own_runnable(), sys::monotonic() + HEARTBEAT);
+    let mut segments_seen = 0;
+    let mut loops = Vec::new();
+    loop {
+        let asleep_since = sys::monotonic();
+        ASLEEP_SINCE.store(asleep_since, Relaxed);
+        std::thread::sleep(Duration::from_nanos(INTERVAL));
+        let now = sys::monotonic();
+        if !list_unfinished(&mut loops) {
+            return;
+        }
+
+        let overslept = (now - asleep_since).saturating_sub(INTERVAL);
+        if overslept >= MIN_PAUSE || now >= next_heartbeat {
+            // Waiting for a CPU is this thread's own bad luck, and says nothing of the others.
+            let before = std::mem::replace(&mut runnable, own_runnable());
+            let paused = overslept.saturating_sub(runnable.saturating_sub(before));
+            for Watched { notes, .. } in loops.iter().map(Arc::as_ref) {
+                if paused >= MIN_PAUSE {
+                    notes.write(asleep_since + INTERVAL, false, |_| Event::Paused(paused));
+                }
+                notes.write(now, false, |_| Event::Alive);
+            }
+            next_heartbeat = now + HEARTBEAT;
+        }
+        ASLEEP_SINCE.store(0, Relaxed);
+
+        loops.iter().for_each(|watched| watched.look());
+        if std::mem::replace(&mut segments_seen, segments_started()) != segments_seen {
+            let mut folders: Vec<_> = loops.iter().filter_map(|it| it.shared()).collect();
+            folders.dedup_by_key(|shared| shared.folder.path().to_owned());
+            folders.iter().for_each(|shared| shared.folder.enforce_cap());
+        }
+    }
+}
+
+/// Copies the list, so that a slow sampler never keeps a new loop waiting for the lock.
+fn list_unfinished(loops: &mut Vec<Arc<Watched>>) -> bool {
+    let Some(mut all) = watched() else { return false };
+    all.retain(|watched| watched.shared().is_some_and(|shared| !shared.finished.load(Relaxed)));
+    let before = std::mem::replace(loops, all.clone());
+    if all.is_empty() {
+        ASLEEP_SINCE.store(0, Relaxed);
+    }
+    // A finished loop's sampler is dropped outside the lock.
+    drop(all);
+    drop(before);
+    !loops.is_empty()
+}
+
+impl Watched {
+    fn shared(&self) -> Option<&Shared> {
+        self.notes.0.as_deref()
+    }
+
+    fn look(&self) {
+        let (Some(shared), Some(running_since)) = (self.shared(), self.notes.running_since())
+        else {
+            return;
+        };
+        let now = sys::monotonic();
+        let turn_began = shared.progress.turn_began.load(Relaxed);
+        if now < running_since + LONG_CALLBACK && now < turn_began + LONG_TURN {
+            return;
+        }
+        // The loop's thread takes its next reading only when the callback ends, which may be never.
+        if let Some(thread) = &shared.thread
+            && let Some(cpu) = thread.cpu_time()
+        {
+            let runnable = thread.runnable_time();
+            self.notes.write(now, false, |_| Event::Usage { cpu, runnable });
+        }
+        let mut slot = self.sampler.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(sampler) = slot.as_mut() else { return };
+        let busy = Busy { now, running_since };
+        if catch_unwind(AssertUnwindSafe(|| sampler.sample(&self.notes, busy))).is_err() {
+            *slot = None;
+            self.notes.caveat("Stack sampling failed part of the way through.");
+        }
+    }
+}
