@@ -1,55 +1,71 @@
 //! A closure together with its name in the trace.
 
+use std::any::type_name;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::spans::CallbackSpan;
 use crate::{Loop, Ready, WorkId};
+
+/// What a callback is called, in the trace and for a `tracing` subscriber.
+#[derive(Clone, Copy)]
+pub(crate) struct Name {
+    pub work: WorkId,
+    pub span: CallbackSpan,
+}
 
 type OnceFn<A> = dyn FnOnce(&Loop, A);
 
 /// A callback that runs once, with an argument of type `A`.
 pub(crate) struct Once<A = ()> {
-    pub work: WorkId,
+    pub name: Name,
     pub call: Box<OnceFn<A>>,
 }
 
 /// A callback that runs many times. It is shared so that it can clear its own handle as it runs.
 pub(crate) struct Repeating<F: ?Sized = dyn FnMut(&Loop)> {
-    pub work: WorkId,
+    pub name: Name,
     pub call: Rc<RefCell<F>>,
 }
 
 impl<F: ?Sized> Clone for Repeating<F> {
     fn clone(&self) -> Self {
-        Self { work: self.work, call: self.call.clone() }
+        Self { name: self.name, call: self.call.clone() }
     }
 }
 
 impl Once {
     #[inline]
     pub fn run(self, ev: &Loop, ready: Ready) {
-        ev.dispatch(self.work, ready, || (self.call)(ev, ()));
+        ev.dispatch(self.name, ready, || (self.call)(ev, ()));
     }
 }
 
 impl<A: 'static> Once<A> {
     /// Fixes the argument, so that the callback can wait in a queue.
     pub fn bind(self, argument: A) -> Once {
-        Once { work: self.work, call: Box::new(move |ev, ()| (self.call)(ev, argument)) }
+        Once { name: self.name, call: Box::new(move |ev, ()| (self.call)(ev, argument)) }
     }
 }
 
 impl Repeating {
     pub fn run(&self, ev: &Loop, ready: Ready) {
-        ev.dispatch(self.work, ready, || self.call.borrow_mut()(ev));
+        ev.dispatch(self.name, ready, || self.call.borrow_mut()(ev));
     }
 }
 
 impl Loop {
+    /// Names a callback of type `F` by the line that schedules it.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn name<F>(&self, kind: &'static str) -> Name {
+        Name { work: self.0.trace.work(kind, type_name::<F>()), span: CallbackSpan::new(kind) }
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn once<F: FnOnce(&Loop) + 'static>(&self, kind: &'static str, callback: F) -> Once {
-        Once { work: self.0.trace.work::<F>(kind), call: Box::new(|ev, ()| callback(ev)) }
+        Once { name: self.name::<F>(kind), call: Box::new(|ev, ()| callback(ev)) }
     }
 
     #[track_caller]
@@ -58,7 +74,7 @@ impl Loop {
         kind: &'static str,
         callback: F,
     ) -> Once<A> {
-        Once { work: self.0.trace.work::<F>(kind), call: Box::new(callback) }
+        Once { name: self.name::<F>(kind), call: Box::new(callback) }
     }
 
     #[track_caller]
@@ -67,6 +83,6 @@ impl Loop {
         kind: &'static str,
         callback: F,
     ) -> Repeating {
-        Repeating { work: self.0.trace.work::<F>(kind), call: Rc::new(RefCell::new(callback)) }
+        Repeating { name: self.name::<F>(kind), call: Rc::new(RefCell::new(callback)) }
     }
 }

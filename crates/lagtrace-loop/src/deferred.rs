@@ -4,8 +4,7 @@
 use std::collections::VecDeque;
 
 use crate::callback::Once;
-use crate::untraced::Phase;
-use crate::{Loop, Ready};
+use crate::{Loop, Phase, Ready};
 
 #[derive(Default)]
 pub(crate) struct Deferred {

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::Loop;
 use crate::callback::Once;
+use crate::{Loop, kind};
 
 type Queue = RefCell<VecDeque<Once>>;
 type DrainHook = Rc<dyn Fn(&Loop)>;
@@ -25,14 +25,14 @@ impl Loop {
     /// Runs `callback` after the current one, before any microtask, like `process.nextTick`.
     #[track_caller]
     pub fn next_tick(&self, callback: impl FnOnce(&Loop) + 'static) {
-        self.0.drain.ticks.borrow_mut().push_back(self.once("tick", callback));
+        self.0.drain.ticks.borrow_mut().push_back(self.once(kind::TICK, callback));
         self.0.drain.queued.set(true);
     }
 
     /// Runs `callback` after the current one and the ticks, like a promise job.
     #[track_caller]
     pub fn queue_microtask(&self, callback: impl FnOnce(&Loop) + 'static) {
-        self.0.drain.microtasks.borrow_mut().push_back(self.once("microtask", callback));
+        self.0.drain.microtasks.borrow_mut().push_back(self.once(kind::MICROTASK, callback));
         self.0.drain.queued.set(true);
     }
 
@@ -73,8 +73,8 @@ impl Loop {
 
     fn empty(&self, queue: &Queue) {
         while let Some(job) = self.next_unless_stopping(|| queue.borrow_mut().pop_front()) {
-            self.continue_as(job.work);
-            (job.call)(self, ());
+            self.continue_as(job.name.work);
+            job.name.span.in_scope(|| (job.call)(self, ()));
         }
     }
 
@@ -87,7 +87,6 @@ impl Loop {
     pub(crate) fn settle_postponed_drain(&self) {
         if self.0.drain.owed.get() {
             self.drain();
-            self.0.trace.end();
         }
     }
 }

@@ -4,6 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::{fmt, io};
 
+use lagtrace_recorder::{LoopInfo, Runtime};
+
+use crate::callback::Name;
 use crate::deferred::Deferred;
 use crate::drain::Drain;
 use crate::hooks::Hooks;
@@ -15,8 +18,7 @@ use crate::pool::Pool;
 use crate::tcp::Sockets;
 use crate::timers::Timers;
 use crate::trace::Trace;
-use crate::untraced::Phase;
-use crate::{Ready, Recorder, WorkId};
+use crate::{Phase, Ready, Recorder, WorkId, kind, spans};
 
 /// An event loop with Node's phases. Clones are handles to the same loop.
 ///
@@ -38,6 +40,8 @@ pub(crate) struct Parts {
     pub drain: Drain,
     pub liveness: Liveness,
     pub trace: Trace,
+    /// What to call the time outside `run`, unless a language runtime names it.
+    program: Cell<Option<WorkId>>,
     turns: Cell<u64>,
     running: Cell<bool>,
     stopping: Cell<bool>,
@@ -50,7 +54,12 @@ impl Loop {
     /// caller's line.
     #[track_caller]
     pub fn new() -> io::Result<Self> {
-        Self::with_recorder(Recorder)
+        let info =
+            LoopInfo::new(Runtime::Builtin, std::thread::current().name().unwrap_or("unnamed"));
+        let ev = Self::with_recorder(Recorder::from_env(info))?;
+        ev.0.program.set(Some(ev.0.trace.work(kind::SCRIPT, "")));
+        ev.return_to_program();
+        Ok(ev)
     }
 
     /// Makes a loop that writes to `recorder` and keeps time by its clock.
@@ -69,6 +78,7 @@ impl Loop {
             drain: Drain::default(),
             liveness: Liveness::default(),
             trace: Trace::new(recorder),
+            program: Cell::new(None),
             turns: Cell::new(0),
             running: Cell::new(false),
             stopping: Cell::new(false),
@@ -87,7 +97,7 @@ impl Loop {
     /// If called from one of this loop's callbacks. A panic in a callback or a job passes through.
     pub fn run(&self) -> io::Result<()> {
         let _running = Running::begin(self);
-        self.finish_callback();
+        self.drain();
         if self.is_alive() {
             self.run_timers();
         }
@@ -137,7 +147,7 @@ impl Loop {
     /// The loop's clock, in nanoseconds.
     #[inline]
     pub fn now(&self) -> u64 {
-        self.0.trace.now()
+        self.0.trace.recorder.now()
     }
 
     /// The recorder that this loop writes to.
@@ -156,7 +166,6 @@ impl Loop {
     /// A language runtime calls it before its entry script, each tick and each event listener.
     #[inline]
     pub fn continue_as(&self, work: WorkId) {
-        self.0.trace.end();
         self.0.trace.start(work, Ready::Unknown);
     }
 
@@ -164,8 +173,10 @@ impl Loop {
     #[inline]
     pub(crate) fn phase(&self, phase: Phase, callbacks: impl FnOnce()) {
         self.0.trace.enter(phase);
-        callbacks();
-        self.settle_postponed_drain();
+        spans::in_phase(phase, || {
+            callbacks();
+            self.settle_postponed_drain();
+        });
     }
 
     /// Takes the next piece of work, unless the loop is stopping. Any borrow that `take` makes has
@@ -177,16 +188,18 @@ impl Loop {
 
     /// Runs one callback and the drain after it.
     #[inline]
-    pub(crate) fn dispatch(&self, work: WorkId, ready: Ready, callback: impl FnOnce()) {
-        self.0.trace.start(work, ready);
-        callback();
-        self.finish_callback();
+    pub(crate) fn dispatch(&self, name: Name, ready: Ready, callback: impl FnOnce()) {
+        self.0.trace.start(name.work, ready);
+        name.span.in_scope(callback);
+        self.drain_unless_postponed();
     }
 
-    #[inline]
-    fn finish_callback(&self) {
-        self.drain_unless_postponed();
-        self.0.trace.end();
+    pub(crate) fn return_to_program(&self) {
+        self.0.trace.enter(Phase::Main);
+        match self.0.program.get() {
+            Some(work) => self.continue_as(work),
+            None => self.0.trace.take_over(),
+        }
     }
 }
 
@@ -200,7 +213,7 @@ impl fmt::Debug for Loop {
 }
 
 /// Hands the thread back to the program when `run` ends, even by a panic.
-struct Running<'a>(&'a Parts);
+struct Running<'a>(&'a Loop);
 
 impl<'a> Running<'a> {
     #[track_caller]
@@ -209,14 +222,15 @@ impl<'a> Running<'a> {
             !ev.0.running.replace(true),
             "`Loop::run` was called from one of the loop's own callbacks"
         );
-        Self(&ev.0)
+        Self(ev)
     }
 }
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        self.0.running.set(false);
-        self.0.stopping.set(false);
-        self.0.trace.enter(Phase::Main);
+        let Self(ev) = self;
+        ev.0.running.set(false);
+        ev.0.stopping.set(false);
+        ev.return_to_program();
     }
 }

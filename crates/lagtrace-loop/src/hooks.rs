@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::callback::Repeating;
-use crate::untraced::Phase;
-use crate::{Loop, Ready};
+use crate::{Loop, Phase, Ready};
 
 /// A callback that runs in every turn, from [`Loop::on_idle`] or [`Loop::on_prepare`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

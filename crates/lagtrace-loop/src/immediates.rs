@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::callback::Once;
-use crate::untraced::Phase;
-use crate::{Loop, Ready};
+use crate::{Loop, Phase, Ready, kind};
 
 /// A callback queued by [`Loop::set_immediate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +42,7 @@ impl Loop {
     #[inline]
     #[track_caller]
     pub fn set_immediate(&self, callback: impl FnOnce(&Loop) + 'static) -> Immediate {
-        let callback = self.once("immediate", callback);
+        let callback = self.once(kind::IMMEDIATE, callback);
         let ready = self.0.trace.queued();
         let mut immediates = self.0.immediates.borrow_mut();
         let immediate = Immediate(immediates.front + immediates.queue.len() as u64);

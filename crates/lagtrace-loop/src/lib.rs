@@ -40,16 +40,18 @@ mod liveness;
 mod notify;
 mod poll;
 mod pool;
+mod spans;
 mod sys;
 mod tcp;
 mod timers;
 mod trace;
-mod untraced;
 
 pub use event_loop::Loop;
 pub use hooks::Hook;
 pub use immediates::Immediate;
+pub use lagtrace_recorder::{self as recorder, Recorder, WorkId};
 pub use notify::{Notifier, Subscription};
 pub use tcp::{Listener, Received, Stream};
 pub use timers::Timer;
-pub use untraced::{Ready, Recorder, WorkId};
+
+use lagtrace_recorder::{Phase, Ready, kind};

@@ -9,9 +9,8 @@ use std::time::Duration;
 use mio::event::Source;
 use mio::{Events, Interest, Poll, Token, Waker};
 
-use crate::Loop;
 use crate::sys::Alarm;
-use crate::untraced::Phase;
+use crate::{Loop, Phase};
 
 /// The token of the doorbell and the alarm, which only have to end the wait.
 const WAKE_UP: Token = Token(usize::MAX);
@@ -73,14 +72,13 @@ impl Poller {
 impl Loop {
     #[inline]
     pub(crate) fn poll(&self) -> io::Result<()> {
-        self.0.trace.turn();
-        if !self.has_work_now() {
+        if self.has_work_now() {
+            self.look_for_events()?;
+        } else {
             let deadline = self.0.timers.borrow_mut().prepare_to_wait();
             self.wait_for_events(deadline)?;
-        } else if self.0.sockets.borrow().any_open() {
-            self.collect_events(Some(Duration::ZERO))?;
         }
-        if self.0.sockets.borrow().any_ready() || self.0.poller.doorbell.is_rung() {
+        if self.has_io() {
             self.run_io();
         }
         Ok(())
@@ -93,8 +91,7 @@ impl Loop {
         parts.immediates.borrow().any_referenced()
             || parts.hooks.borrow().any_idle()
             || !parts.deferred.borrow().is_empty()
-            || parts.sockets.borrow().any_ready()
-            || parts.poller.doorbell.is_rung()
+            || self.has_io()
             || !self.is_alive()
             || self.is_stopping()
     }
@@ -115,24 +112,52 @@ impl Loop {
         }
     }
 
+    /// Only sockets need a system call for this: other threads leave their news in memory.
+    #[inline]
+    fn look_for_events(&self) -> io::Result<()> {
+        self.recorder().turn();
+        if !self.0.sockets.borrow().any_open() {
+            return Ok(());
+        }
+        self.0.trace.enter(Phase::Poll);
+        self.0.trace.take_over();
+        self.collect_events(Some(Duration::ZERO))
+    }
+
     /// Waits until something happens, or at most until `deadline`.
     pub(crate) fn wait_for_events(&self, deadline: Option<u64>) -> io::Result<()> {
-        let timeout = match deadline.map(|deadline| deadline.saturating_sub(self.now())) {
-            Some(0) if self.0.sockets.borrow().any_open() => {
-                return self.collect_events(Some(Duration::ZERO));
-            }
-            Some(0) => return Ok(()),
-            Some(left) => self.0.poller.alarm.set(Duration::from_nanos(left))?,
-            None => None,
-        };
+        let left =
+            deadline.map(|deadline| Duration::from_nanos(deadline.saturating_sub(self.now())));
+        if left == Some(Duration::ZERO) {
+            return self.look_for_events();
+        }
         self.0.trace.wait();
-        self.collect_events(timeout)
+        match left {
+            Some(left) if self.recorder().is_virtual() => self.wait_virtually(left),
+            Some(left) => self.collect_events(self.0.poller.alarm.set(left)?),
+            None => self.collect_events(None),
+        }
+    }
+
+    /// Virtual time passes only when no job is out and no socket is ready.
+    fn wait_virtually(&self, left: Duration) -> io::Result<()> {
+        let jobs_are_out = self.0.pool.borrow().is_busy();
+        self.collect_events((!jobs_are_out).then_some(Duration::ZERO))?;
+        if !jobs_are_out && !self.has_io() {
+            self.recorder().advance(left);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn has_io(&self) -> bool {
+        self.0.sockets.borrow().any_ready() || self.0.poller.doorbell.is_rung()
     }
 
     fn collect_events(&self, timeout: Option<Duration>) -> io::Result<()> {
         let (poll, events) = &mut *self.0.poller.poll.borrow_mut();
         let result = poll.poll(events, timeout);
-        self.0.trace.resume();
+
         let mut sockets = self.0.sockets.borrow_mut();
         events
             .iter()

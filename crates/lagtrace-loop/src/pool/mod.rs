@@ -26,6 +26,10 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
+    pub fn is_busy(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
     fn pop_finished(&mut self) -> Option<(InFlight, Finished)> {
         let finished = self.workers.as_ref()?.pop_finished()?;
         Some((self.in_flight.remove(finished.key)?, finished))
@@ -55,7 +59,7 @@ impl Loop {
         F: FnOnce(&Loop, T) + 'static,
     {
         let callback = Once {
-            work: self.0.trace.work::<F>("blocking"),
+            name: self.name::<F>("blocking"),
             call: Box::new(|ev, output: Output| {
                 callback(ev, *output.downcast().expect("the job returns a T"))
             }),
@@ -75,15 +79,17 @@ impl Loop {
             let next = self.next_unless_stopping(|| self.0.pool.borrow_mut().pop_finished());
             let Some((InFlight { callback, queued }, job)) = next else { break };
             self.0.liveness.release();
-            self.0.trace.job(callback.work, queued, job.started, job.finished);
+            // The threads read the system's clock, which may be a little off the loop's, or unrelated.
+            let now = self.now();
+            let [started, finished] =
+                [job.started, job.finished].map(|time| time.clamp(queued, now));
+            self.recorder().job(callback.name.work, queued, started, finished);
             let output = job.output.unwrap_or_else(|panic| {
                 // The jobs behind this one are still owed their callbacks, should `run` be called again.
                 self.0.poller.doorbell.ring();
                 resume_unwind(panic)
             });
-            self.dispatch(callback.work, Ready::Since(job.finished), || {
-                (callback.call)(self, output)
-            });
+            self.dispatch(callback.name, Ready::Since(finished), || (callback.call)(self, output));
         }
     }
 }

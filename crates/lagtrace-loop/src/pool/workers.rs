@@ -6,9 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use lagtrace_recorder::monotonic;
+
 use super::JobKey;
 use crate::poll::Doorbell;
-use crate::untraced::now;
 
 const DEFAULT_THREADS: usize = 4;
 const MOST_THREADS: usize = 1024;
@@ -109,9 +110,9 @@ impl Shared {
 
     fn work(&self) {
         while let Some((key, job)) = self.next_job() {
-            let started = now();
+            let started = monotonic();
             let output = catch_unwind(AssertUnwindSafe(job));
-            let finished = now();
+            let finished = monotonic();
             let mut queues = self.lock();
             queues.finished.push_back(Finished { key, output, started, finished });
             queues.unfinished -= 1;

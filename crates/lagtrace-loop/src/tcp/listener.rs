@@ -67,7 +67,7 @@ impl Loop {
         let token = sockets.new_token();
         self.0.poller.register(&mut socket, token, Interest::READABLE)?;
         let call: Rc<RefCell<OnConnection>> = Rc::new(RefCell::new(callback));
-        let callback = Repeating { work: self.0.trace.work::<F>("tcp.accept"), call };
+        let callback = Repeating { name: self.name::<F>("tcp.accept"), call };
         sockets
             .listeners
             .insert(token, ListenerState { socket, callback, referenced: true, queued: false });
@@ -98,9 +98,10 @@ impl Listener {
 
     /// Accepts one connection a turn, as libuv does.
     pub(super) fn serve(self, ev: &Loop) {
+        ev.0.trace.take_over();
         let Some((callback, accepted)) = ev.0.sockets.borrow_mut().accept(self.0) else { return };
         let stream = accepted.and_then(|socket| Stream::adopt(ev, socket));
-        ev.dispatch(callback.work, Ready::Unknown, || callback.call.borrow_mut()(ev, stream));
+        ev.dispatch(callback.name, Ready::Unknown, || callback.call.borrow_mut()(ev, stream));
     }
 }
 

@@ -58,9 +58,6 @@ impl Reader {
         mut socket: &TcpStream,
         buffer: &'a mut [u8],
     ) -> Option<(Repeating<OnRead>, Received<'a>)> {
-        if !self.has_work() {
-            return None;
-        }
         let result = nonblocking(|| socket.read(buffer));
         // On Linux a short read has emptied the socket, which saves the call that would say so.
         let emptied =
@@ -82,7 +79,7 @@ impl Stream {
     #[track_caller]
     pub fn read<F: FnMut(&Loop, Received<'_>) + 'static>(self, ev: &Loop, callback: F) {
         let call: Rc<RefCell<OnRead>> = Rc::new(RefCell::new(callback));
-        let mut callback = Some(Repeating { work: ev.0.trace.work::<F>("tcp.read"), call });
+        let mut callback = Some(Repeating { name: ev.name::<F>("tcp.read"), call });
         self.update(ev, |state| {
             std::mem::swap(&mut state.reader.callback, &mut callback);
             state.reader.paused = false;
@@ -105,10 +102,15 @@ impl Stream {
         for _ in 0..READS_PER_TURN {
             let buffer = &mut buffer[..];
             let next = ev.next_unless_stopping(|| {
-                self.update(ev, |state| state.reader.read(&state.socket, buffer))?
+                self.update(ev, |state| {
+                    state.reader.has_work().then(|| {
+                        ev.0.trace.take_over();
+                        state.reader.read(&state.socket, buffer)
+                    })?
+                })?
             });
             let Some((callback, received)) = next else { break };
-            ev.dispatch(callback.work, Ready::Unknown, || callback.call.borrow_mut()(ev, received));
+            ev.dispatch(callback.name, Ready::Unknown, || callback.call.borrow_mut()(ev, received));
         }
         ev.0.sockets.borrow_mut().read_buffer = buffer;
     }

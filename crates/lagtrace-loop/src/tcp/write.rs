@@ -125,12 +125,12 @@ impl Stream {
             }
             writer.advance(&state.socket).inspect(|_| writer.deferred += 1)
         });
-        if let Some(Once { work, call }) = finished.flatten() {
+        if let Some(Once { name, call }) = finished.flatten() {
             let call = Box::new(move |ev: &Loop, ()| {
                 self.update(ev, |state| state.writer.deferred -= 1);
                 call(ev, ());
             });
-            ev.defer_to_pending(Once { work, call });
+            ev.defer_to_pending(Once { name, call });
         }
     }
 
@@ -143,6 +143,7 @@ impl Stream {
                 |state| if state.writer.deferred == 0 { state.writer.queue.len() } else { 0 },
             );
         for _ in 0..queued.unwrap_or(0) {
+            ev.0.trace.take_over();
             let next = ev.next_unless_stopping(|| {
                 self.update(ev, |state| state.writer.advance(&state.socket))?
             });

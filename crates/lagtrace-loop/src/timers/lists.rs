@@ -141,12 +141,13 @@ impl<T> Lists<T> {
     /// Takes the next timer that is due by `now` out of its list, and says when it began to count.
     pub fn pop_due(&mut self, now: u64) -> Option<(Timer, u64)> {
         loop {
-            let (rank, duration, head, batch) = self.first()?;
+            let (rank, duration, head, batch) =
+                self.first().filter(|(rank, ..)| rank.expiry <= now)?;
             if batch.last.get() + duration <= now {
                 return self.unlink(head).map(|start| (head, start.at));
             }
             let expiry = batch.first + duration;
-            if rank.expiry > now || rank.expiry == expiry {
+            if rank.expiry == expiry {
                 return None;
             }
             self.rerank(duration, expiry);
@@ -156,8 +157,8 @@ impl<T> Lists<T> {
     /// When the timers phase next has something to do.
     pub fn next_deadline(&self) -> Option<u64> {
         let (rank, duration, _, batch) = self.first()?;
-        let due = batch.last.get() + duration;
-        Some(if rank.expiry == batch.first + duration { due } else { due.min(rank.expiry) })
+        let is_current = rank.expiry == batch.first + duration;
+        Some(if is_current { batch.last.get() + duration } else { rank.expiry })
     }
 
     /// When the timers that wait for `duration` next come due.

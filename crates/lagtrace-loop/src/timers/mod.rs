@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use self::lists::Lists;
 use crate::callback::{Once, Repeating};
-use crate::untraced::Phase;
-use crate::{Loop, Ready};
+use crate::{Loop, Phase, Ready, kind};
 
 const MILLISECOND: u64 = 1_000_000;
 
@@ -47,7 +46,7 @@ impl Loop {
     /// The delay is rounded up to whole milliseconds, and is at least one.
     #[track_caller]
     pub fn set_timeout(&self, delay: Duration, callback: impl FnOnce(&Loop) + 'static) -> Timer {
-        self.add_timer(delay, Action::Timeout(self.once("timeout", callback)))
+        self.add_timer(delay, Action::Timeout(self.once(kind::TIMEOUT, callback)))
     }
 
     /// Runs `callback` every `period`, like `setInterval`.
@@ -56,7 +55,7 @@ impl Loop {
     /// It is rounded like the delay of [`set_timeout`](Self::set_timeout).
     #[track_caller]
     pub fn set_interval(&self, period: Duration, callback: impl FnMut(&Loop) + 'static) -> Timer {
-        self.add_timer(period, Action::Interval(self.repeating("interval", callback)))
+        self.add_timer(period, Action::Interval(self.repeating(kind::INTERVAL, callback)))
     }
 
     /// Sleeps until the first 1 ms timer is due, if there is one. No callback runs.
@@ -67,10 +66,11 @@ impl Loop {
         let Some(deadline) = self.0.timers.borrow().0.deadline_of_list(MILLISECOND) else {
             return Ok(());
         };
-        self.0.trace.end();
+
         while self.now() < deadline {
             self.wait_for_events(Some(deadline))?;
         }
+        self.return_to_program();
         Ok(())
     }
 
@@ -97,6 +97,9 @@ impl Loop {
             return;
         }
         let now = self.now();
+        if self.0.timers.borrow().0.next_deadline().is_some_and(|deadline| deadline > now) {
+            return;
+        }
         self.phase(Phase::Timers, || {
             while let Some((timer, started)) =
                 self.next_unless_stopping(|| self.0.timers.borrow_mut().0.pop_due(now))
@@ -114,7 +117,7 @@ impl Loop {
             let callback = callback.clone();
             let next_start = timers.0.start_at(self.now());
             drop(timers);
-            self.dispatch(callback.work, ready, || {
+            self.dispatch(callback.name, ready, || {
                 callback.call.borrow_mut()(self);
                 self.0.timers.borrow_mut().0.arm(timer, next_start);
             });

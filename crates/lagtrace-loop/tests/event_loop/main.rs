@@ -1,5 +1,9 @@
 //! The loop, from outside.
 
+mod model;
+mod order;
+mod recording;
+mod spans;
 mod tcp;
 mod threads;
 
@@ -10,7 +14,7 @@ use std::process::Command;
 use std::rc::Rc;
 use std::time::Duration;
 
-use lagtrace_loop::Loop;
+use lagtrace_loop::{Loop, Recorder};
 
 fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
@@ -18,6 +22,15 @@ fn ms(count: u64) -> Duration {
 
 fn any_port() -> SocketAddr {
     ([127, 0, 0, 1], 0).into()
+}
+
+fn virtual_loop() -> Loop {
+    Loop::with_recorder(Recorder::off_virtual()).unwrap()
+}
+
+/// Stands for work that takes this long on the virtual clock.
+fn spend(ev: &Loop, time: Duration) {
+    ev.recorder().advance(time);
 }
 
 /// A loop on the real clock that fails its test rather than hang.
@@ -28,16 +41,18 @@ fn real_loop() -> Loop {
 }
 
 /// Runs the calling test again in a process of its own, after the shell command `setup`.
-/// Returns true in that process.
+/// Returns true in that process. `$SCRATCH` is an empty folder.
 fn is_alone(setup: &str) -> bool {
     if std::env::var_os("TEST_IS_ALONE").is_some() {
         return true;
     }
+    let scratch = tempfile::tempdir().unwrap();
     let output = Command::new("sh")
         .args(["-c", &format!(r#"{setup}; exec "$0" --exact "$1""#)])
         .arg(std::env::current_exe().unwrap())
         .arg(std::thread::current().name().unwrap())
         .env("TEST_IS_ALONE", "1")
+        .env("SCRATCH", scratch.path())
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);

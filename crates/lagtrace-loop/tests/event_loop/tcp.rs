@@ -84,7 +84,17 @@ fn a_turn_goes_through_the_phases_in_order() {
         stream.close(ev, inner.says("close"));
     });
     ev.run().unwrap();
-    log.is(&["timers before the first turn", "pending", "idle", "prepare", "poll", "pending again", "check", "close", "timers"]);
+    log.is(&[
+        "timers before the first turn",
+        "pending",
+        "idle",
+        "prepare",
+        "poll",
+        "pending again",
+        "check",
+        "close",
+        "timers",
+    ]);
 }
 
 #[test]
@@ -143,7 +153,13 @@ fn closing_cancels_unfinished_requests_first() {
     stream.close(&ev, log.says("closed"));
     stream.write(&ev, vec![0], log.outcome("too late"));
     ev.run().unwrap();
-    log.is(&["small: Ok(())", "too late: Err(NotConnected)", "large: Err(Interrupted)", "shutdown: Err(Interrupted)", "closed"]);
+    log.is(&[
+        "small: Ok(())",
+        "too late: Err(NotConnected)",
+        "large: Err(Interrupted)",
+        "shutdown: Err(Interrupted)",
+        "closed",
+    ]);
     assert_eq!(stream.peer_addr(&ev).unwrap_err().kind(), ErrorKind::NotConnected);
 }
 

@@ -107,7 +107,9 @@ fn no_notification_from_another_thread_is_lost() {
             ev.stop();
         }
     });
-    let sender = thread::spawn(move || (0..1000).for_each(|_| (notifier.notify(), acknowledged.recv().unwrap()).1));
+    let sender = thread::spawn(move || {
+        (0..1000).for_each(|_| (notifier.notify(), acknowledged.recv().unwrap()).1)
+    });
     ev.run().unwrap();
     sender.join().unwrap();
 }
