@@ -15,18 +15,23 @@ const ENDED: &str = "ended";
 /// A supervisor works from outside and may fall behind. Recorders leave it at least this much room.
 const SUPERVISOR_SLACK_BYTES: u64 = 64 << 20;
 
-/// One of a loop's two streams of events.
+/// One of a loop's streams of events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lane {
     /// Written by the loop's thread alone.
     Main,
     /// Written by those who watch that thread.
     Notes,
+    /// Its stacks. Naming their frames takes time, so they are written behind the other lanes.
+    Samples,
 }
 
 impl Lane {
+    /// Every lane, in the order of its number.
+    pub const ALL: [Self; 3] = [Self::Main, Self::Notes, Self::Samples];
+
     fn extension(self) -> &'static str {
-        ["events", "notes"][self as usize]
+        ["events", "notes", "samples"][self as usize]
     }
 }
 
@@ -45,7 +50,7 @@ impl SegmentFile {
     fn parse(name: &str) -> Option<Self> {
         let (stem, extension) = name.rsplit_once('.')?;
         let (loop_id, sequence) = stem.split_once('.')?;
-        let lane = [Lane::Main, Lane::Notes].into_iter().find(|it| it.extension() == extension)?;
+        let lane = Lane::ALL.into_iter().find(|it| it.extension() == extension)?;
         Some(Self { loop_id: loop_id.to_owned(), lane, sequence: sequence.parse().ok()? })
     }
 }

@@ -1,6 +1,6 @@
 //! The event vocabulary of lagtrace, with the writer and reader of its traces.
 //!
-//! A trace is a [`Folder`] of segment files. Each loop writes two [lanes](Lane) of [`Event`]s
+//! A trace is a [`Folder`] of segment files. Each loop writes three [lanes](Lane) of [`Event`]s
 //! through a [`Writer`], and a [`Reader`] gives them back in order of time. All times are
 //! nanoseconds of the monotonic clock, kept to the nearest 10 ns below.
 //!

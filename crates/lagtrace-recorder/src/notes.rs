@@ -1,4 +1,4 @@
-//! The lane that any thread may write to.
+//! The lanes that any thread may write to.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -26,8 +26,14 @@ pub(crate) struct Shared {
     pub folder: Folder,
     pub forks: u32,
     info: LoopInfo,
-    /// Created by the first note, which a short and healthy run never writes.
-    writer: Mutex<Option<Writer>>,
+    writers: Mutex<Writers>,
+}
+
+/// Each is created by its first event, which a short and healthy run never writes.
+#[derive(Default)]
+struct Writers {
+    notes: Option<Writer>,
+    samples: Option<Writer>,
 }
 
 /// Adds to a loop's recording from any thread. It takes a lock, so it is not for signal handlers.
@@ -39,7 +45,14 @@ impl Notes {
     ///
     /// `churning` says that it was working off a queue of short jobs that refills itself.
     pub fn sample(&self, at: u64, frames: &[Site], churning: bool) {
-        self.write(at, false, |names| Event::Sample { stack: names.stack(frames), churning });
+        let event = |names: &mut Names| Event::Sample { stack: names.stack(frames), churning };
+        self.write_to(Lane::Samples, at, false, event);
+    }
+
+    /// Like [`Recorder::job`](crate::Recorder::job), from the thread that ran the job.
+    pub fn job(&self, kind: &str, site: &Site, queued: u64, started: u64, finished: u64) {
+        let event = |work| Event::Job { work, queued, started, finished };
+        self.write(finished, false, |names| event(names.work(kind, site)));
     }
 
     /// Records a turn that the loop's own thread could not report. The running callback ends there
@@ -67,9 +80,14 @@ impl Notes {
     }
 
     pub(crate) fn write(&self, at: u64, turn: bool, event: impl FnOnce(&mut Names) -> Event) {
-        let Some((shared, mut writer)) = self.lock() else { return };
+        self.write_to(Lane::Notes, at, turn, event);
+    }
+
+    fn write_to(&self, lane: Lane, at: u64, turn: bool, event: impl FnOnce(&mut Names) -> Event) {
+        let Some((shared, mut writers)) = self.lock() else { return };
+        let writer = if lane == Lane::Samples { &mut writers.samples } else { &mut writers.notes };
         if writer.is_none() && !shared.finished.load(Relaxed) {
-            *writer = Writer::create(&shared.folder, &shared.info, Lane::Notes).ok();
+            *writer = Writer::create(&shared.folder, &shared.info, lane).ok();
         }
         let Some(writer) = writer.as_mut() else { return };
         if writer.names().count() > MAX_NAMES {
@@ -83,16 +101,16 @@ impl Notes {
     }
 
     pub(crate) fn close(&self) {
-        if let Some((shared, mut writer)) = self.lock() {
+        if let Some((shared, mut writers)) = self.lock() {
             shared.finished.store(true, Relaxed);
-            *writer = None;
+            *writers = Writers::default();
         }
     }
 
     /// In a forked child the lock may be held for good, and the file is the parent's.
-    fn lock(&self) -> Option<(&Shared, MutexGuard<'_, Option<Writer>>)> {
+    fn lock(&self) -> Option<(&Shared, MutexGuard<'_, Writers>)> {
         let shared = self.0.as_deref().filter(|shared| shared.forks == sys::forks())?;
-        Some((shared, shared.writer.lock().unwrap_or_else(PoisonError::into_inner)))
+        Some((shared, shared.writers.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }
 
@@ -106,16 +124,16 @@ impl Shared {
             folder: folder.clone(),
             forks: sys::forks(),
             info,
-            writer: Mutex::new(None),
+            writers: Mutex::default(),
         }
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Ok(Some(writer)) = self.writer.get_mut() {
-            // Only a forked child gets here with the lane open.
-            writer.abandon();
+        if let Ok(Writers { notes, samples }) = self.writers.get_mut() {
+            // Only a forked child gets here with a lane open.
+            [notes, samples].into_iter().flatten().for_each(Writer::abandon);
         }
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use lagtrace_format::*;
+use rustc_hash::FxHashMap;
 
 use crate::clock::Clock;
 use crate::meter::Meter;
@@ -42,6 +43,7 @@ struct Tape {
     /// The process's count of forks when the tape was made.
     forks: u32,
     turned: bool,
+    cached_sites: FxHashMap<usize, SiteId>,
 }
 
 impl Recorder {
@@ -103,8 +105,14 @@ impl Recorder {
         let writer = Writer::create(folder, &info, Lane::Main)?;
         let shared = Arc::new(Shared::new(folder, info, thread));
         let notes = Notes(Some(shared.clone()));
-        let tape =
-            Tape { writer, meter: Meter::default(), shared, forks: sys::forks(), turned: false };
+        let tape = Tape {
+            writer,
+            meter: Meter::default(),
+            shared,
+            forks: sys::forks(),
+            turned: false,
+            cached_sites: FxHashMap::default(),
+        };
         let inner = Rc::new(Inner { clock, tape: Some(RefCell::new(tape)), notes });
         let _ = CURRENT.try_with(|current| current.replace(Rc::downgrade(&inner)));
         Ok(Self(inner))
@@ -166,6 +174,19 @@ impl Recorder {
     /// Interns the site of a span, with the span's name as its function.
     pub fn site(&self, site: &Site) -> SiteId {
         self.intern(site, Names::site)
+    }
+
+    /// Like [`site`](Self::site), for a caller with nowhere to keep the id. `key` is the address of
+    /// a static that stands for the site.
+    #[inline]
+    pub fn site_cached(&self, key: usize, site: impl FnOnce() -> Site) -> SiteId {
+        let mut cached = None;
+        self.with(|tape| cached = tape.cached_sites.get(&key).copied());
+        cached.unwrap_or_else(|| {
+            let id = self.site(&site());
+            self.with(|tape| _ = tape.cached_sites.insert(key, id));
+            id
+        })
     }
 
     fn intern<Id: Default>(&self, site: &Site, add: impl FnOnce(&mut Names, &Site) -> Id) -> Id {

@@ -60,8 +60,8 @@ impl Reader {
                 match SegmentReader::open(path.clone()) {
                     Ok((_, preamble)) => {
                         self.index_of.insert(file.loop_id.clone(), self.loops.len());
-                        let (main, notes) = Default::default();
-                        self.loops.push(LoopReader { info: preamble.info, main, notes });
+                        let lanes = Default::default();
+                        self.loops.push(LoopReader { info: preamble.info, lanes });
                     }
                     Err(Unopened::NewerVersion(version)) => {
                         return Err(Error::NewerVersion(self.folder.path().to_owned(), version));
@@ -71,20 +71,18 @@ impl Reader {
                 }
             }
             if let Some(&index) = self.index_of.get(&file.loop_id) {
-                let LoopReader { main, notes, .. } = &mut self.loops[index];
-                if file.lane == Lane::Main { main } else { notes }.offer(file.sequence, path);
+                self.loops[index].lanes[file.lane as usize].offer(file.sequence, path);
             }
         }
         Ok(())
     }
 }
 
-/// Reads both lanes of one loop as one stream.
+/// Reads the lanes of one loop as one stream.
 pub struct LoopReader {
     /// Which loop it is.
     pub info: LoopInfo,
-    main: LaneReader,
-    notes: LaneReader,
+    lanes: [LaneReader; Lane::ALL.len()],
 }
 
 impl LoopReader {
@@ -96,10 +94,14 @@ impl LoopReader {
         names: &mut Names,
         mut visit: impl FnMut(Record, &mut Names),
     ) {
+        let [main, others @ ..] = &mut self.lanes;
         loop {
-            let note_at = self.notes.next_time(names).filter(|&at| at < limit);
-            self.main.read_until(note_at.map_or(limit, |at| at + 1), names, &mut visit);
-            match note_at.and_then(|_| self.notes.take_held()) {
+            let due = others
+                .iter_mut()
+                .filter_map(|lane| Some((lane.next_time(names).filter(|&at| at < limit)?, lane)))
+                .min_by_key(|&(at, _)| at);
+            main.read_until(due.as_ref().map_or(limit, |(at, _)| at + 1), names, &mut visit);
+            match due.and_then(|(_, lane)| lane.take_held()) {
                 // Notes only add detail, so the timeline is whole without them.
                 Some(Record { event: Event::Gap(_), .. }) => {}
                 Some(note) => visit_out_of_line(&mut visit, note, names),
@@ -110,31 +112,31 @@ impl LoopReader {
 
     /// The time of the next record, if one has been written.
     pub fn next_time(&mut self, names: &mut Names) -> Option<u64> {
-        [self.main.next_time(names), self.notes.next_time(names)].into_iter().flatten().min()
+        self.lanes.iter_mut().filter_map(|lane| lane.next_time(names)).min()
     }
 
     /// The time of the next record that the loop's own thread wrote.
     pub fn next_main_time(&mut self, names: &mut Names) -> Option<u64> {
-        self.main.next_time(names)
+        self.lanes[Lane::Main as usize].next_time(names)
     }
 
     /// Whether the loop's process is still recording.
     pub fn is_live(&self) -> bool {
-        self.main.has_writer()
+        self.lanes[Lane::Main as usize].has_writer()
     }
 
     /// Whether the loop goes on in a segment that the [`Reader`] has not found.
     pub fn awaits_segment(&self) -> bool {
-        self.main.awaits_segment()
+        self.lanes[Lane::Main as usize].awaits_segment()
     }
 
     /// What was missing from the part read so far.
     pub fn losses(&self) -> Losses {
-        let (main, notes) = (self.main.losses, self.notes.losses);
+        let losses = || self.lanes.iter().map(|lane| lane.losses);
         Losses {
-            out_of_room: main.out_of_room || notes.out_of_room,
-            dropped_events: main.dropped_events.saturating_add(notes.dropped_events),
-            damaged: main.damaged || notes.damaged,
+            out_of_room: losses().any(|it| it.out_of_room),
+            dropped_events: losses().map(|it| it.dropped_events).fold(0, u64::saturating_add),
+            damaged: losses().any(|it| it.damaged),
         }
     }
 
@@ -144,6 +146,6 @@ impl LoopReader {
             let count = lane.spent.iter().take_while(|(end, _)| *end < time).count();
             lane.spent.drain(..count).map(|(_, path)| path).collect::<Vec<_>>()
         };
-        [take(&mut self.main), take(&mut self.notes)].concat()
+        self.lanes.iter_mut().flat_map(take).collect()
     }
 }
