@@ -1,0 +1,104 @@
+//! What the watchdog does about a thread that has been busy for some milliseconds.
+
+mod naming;
+mod progress;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use lagtrace_recorder::{Busy, Notes, Recorder};
+pub(crate) use naming::flush;
+pub(crate) use progress::Seat;
+
+use crate::sys::{Subscription, ThreadProbe};
+use naming::Destination;
+use progress::Progress;
+
+const IN_PLACE_CAVEAT: &str =
+    "A thread that has called block_in_place counts as busy until it is a worker again.";
+
+/// The watched thread's end of its sampler.
+pub(crate) struct Watched {
+    seat: Arc<Mutex<Option<Seat>>>,
+    _signals: Option<Subscription>,
+}
+
+impl Watched {
+    /// Has the calling thread sampled. Its stacks end at `stack_base`.
+    pub fn new(recorder: &Recorder, stack_base: u64) -> Self {
+        let notes = recorder.notes();
+        let (probe, signals) = ThreadProbe::new(stack_base, |caveat| notes.caveat(caveat));
+        let seat = Arc::default();
+        recorder.sample_with(Sampler {
+            probe,
+            seat: Arc::clone(&seat),
+            destination: Destination::new(notes),
+            callback: Callback::default(),
+        });
+        Self { seat, _signals: signals }
+    }
+
+    pub fn set_seat(&self, seat: Option<Seat>) {
+        *self.seat.lock().unwrap_or_else(PoisonError::into_inner) = seat;
+    }
+}
+
+impl Drop for Watched {
+    /// A seat keeps the runtime's file descriptors open, and the sampler is dropped only later.
+    fn drop(&mut self) {
+        self.set_seat(None);
+    }
+}
+
+struct Sampler {
+    probe: ThreadProbe,
+    seat: Arc<Mutex<Option<Seat>>>,
+    destination: Arc<Destination>,
+    callback: Callback,
+}
+
+/// What is known of the callback that is running. It may be many polls that are not told apart.
+#[derive(Default)]
+struct Callback {
+    began: u64,
+    progress: Progress,
+    /// When the current poll was asked for a stack that it has yet to deliver.
+    asked_at: Option<u64>,
+    poll_is_marked: bool,
+}
+
+impl lagtrace_recorder::Sampler for Sampler {
+    fn sample(&mut self, notes: &Notes, busy: Busy) {
+        if self.callback.began != busy.running_since {
+            self.callback = Callback { began: busy.running_since, ..Callback::default() };
+        }
+        let callback = &mut self.callback;
+        let still_running = || notes.running_since() == Some(busy.running_since);
+
+        let delivered = self.probe.delivered_stack();
+        let delivered = callback.asked_at.take().zip(delivered);
+        let mark = delivered.as_ref().and_then(|(_, stack)| stack.mark);
+        let seat = self.seat.lock().unwrap_or_else(PoisonError::into_inner);
+        let moved_on = callback.progress.moved_on(self.probe.poll_state(), seat.as_ref(), mark);
+        drop(seat);
+        if !still_running() {
+            return;
+        }
+        if moved_on {
+            callback.poll_is_marked = false;
+            if callback.progress.is_in_place() {
+                self.destination.caveat_once(IN_PLACE_CAVEAT);
+            }
+            return notes.turned(busy.now);
+        }
+
+        callback.poll_is_marked |= mark.is_some();
+        if let Some((asked_at, stack)) = delivered {
+            self.destination.send(asked_at, stack.addresses);
+        }
+        match self.probe.request_stack(!callback.poll_is_marked) {
+            Some(stack) if still_running() => self.destination.send(busy.now, stack.addresses),
+            Some(_) => {}
+            None => callback.asked_at = Some(busy.now),
+        }
+    }
+}

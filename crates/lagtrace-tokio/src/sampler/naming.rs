@@ -1,0 +1,107 @@
+//! Names the frames of sampled stacks and writes them to the trace.
+//!
+//! Reading debug info can take a second. That happens on a thread of its own, so that the
+//! watchdog goes on looking.
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use lagtrace_recorder::{Notes, Origin, Site, spawn_without_signals};
+
+use crate::sys::Symbols;
+
+const MAX_QUEUED_STACKS: usize = 8_192;
+/// How long a loop that ends waits for the names of its last stacks.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(10);
+
+const DROPPED_CAVEAT: &str = "Some stacks were dropped, because they could not be named in time.";
+const NO_LINES_CAVEAT: &str = "The program has no debug info, so stacks lack lines and inlined functions. \
+    Set `debug = \"limited\"` and `strip = false` in its Cargo profile.";
+
+/// The way to the thread, with the process that it runs in.
+static NAMER: OnceLock<(SyncSender<Request>, u32)> = OnceLock::new();
+
+enum Request {
+    Name {
+        to: Arc<Destination>,
+        at: u64,
+        addresses: Vec<u64>,
+    },
+    /// Answered by dropping the sender.
+    Flush(SyncSender<()>),
+}
+
+/// The loop that stacks belong to.
+pub(super) struct Destination {
+    notes: Notes,
+    caveats: Mutex<Vec<&'static str>>,
+}
+
+impl Destination {
+    pub fn new(notes: &Notes) -> Arc<Self> {
+        Arc::new(Self { notes: notes.clone(), caveats: Mutex::default() })
+    }
+
+    pub fn send(self: &Arc<Self>, at: u64, addresses: Vec<u64>) {
+        let (namer, _) = NAMER.get_or_init(|| {
+            let (sender, requests) = sync_channel(MAX_QUEUED_STACKS);
+            // Without the thread the channel is closed, and each send fails.
+            let _ = spawn_without_signals("lagtrace-names", || serve(requests));
+            (sender, std::process::id())
+        });
+        if namer.try_send(Request::Name { to: self.clone(), at, addresses }).is_err() {
+            self.caveat_once(DROPPED_CAVEAT);
+        }
+    }
+
+    pub fn caveat_once(&self, sentence: &'static str) {
+        let mut said = self.caveats.lock().unwrap_or_else(PoisonError::into_inner);
+        if !said.contains(&sentence) {
+            said.push(sentence);
+            self.notes.caveat(sentence);
+        }
+    }
+}
+
+/// Waits until the stacks that have been sent are in the trace.
+pub(crate) fn flush() {
+    let (answer, answered) = sync_channel(0);
+    if let Some((namer, process)) = NAMER.get()
+        && *process == std::process::id()
+        && namer.try_send(Request::Flush(answer)).is_ok()
+    {
+        let _ = answered.recv_timeout(FLUSH_TIMEOUT);
+    }
+}
+
+fn serve(requests: Receiver<Request>) {
+    let mut symbols = Symbols::default();
+    for request in requests {
+        match request {
+            Request::Name { to, at, addresses } => {
+                let frames = symbols.frames(&addresses);
+                if lacks_lines(&frames) {
+                    to.caveat_once(NO_LINES_CAVEAT);
+                }
+                to.notes.sample(at, without_scheduler(&frames), false);
+            }
+            Request::Flush(answer) => drop(answer),
+        }
+    }
+}
+
+/// The standard library may have lines when the rest of the program has none.
+fn lacks_lines(frames: &[Site]) -> bool {
+    let is_user = |frame: &&Site| frame.origin == Origin::User;
+    match frames.iter().find(is_user) {
+        Some(_) => frames.iter().filter(is_user).all(|frame| frame.line.is_none()),
+        None => frames.iter().all(|frame| frame.line.is_none()),
+    }
+}
+
+/// Leaves out the runtime's outer frames, which are the same in every stack.
+fn without_scheduler(frames: &[Site]) -> &[Site] {
+    let outermost = frames.iter().rposition(|frame| frame.origin != Origin::Runtime);
+    outermost.map_or(frames, |outermost| &frames[..=outermost])
+}

@@ -1,0 +1,38 @@
+//! Takes the stack of a thread that is blocked in the kernel, without waking it.
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use super::memory;
+use super::snapshot::{Registers, Snapshot};
+
+pub(super) struct BlockedThread {
+    /// Holds "running", or a line that ends with the stack pointer and the program counter.
+    syscall_file: PathBuf,
+    snapshot: Snapshot,
+}
+
+impl BlockedThread {
+    /// For the calling thread. Fails if the system does not let a process look at itself.
+    pub fn new(stack_base: u64) -> io::Result<Self> {
+        let syscall_file = fs::canonicalize("/proc/thread-self/syscall")?;
+        fs::read(&syscall_file)?;
+        memory::read_array::<1>(&raw const stack_base as u64).ok_or_else(io::Error::last_os_error)?;
+        Ok(Self { syscall_file, snapshot: Snapshot::new(stack_base) })
+    }
+
+    /// `None` if the thread is running, or is ready to.
+    pub fn stack(&mut self) -> Option<Vec<u64>> {
+        let registers = self.registers()?;
+        self.snapshot.take(registers);
+        // The copy is worthless if the thread has moved on meanwhile.
+        (self.registers()? == registers).then(|| super::unwind(&self.snapshot))
+    }
+
+    fn registers(&self) -> Option<Registers> {
+        let line = fs::read_to_string(&self.syscall_file).ok()?;
+        let mut fields = line.split_whitespace().rev();
+        let mut address = || u64::from_str_radix(fields.next()?.strip_prefix("0x")?, 16).ok();
+        Some(Registers { pc: address()?, sp: address()?, bp: None })
+    }
+}

@@ -1,0 +1,72 @@
+mod blocked;
+mod exit;
+mod memory;
+mod modules;
+mod poll_state;
+mod running;
+mod rust_symbol;
+mod snapshot;
+mod symbols;
+mod unwind;
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+pub(crate) use exit::at_exit;
+pub(crate) use running::Subscription;
+pub(crate) use symbols::Symbols;
+
+use super::{PollState, Stack};
+use blocked::BlockedThread;
+use poll_state::PollStateReader;
+use running::CpuTimer;
+use snapshot::Snapshot;
+use unwind::Unwinder;
+
+/// Made on a thread, and then used by the watchdog to look at that thread.
+pub(crate) struct ThreadProbe {
+    poll_state: Option<PollStateReader>,
+    blocked: Option<BlockedThread>,
+    timer: Option<CpuTimer>,
+}
+
+impl ThreadProbe {
+    /// Stacks end at `stack_base`. What this system does not allow is told to `caveat`.
+    pub fn new(stack_base: u64, mut caveat: impl FnMut(&str)) -> (Self, Option<Subscription>) {
+        let poll_state = PollStateReader::new();
+        if poll_state.is_none() {
+            caveat("Tokio's current task could not be read, so a stall may be a run of short polls.");
+        }
+        let blocked = BlockedThread::new(stack_base)
+            .inspect_err(|error| caveat(&format!("Stacks of blocked threads were not sampled: {error}.")))
+            .ok();
+        let (timer, subscription) = CpuTimer::new(stack_base)
+            .inspect_err(|error| caveat(&format!("Stacks of running threads were not sampled: {error}.")))
+            .ok()
+            .unzip();
+        (Self { poll_state, blocked, timer }, subscription)
+    }
+
+    pub fn poll_state(&self) -> Option<PollState> {
+        self.poll_state.as_ref()?.read()
+    }
+
+    /// Gives the stack of a blocked thread at once. A running thread delivers its own within a
+    /// few milliseconds, and marks its current poll if asked to.
+    pub fn request_stack(&mut self, mark_poll: bool) -> Option<Stack> {
+        let addresses = self.blocked.as_mut().and_then(BlockedThread::stack);
+        if let (None, Some(timer)) = (&addresses, &self.timer) {
+            timer.request(mark_poll);
+        }
+        addresses.map(|addresses| Stack { addresses, mark: None })
+    }
+
+    /// The stack that a running thread has delivered since the last call.
+    pub fn delivered_stack(&mut self) -> Option<Stack> {
+        self.timer.as_ref()?.collect(|delivery| Stack { addresses: unwind(&delivery.snapshot), mark: delivery.mark })
+    }
+}
+
+fn unwind(snapshot: &Snapshot) -> Vec<u64> {
+    static UNWINDER: LazyLock<Mutex<Unwinder>> = LazyLock::new(Mutex::default);
+    UNWINDER.lock().unwrap_or_else(PoisonError::into_inner).unwind(snapshot)
+}

@@ -1,0 +1,118 @@
+//! Replaces the functions of [`tokio::task`] that start work.
+//!
+//! ```
+//! #[lagtrace_tokio::main]
+//! async fn main() {
+//!     let six = lagtrace_tokio::spawn(async { 6 });
+//!     let seven = lagtrace_tokio::task::spawn_blocking(|| 7);
+//!     assert_eq!(six.await.unwrap() * seven.await.unwrap(), 42);
+//! }
+//! ```
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use lagtrace_recorder::{Notes, monotonic};
+use tokio::task::JoinHandle;
+
+use crate::group::is_recording;
+use crate::wake::WakeClock;
+use crate::worker::{self, Restore};
+use crate::works::{Kind, Work};
+
+/// Replaces [`tokio::spawn`]. Records each poll, and how long the task waited for it.
+#[track_caller]
+pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + Send + 'static,
+    F::Output: Send + 'static,
+{
+    tokio::spawn(Task { future, recording: Recording::new::<F>() })
+}
+
+/// Replaces [`tokio::task::spawn_local`], and records what [`spawn`] does.
+#[track_caller]
+pub fn spawn_local<F>(future: F) -> JoinHandle<F::Output>
+where
+    F: Future + 'static,
+    F::Output: 'static,
+{
+    tokio::task::spawn_local(Task { future, recording: Recording::new::<F>() })
+}
+
+/// Replaces [`tokio::task::spawn_blocking`]. Records how long the job queued and ran, on the
+/// loop that started it.
+#[track_caller]
+pub fn spawn_blocking<F, R>(job: F) -> JoinHandle<R>
+where
+    F: FnOnce() -> R + Send + 'static,
+    R: Send + 'static,
+{
+    let work = Work::here(Kind::Blocking).of_type::<F>();
+    let queued = worker::with(|worker| (worker.notes().clone(), monotonic()));
+    tokio::task::spawn_blocking(move || {
+        let _report =
+            queued.map(|(notes, queued)| RunningJob { notes, work, queued, started: monotonic() });
+        job()
+    })
+}
+
+/// Reports the job when dropped, as also happens if it panics.
+struct RunningJob {
+    notes: Notes,
+    work: Work,
+    queued: u64,
+    started: u64,
+}
+
+impl Drop for RunningJob {
+    fn drop(&mut self) {
+        self.notes.job(
+            self.work.kind.name(),
+            &self.work.site(),
+            self.queued,
+            self.started,
+            monotonic(),
+        );
+    }
+}
+
+pin_project_lite::pin_project! {
+    struct Task<F> {
+        #[pin]
+        future: F,
+        recording: Option<Recording>,
+    }
+}
+
+struct Recording {
+    work: Work,
+    wakes: WakeClock,
+}
+
+impl Recording {
+    #[track_caller]
+    fn new<F>() -> Option<Self> {
+        if !is_recording() {
+            return None;
+        }
+        let work = Work::here(Kind::Task).of_type::<F>();
+        #[cfg(tokio_unstable)]
+        crate::poll_hooks::leave_to_wrapper(work.location);
+        Some(Self { work, wakes: WakeClock::new() })
+    }
+}
+
+impl<F: Future> Future for Task<F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let Some(Recording { work, wakes }) = this.recording else {
+            return this.future.poll(context);
+        };
+        let (ready_since, waker) = wakes.begin_poll(context);
+        let _restore = Restore(worker::with(|worker| worker.begin_poll(work, ready_since)));
+        this.future.poll(&mut Context::from_waker(waker))
+    }
+}

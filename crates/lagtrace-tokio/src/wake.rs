@@ -1,0 +1,55 @@
+//! Measures how long a task waits between its wake and its poll.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::task::{Context, Wake, Waker};
+
+use crate::worker;
+
+const NOT_WOKEN: u64 = 0;
+
+/// Stands between a task and its waker, to note when the task became ready.
+pub(crate) struct WakeClock {
+    spawned_at: u64,
+    relay: Option<(Arc<Relay>, Waker)>,
+}
+
+struct Relay {
+    task: Waker,
+    /// The first wake since the task was last polled.
+    woken_at: AtomicU64,
+}
+
+impl Wake for Relay {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if self.woken_at.load(Ordering::Relaxed) == NOT_WOKEN {
+            self.woken_at.store(worker::now(), Ordering::Relaxed);
+        }
+        self.task.wake_by_ref();
+    }
+}
+
+impl WakeClock {
+    pub fn new() -> Self {
+        Self { spawned_at: worker::now(), relay: None }
+    }
+
+    /// Begins a poll. Returns since when the task has been ready, and the waker to poll it with.
+    #[inline]
+    pub fn begin_poll(&mut self, context: &Context<'_>) -> (Option<u64>, &Waker) {
+        self.relay.take_if(|(relay, _)| !relay.task.will_wake(context.waker()));
+        let (relay, waker) = self.relay.get_or_insert_with(|| {
+            let woken_at = std::mem::replace(&mut self.spawned_at, NOT_WOKEN).into();
+            let relay = Arc::new(Relay { task: context.waker().clone(), woken_at });
+            (relay.clone(), relay.into())
+        });
+        // Not a swap, which costs more: a wake that is lost in between only goes untimed.
+        let woken_at = relay.woken_at.load(Ordering::Relaxed);
+        relay.woken_at.store(NOT_WOKEN, Ordering::Relaxed);
+        ((woken_at != NOT_WOKEN).then_some(woken_at), waker)
+    }
+}
