@@ -1,6 +1,6 @@
 //! The poll phase: waiting, and then whatever the wait brought.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +15,10 @@ use crate::{Loop, Phase};
 /// The token of the doorbell and the alarm, which only have to end the wait.
 const WAKE_UP: Token = Token(usize::MAX);
 const EVENTS_PER_WAIT: usize = 1024;
+
+/// A turn can take less time than asking the system for events. No program can tell an answer this
+/// many nanoseconds old from a new one: sending a byte to a socket takes longer.
+const ANSWER_KEEPS: u64 = 1_000;
 
 /// How other threads get the loop's attention.
 pub(crate) struct Doorbell {
@@ -43,6 +47,7 @@ impl Doorbell {
 pub(crate) struct Poller {
     poll: RefCell<(Poll, Events)>,
     alarm: Alarm,
+    answer_expires: Cell<u64>,
     pub doorbell: Arc<Doorbell>,
 }
 
@@ -55,6 +60,7 @@ impl Poller {
         Ok(Self {
             poll: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
             alarm,
+            answer_expires: Cell::new(0),
             doorbell: doorbell.into(),
         })
     }
@@ -119,6 +125,11 @@ impl Loop {
         if !self.0.sockets.borrow().any_open() {
             return Ok(());
         }
+        let now = self.now();
+        if now < self.0.poller.answer_expires.get() && !self.recorder().is_virtual() {
+            return Ok(());
+        }
+        self.0.poller.answer_expires.set(now + ANSWER_KEEPS);
         self.0.trace.enter(Phase::Poll);
         self.0.trace.take_over();
         self.collect_events(Some(Duration::ZERO))

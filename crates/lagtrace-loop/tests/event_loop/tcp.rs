@@ -265,3 +265,22 @@ fn a_listener_outlives_running_out_of_descriptors() {
     ev.run().unwrap();
     log.is(&["Err(Some(24))", "Ok(())"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_an_immediate_sends_is_read_before_the_next_immediate() {
+    fn send(ev: &Loop, mut peer: TcpStream, log: Log, left: u32) {
+        peer.write_all(b"x").unwrap();
+        ev.set_immediate(move |ev| {
+            log.is(&["read"]);
+            if left > 0 { send(ev, peer, log, left - 1) } else { ev.stop() }
+        });
+    }
+    let (ev, log) = (real_loop(), Log::default());
+    let (stream, peer) = pair(&ev);
+    peer.set_nodelay(true).unwrap();
+    let inner = log.clone();
+    stream.read(&ev, move |_, _| inner.push("read"));
+    send(&ev, peer, log, 20);
+    ev.run().unwrap();
+}
