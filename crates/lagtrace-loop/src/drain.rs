@@ -84,9 +84,7 @@ impl Loop {
     }
 
     #[inline]
-    pub(crate) fn settle_postponed_drain(&self) {
-        if self.0.drain.owed.get() {
-            self.drain();
-        }
+    pub(crate) fn is_drain_postponed(&self) -> bool {
+        self.0.drain.owed.get()
     }
 }

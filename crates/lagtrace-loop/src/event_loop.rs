@@ -175,7 +175,9 @@ impl Loop {
         self.0.trace.enter(phase);
         spans::in_phase(phase, || {
             callbacks();
-            self.settle_postponed_drain();
+            if self.is_drain_postponed() {
+                self.drain();
+            }
         });
     }
 

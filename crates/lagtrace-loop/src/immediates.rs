@@ -52,23 +52,34 @@ impl Loop {
         immediate
     }
 
-    /// Runs the immediates that were queued when the phase began; later ones wait a turn.
     #[inline]
     pub(crate) fn run_check(&self) {
-        let queued = self.0.immediates.borrow().queue.len();
-        if queued == 0 {
+        if !self.any_immediates() {
             return;
         }
         self.phase(Phase::Check, || {
-            for _ in 0..queued {
-                if self.is_stopping() {
-                    break;
-                }
-                if let Some(Queued { callback, ready, .. }) = self.pop_immediate() {
-                    callback.run(self, ready);
-                }
+            self.run_immediates();
+            // When the last one threw, Node takes up the newer immediates before it drains.
+            while self.is_drain_postponed() && self.any_immediates() && !self.is_stopping() {
+                self.run_immediates();
             }
         });
+    }
+
+    #[inline]
+    fn any_immediates(&self) -> bool {
+        !self.0.immediates.borrow().queue.is_empty()
+    }
+
+    /// Runs the immediates that are queued now; later ones wait a turn.
+    #[inline]
+    fn run_immediates(&self) {
+        let queued = self.0.immediates.borrow().queue.len();
+        for _ in (0..queued).take_while(|_| !self.is_stopping()) {
+            if let Some(Queued { callback, ready, .. }) = self.pop_immediate() {
+                callback.run(self, ready);
+            }
+        }
     }
 
     #[inline]

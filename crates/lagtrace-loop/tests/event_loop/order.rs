@@ -61,6 +61,20 @@ fn a_postponed_drain_follows_the_next_callback_or_ends_the_phase() {
 }
 
 #[test]
+fn newer_immediates_go_before_a_drain_that_the_last_immediate_postponed() {
+    let (ev, log) = (virtual_loop(), Log::default());
+    let (tick, immediate) = (log.says("tick"), log.says("immediate"));
+    ev.set_immediate(|ev| {
+        ev.next_tick(tick);
+        ev.set_immediate(immediate);
+        ev.postpone_drain();
+    });
+    ev.run().unwrap();
+    log.is(&["immediate", "tick"]);
+    assert_eq!(ev.turns(), 1);
+}
+
+#[test]
 fn a_due_list_runs_all_its_due_timers_before_the_next_list() {
     let (ev, log) = (virtual_loop(), Log::default());
     ev.set_timeout(ms(10), log.says("due at 10"));
