@@ -1,0 +1,43 @@
+//! Reading the engine's strings and typed arrays in place.
+#![allow(unsafe_code)]
+
+use std::borrow::Cow;
+
+use rquickjs::{FromJs, TypedArray};
+
+use crate::engine::{Ctx, Result, Value};
+
+/// An argument that is a `Uint8Array`, or a string taken as UTF-8.
+pub enum Bytes {
+    Array(TypedArray<'static, u8>),
+    Text(rquickjs::CString<'static>),
+}
+
+impl FromJs<'static> for Bytes {
+    fn from_js(_: &Ctx, value: Value) -> Result<Self> {
+        match value.try_into_string() {
+            Ok(text) => text.to_cstring().map(Self::Text),
+            Err(value) => TypedArray::from_value(value).map(Self::Array),
+        }
+    }
+}
+
+impl Bytes {
+    /// Lends the bytes to `read`, which must not call into JavaScript.
+    pub fn with<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        match self {
+            // SAFETY: only JavaScript can detach, resize or write to the array, and none runs in `read`.
+            Self::Array(array) => read(unsafe { array.as_bytes() }.unwrap_or_default()),
+            Self::Text(text) => read(&without_lone_surrogates(text.as_bytes())),
+        }
+    }
+}
+
+/// The engine writes a lone surrogate as three bytes that are not UTF-8. Node writes U+FFFD.
+fn without_lone_surrogates(text: &[u8]) -> Cow<'_, [u8]> {
+    let mut fixed = Cow::Borrowed(text);
+    for at in memchr::memchr_iter(0xED, text).filter(|&at| text[at + 1] >= 0xA0) {
+        fixed.to_mut()[at..at + 3].copy_from_slice("\u{FFFD}".as_bytes());
+    }
+    fixed
+}

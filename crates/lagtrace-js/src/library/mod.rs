@@ -1,0 +1,3 @@
+//! The parts of Node's library that are written in Rust, below the bindings that expose them.
+
+pub mod bytes;

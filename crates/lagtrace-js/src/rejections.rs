@@ -1,0 +1,52 @@
+//! Keeps promises that were rejected with no handler until the drain ends.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::{Engine, Js, Result, Value};
+
+#[derive(Default)]
+pub(crate) struct Rejections {
+    /// Each promise's place in the order of rejection, and its reason.
+    unhandled: RefCell<FxHashMap<Value, (u64, Value)>>,
+    count: Cell<u64>,
+    /// Those that got a handler after they were reported.
+    handled_late: RefCell<VecDeque<Value>>,
+}
+
+impl Rejections {
+    #[inline]
+    pub fn is_settled(&self) -> bool {
+        self.unhandled.borrow().is_empty() && self.handled_late.borrow().is_empty()
+    }
+
+    pub fn track(&self, promise: Value, reason: Value, handled: bool) {
+        if !handled {
+            let order = self.count.replace(self.count.get() + 1);
+            self.unhandled.borrow_mut().insert(promise, (order, reason));
+        } else if self.unhandled.borrow_mut().remove(&promise).is_none() {
+            self.handled_late.borrow_mut().push_back(promise);
+        }
+    }
+}
+
+impl Engine {
+    /// Reports those that are there now. A listener may handle one whose turn has not come.
+    #[cold]
+    pub(crate) fn report_rejections(self: Js) -> Result<()> {
+        let Rejections { unhandled, handled_late, .. } = &self.rejections;
+        let report = |event| self.builtin_function("internal/lifecycle", event);
+        while let Some(promise) = { handled_late.borrow_mut().pop_front() } {
+            report("rejectionHandled")?.call::<_, ()>((promise,))?;
+        }
+        let mut promises: Vec<_> = unhandled.borrow().keys().cloned().collect();
+        promises.sort_by_cached_key(|promise| unhandled.borrow()[promise].0);
+        for promise in promises {
+            let Some((_, reason)) = unhandled.borrow_mut().remove(&promise) else { continue };
+            report("unhandledRejection")?.call::<_, ()>((reason, promise))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+//! Calls to the system that have no safe wrapper. Those that only Linux has are in `linux.rs`.
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
+mod platform;
+
+pub use platform::{Interrupter, copy_if_mapped, resident_bytes};
+
+/// How much an interrupted thread can report.
+pub const REPORT_WORDS: usize = 384;
+
+/// The processor time that the process has used, in microseconds: in its own code, and in the kernel.
+#[allow(unsafe_code)]
+pub fn cpu_time() -> [f64; 2] {
+    // SAFETY: zeroes make a valid `rusage`, and the call writes only to it.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 * 1e6 + time.tv_usec as f64)
+}
+
+/// `kill(2)` with its raw arguments, as `process.kill` takes them.
+#[allow(unsafe_code)]
+pub fn kill(pid: i32, signal: i32) -> std::io::Result<()> {
+    // SAFETY: the call takes no pointers.
+    if unsafe { libc::kill(pid, signal) } == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
