@@ -1,0 +1,250 @@
+'use strict';
+
+/** @typedef {((...args: any[]) => any) & { listener?: Listener }} Listener */
+/** @typedef {string | symbol} EventName */
+/** @typedef {Listener[] & { warned?: boolean }} Listeners */
+
+const errors = () => require('./internal/errors');
+const errorMonitor = Symbol('events.errorMonitor');
+const captureRejectionSymbol = Symbol.for('nodejs.rejection');
+const capturesRejections = Symbol('kCapture');
+/** @type {Listeners} */
+const NONE = [];
+let defaultMaxListeners = 10;
+
+/**
+ * A plain function, not a class, as old code inherits with `EventEmitter.call(this)`. Code that only copies the
+ * prototype works too: the table of listeners is made on first use.
+ * @constructor
+ * @param {{ captureRejections?: boolean }} [options]
+ */
+function EventEmitter(options) {
+  /**
+   * Each list is replaced, never changed, so `emit` needs no copy.
+   * @type {Record<EventName, Listeners> | undefined}
+   */
+  this._events = Object.hasOwn(this, '_events') ? this._events : undefined;
+  if (options?.captureRejections) {
+    errors().validateBoolean(options.captureRejections, 'options.captureRejections');
+    Object.assign(this, { [capturesRejections]: true });
+  }
+}
+
+/** @param {unknown} listener */
+function checkListener(listener) {
+  if (typeof listener !== 'function') errors().validateFunction(listener, 'listener');
+}
+
+/**
+ * @param {EventEmitter} emitter
+ * @param {EventName} name
+ * @param {Listener} listener
+ * @param {boolean} first
+ */
+function add(emitter, name, listener, first) {
+  checkListener(listener);
+  if (emitter._events?.newListener) emitter.emit('newListener', name, listener.listener ?? listener);
+  const table = (emitter._events ??= Object.create(null));
+  const before = table[name];
+  if (before === undefined) {
+    table[name] = [listener];
+    return;
+  }
+  const after = (table[name] = first ? [listener].concat(before) : before.concat(listener));
+  const limit = emitter.getMaxListeners();
+  if (limit === 0 || after.length <= limit) return;
+  Object.assign(after, { warned: true });
+  if (before.warned) return;
+  const owner = require('./internal/inspect').inspect(emitter, { depth: -1 });
+  const message =
+    `Possible EventEmitter memory leak detected. ${after.length} ${String(name)} listeners added to ${owner}. ` +
+    `MaxListeners is ${limit}. Use emitter.setMaxListeners() to increase limit`;
+  const details = { name: 'MaxListenersExceededWarning', emitter, type: name, count: after.length };
+  process.emitWarning(Object.assign(new Error(message), details));
+}
+
+/**
+ * @param {EventEmitter} emitter
+ * @param {EventName} name
+ * @param {Listener} listener
+ */
+function singleUse(emitter, name, listener) {
+  checkListener(listener);
+  let used = false;
+  /** @type {Listener} */
+  const wrapper = (...args) => {
+    if (used) return undefined;
+    used = true;
+    emitter.removeListener(name, wrapper);
+    return listener.apply(emitter, args);
+  };
+  wrapper.listener = listener;
+  return wrapper;
+}
+
+/** @param {unknown} error */
+function unhandled(error) {
+  if (error instanceof Error) return error;
+  const message = `Unhandled error. (${require('./internal/inspect').inspect(error)})`;
+  return Object.assign(errors().codedError(Error, 'ERR_UNHANDLED_ERROR', message), { context: error });
+}
+
+/**
+ * @param {any} emitter
+ * @param {EventName} name
+ * @param {unknown[]} args
+ * @param {any} result what a listener returned
+ */
+function forwardRejection(emitter, name, args, result) {
+  if (name === 'error' || !emitter[capturesRejections] || typeof result?.then !== 'function') return;
+  result.then(undefined, (/** @type {unknown} */ error) => {
+    process.nextTick(() => {
+      if (emitter[captureRejectionSymbol]) emitter[captureRejectionSymbol](error, name, ...args);
+      else emitter.emit('error', error);
+    });
+  });
+}
+
+/** @type {(name: EventName, ...args: any[]) => boolean} */
+EventEmitter.prototype.emit = function emit(name, ...args) {
+  if (name === 'error' && this._events?.[errorMonitor]) this.emit(errorMonitor, ...args);
+  const listeners = this._events?.[name];
+  if (listeners === undefined) {
+    if (name === 'error') throw unhandled(args[0]);
+    return false;
+  }
+  for (let i = 0; i < listeners.length; i++) {
+    const result = listeners[i].apply(this, args);
+    if (result !== undefined) forwardRejection(this, name, args, result);
+  }
+  return true;
+};
+
+/** @type {(name: EventName, listener: Listener) => any} */
+EventEmitter.prototype.addListener = function addListener(name, listener) {
+  add(this, name, listener, false);
+  return this;
+};
+EventEmitter.prototype.on = EventEmitter.prototype.addListener;
+
+/** @type {(name: EventName, listener: Listener) => any} */
+EventEmitter.prototype.prependListener = function prependListener(name, listener) {
+  add(this, name, listener, true);
+  return this;
+};
+
+/** @type {(name: EventName, listener: Listener) => any} */
+EventEmitter.prototype.once = function once(name, listener) {
+  this.on(name, singleUse(this, name, listener));
+  return this;
+};
+
+/** @type {(name: EventName, listener: Listener) => any} */
+EventEmitter.prototype.prependOnceListener = function prependOnceListener(name, listener) {
+  this.prependListener(name, singleUse(this, name, listener));
+  return this;
+};
+
+/** @type {(name: EventName, listener: Listener) => any} */
+EventEmitter.prototype.removeListener = function removeListener(name, listener) {
+  checkListener(listener);
+  const table = this._events;
+  const before = table?.[name] ?? NONE;
+  const index = before.findLastIndex((each) => each === listener || each.listener === listener);
+  if (table === undefined || index < 0) return this;
+  if (before.length === 1) delete table[name];
+  else table[name] = Object.assign(before.toSpliced(index, 1), { warned: before.warned });
+  if (table.removeListener) this.emit('removeListener', name, listener.listener ?? listener);
+  return this;
+};
+EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
+
+/** @type {(name?: EventName) => any} */
+EventEmitter.prototype.removeAllListeners = function removeAllListeners(name) {
+  // Those who listen for removals go last, so that they hear of all the others.
+  const names = name === undefined ? [...this.eventNames().filter((n) => n !== 'removeListener'), 'removeListener'] : [name];
+  for (const each of names) {
+    for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
+  }
+  return this;
+};
+
+/** @type {(name: EventName) => Listener[]} */
+EventEmitter.prototype.rawListeners = function rawListeners(name) {
+  return [...(this._events?.[name] ?? NONE)];
+};
+
+/** @type {(name: EventName) => Listener[]} */
+EventEmitter.prototype.listeners = function listeners(name) {
+  return this.rawListeners(name).map((each) => each.listener ?? each);
+};
+
+/** @type {(name: EventName, listener?: Listener) => number} */
+EventEmitter.prototype.listenerCount = function listenerCount(name, listener) {
+  const all = this._events?.[name] ?? NONE;
+  return listener ? all.filter((each) => each === listener || each.listener === listener).length : all.length;
+};
+
+/** @type {() => EventName[]} */
+EventEmitter.prototype.eventNames = function eventNames() {
+  return Reflect.ownKeys(this._events ?? {});
+};
+
+/** @type {(limit: number) => any} */
+EventEmitter.prototype.setMaxListeners = function setMaxListeners(limit) {
+  errors().validateNumber(limit, 'setMaxListeners', 0);
+  /** @type {number | undefined} */
+  this._maxListeners = limit;
+  return this;
+};
+
+/** @type {() => number} */
+EventEmitter.prototype.getMaxListeners = function getMaxListeners() {
+  return this._maxListeners ?? defaultMaxListeners;
+};
+
+/** @type {(name: 'on' | 'once' | 'addAbortListener') => (...args: any[]) => any} */
+const lazily = (name) => (...args) => Reflect.apply(require('./internal/event-promises')[name], undefined, args);
+
+EventEmitter.EventEmitter = EventEmitter;
+Object.assign(EventEmitter, {
+  errorMonitor,
+  captureRejectionSymbol,
+  on: lazily('on'),
+  once: lazily('once'),
+  addAbortListener: lazily('addAbortListener'),
+  /** @type {(emitter: EventEmitter, name: EventName) => Listener[]} */
+  getEventListeners: (emitter, name) => emitter.listeners(name),
+  /** @type {(emitter: EventEmitter) => number} */
+  getMaxListeners: (emitter) => emitter.getMaxListeners(),
+  /** @type {(emitter: EventEmitter, name: EventName) => number} */
+  listenerCount: (emitter, name) => emitter.listenerCount(name),
+  /** @type {(limit?: number, ...emitters: EventEmitter[]) => void} */
+  setMaxListeners(limit = defaultMaxListeners, ...emitters) {
+    errors().validateNumber(limit, 'setMaxListeners', 0);
+    if (emitters.length === 0) defaultMaxListeners = limit;
+    // An EventTarget has no limit to raise in this runtime.
+    for (const emitter of emitters) emitter.setMaxListeners?.(limit);
+  },
+});
+
+Object.defineProperties(EventEmitter, {
+  defaultMaxListeners: {
+    enumerable: true,
+    get: () => defaultMaxListeners,
+    set(limit) {
+      errors().validateNumber(limit, 'defaultMaxListeners', 0);
+      defaultMaxListeners = limit;
+    },
+  },
+  captureRejections: {
+    enumerable: true,
+    get: () => Reflect.get(EventEmitter.prototype, capturesRejections) ?? false,
+    set(value) {
+      errors().validateBoolean(value, 'EventEmitter.captureRejections');
+      Reflect.set(EventEmitter.prototype, capturesRejections, value);
+    },
+  },
+});
+
+module.exports = EventEmitter;

@@ -1,0 +1,177 @@
+'use strict';
+// Errors that carry Node's `code` and wording, and the argument checks that throw them.
+
+/** @typedef {Error & { code: string } & Record<string, any>} CodedError */
+
+/** @type {(value: unknown, options?: object) => string} */
+const inspect = (value, options) => require('./inspect').inspect(value, options);
+
+/** @this {CodedError} */
+function describeWithCode() {
+  return `${this.name} [${this.code}]: ${this.message}`;
+}
+
+/**
+ * @param {ErrorConstructor} Base
+ * @param {string} code
+ * @param {string} message
+ * @returns {CodedError}
+ */
+function codedError(Base, code, message) {
+  const error = new Base(message);
+  const hidden = { writable: true, configurable: true };
+  const frames = error.stack?.split('\n').filter((line) => line.startsWith('    at ')) ?? [];
+  Object.defineProperties(error, {
+    stack: { ...hidden, value: [`${error.name} [${code}]: ${message}`, ...frames.slice(1)].join('\n') },
+    toString: { ...hidden, value: describeWithCode },
+  });
+  return Object.assign(error, { code });
+}
+
+/** @param {string} name */
+function subject(name) {
+  if (name.endsWith(' argument')) return name;
+  return `"${name}" ${name.includes('.') ? 'property' : 'argument'}`;
+}
+
+/** @param {string[]} words */
+function alternatives(words) {
+  return words.length < 3 ? words.join(' or ') : `${words.slice(0, -1).join(', ')}, or ${words.at(-1)}`;
+}
+
+/** @param {any} value */
+function received(value) {
+  if (value === null || value === undefined) return `${value}`;
+  if (typeof value === 'function') return `function ${value.name}`;
+  if (typeof value === 'object') {
+    return value.constructor?.name ? `an instance of ${value.constructor.name}` : inspect(value, { depth: -1 });
+  }
+  const shortened = typeof value === 'string' && value.length > 28 ? `${value.slice(0, 25)}...` : value;
+  return `type ${typeof value} (${inspect(shortened)})`;
+}
+
+/**
+ * @param {string} name
+ * @param {string | string[]} expected `typeof` names in lower case, classes capitalised
+ * @param {unknown} value
+ */
+function invalidArgType(name, expected, value) {
+  const all = [expected].flat();
+  const types = all.filter((type) => /^[a-z]+$/.test(type));
+  const classes = all.filter((type) => /^[A-Z]\w*$/.test(type));
+  const phrases = all.filter((type) => !types.includes(type) && !classes.includes(type));
+  const wanted = [
+    types.length > 0 && `${types.length > 1 ? 'one of' : 'of'} type ${alternatives(types)}`,
+    classes.length > 0 && `an instance of ${alternatives(classes)}`,
+    ...phrases,
+  ];
+  const message = `The ${subject(name)} must be ${wanted.filter(Boolean).join(' or ')}. Received ${received(value)}`;
+  return codedError(TypeError, 'ERR_INVALID_ARG_TYPE', message);
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ */
+function invalidArgValue(name, value, reason = 'is invalid') {
+  const role = name.includes('.') ? 'property' : 'argument';
+  const shown = inspect(value).replace(/^(.{128}).+/s, '$1...');
+  return codedError(TypeError, 'ERR_INVALID_ARG_VALUE', `The ${role} '${name}' ${reason}. Received ${shown}`);
+}
+
+/**
+ * @param {string} name
+ * @param {string} range
+ * @param {unknown} value
+ */
+function outOfRange(name, range, value) {
+  const isLong = (Number.isInteger(value) || typeof value === 'bigint') && Math.abs(Number(value)) > 2 ** 32;
+  const shown = inspect(value, { numericSeparator: isLong });
+  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${shown}`;
+  return codedError(RangeError, 'ERR_OUT_OF_RANGE', message);
+}
+
+class AbortError extends Error {
+  code = 'ABORT_ERR';
+  name = 'AbortError';
+}
+
+/** @param {{ reason?: unknown }} [signal] */
+function abortError(signal) {
+  return new AbortError('The operation was aborted', signal && { cause: signal.reason });
+}
+
+/**
+ * For a part of Node that this runtime leaves out.
+ * @param {string} what
+ */
+function unsupported(what) {
+  const message = `${what} is not part of lagtrace's built-in runtime; run the program with: lagtrace record -- node …`;
+  return codedError(Error, 'ERR_NOT_SUPPORTED', message);
+}
+
+/**
+ * @param {string} type
+ * @returns {(value: unknown, name: string) => void}
+ */
+const typeValidator = (type) => (value, name) => {
+  if (typeof value !== type) throw invalidArgType(name, type, value);
+};
+
+const validateBoolean = typeValidator('boolean');
+const validateFunction = typeValidator('function');
+const validateString = typeValidator('string');
+
+/**
+ * @param {any} value
+ * @param {string} name
+ */
+function validateNumber(value, name, min = -Infinity, max = Infinity) {
+  if (typeof value !== 'number') throw invalidArgType(name, 'number', value);
+  if (value >= min && value <= max) return;
+  const limits = [min > -Infinity && `>= ${min}`, max < Infinity && `<= ${max}`].filter(Boolean);
+  if (limits.length > 0) throw outOfRange(name, limits.join(' && '), value);
+}
+
+/**
+ * @param {any} value
+ * @param {string} name
+ */
+function validateInteger(value, name, min = Number.MIN_SAFE_INTEGER, max = Number.MAX_SAFE_INTEGER) {
+  if (typeof value === 'number' && !Number.isInteger(value)) throw outOfRange(name, 'an integer', value);
+  validateNumber(value, name, min, max);
+}
+
+/**
+ * @param {unknown} value
+ * @param {string} name
+ */
+function validateObject(value, name) {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw invalidArgType(name, 'object', value);
+}
+
+/**
+ * Accepts `undefined`, as a signal is always optional.
+ * @param {unknown} signal
+ * @param {string} name
+ */
+function validateAbortSignal(signal, name) {
+  if (signal === undefined || (typeof signal === 'object' && signal !== null && 'aborted' in signal)) return;
+  throw invalidArgType(name, 'AbortSignal', signal);
+}
+
+module.exports = {
+  abortError,
+  codedError,
+  invalidArgType,
+  invalidArgValue,
+  outOfRange,
+  unsupported,
+  validateAbortSignal,
+  validateBoolean,
+  validateFunction,
+  validateInteger,
+  validateNumber,
+  validateObject,
+  validateString,
+};
