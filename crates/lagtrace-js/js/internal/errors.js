@@ -166,6 +166,7 @@ module.exports = {
   invalidArgType,
   invalidArgValue,
   outOfRange,
+  received,
   unsupported,
   validateAbortSignal,
   validateBoolean,

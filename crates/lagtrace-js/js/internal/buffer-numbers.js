@@ -1,0 +1,93 @@
+'use strict';
+// The `read…` and `write…` methods of `Buffer`.
+
+const errors = () => require('./errors');
+
+/** @type {(bytes: Uint8Array, offset: number, size: number) => any} */
+function viewAt(bytes, offset, size) {
+  const last = bytes.length - size;
+  if (Number.isInteger(offset) && offset >= 0 && offset <= last) {
+    return new DataView(bytes.buffer, bytes.byteOffset + offset, size);
+  }
+  errors().validateInteger(offset, 'offset');
+  if (last >= 0) throw errors().outOfRange('offset', `>= 0 and <= ${last}`, offset);
+  throw errors().codedError(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', 'Attempt to access memory outside buffer bounds');
+}
+
+/** @type {(value: number | bigint, size: number, signed: boolean) => void} */
+function checkFits(value, size, signed) {
+  const bits = size * 8 - Number(signed);
+  const [min, limit] = [signed ? -(2 ** bits) : 0, 2 ** bits];
+  if (!(value < min || value >= limit)) return;
+  const n = typeof value === 'bigint' ? 'n' : '';
+  const power = `2${n} ** ${bits}${n}`;
+  const range = size <= 4 ? `>= ${min} and <= ${limit - 1}` : `>= ${signed ? `-(${power})` : `0${n}`} and < ${power}`;
+  throw errors().outOfRange('value', range, value);
+}
+
+/** @type {Record<string, Function>} */
+const methods = {};
+
+/** @type {(name: string, read: (this: Uint8Array, ...args: any[]) => unknown, write: typeof read) => void} */
+function define(name, read, write) {
+  for (const spelling of [name, name.replace('UInt', 'Uint')]) {
+    methods[`read${spelling}`] = read;
+    methods[`write${spelling}`] = write;
+  }
+}
+
+/** @type {(name: string, type: string, size: number, littleEndian: boolean) => void} */
+function defineFixedSize(name, type, size, littleEndian) {
+  const [get, set] = [`get${type}`, `set${type}`];
+  const [isInteger, signed] = [!type.startsWith('Float'), !type.includes('Uint')];
+  define(
+    name,
+    function read(offset = 0) {
+      return viewAt(this, offset, size)[get](0, littleEndian);
+    },
+    function write(value, offset = 0) {
+      if (isInteger) checkFits(value, size, signed);
+      viewAt(this, offset, size)[set](0, value, littleEndian);
+      return offset + size;
+    },
+  );
+}
+
+/** @type {(name: string, signed: boolean, littleEndian: boolean) => void} */
+function defineAnySize(name, signed, littleEndian) {
+  /** @type {(bytes: Uint8Array, offset: number, size: number) => number[]} Least significant first. */
+  const positions = (bytes, offset, size) => {
+    errors().validateInteger(size, 'byteLength', 1, 6);
+    viewAt(bytes, offset, size);
+    return Array.from({ length: size }, (_, i) => offset + (littleEndian ? i : size - 1 - i));
+  };
+  define(
+    name,
+    function read(offset, size) {
+      const value = positions(this, offset, size).reduceRight((sum, position) => sum * 256 + this[position], 0);
+      return signed && value >= 256 ** size / 2 ? value - 256 ** size : value;
+    },
+    function write(value, offset, size) {
+      const targets = positions(this, offset, size);
+      checkFits(value, size, signed);
+      targets.forEach((position, i) => (this[position] = Math.floor(Math.trunc(value) / 256 ** i)));
+      return offset + size;
+    },
+  );
+}
+
+defineFixedSize('Int8', 'Int8', 1, false);
+defineFixedSize('UInt8', 'Uint8', 1, false);
+for (const order of ['LE', 'BE']) {
+  const littleEndian = order === 'LE';
+  defineFixedSize(`Float${order}`, 'Float32', 4, littleEndian);
+  defineFixedSize(`Double${order}`, 'Float64', 8, littleEndian);
+  for (const [name, type] of [['Int', 'Int'], ['UInt', 'Uint']]) {
+    defineFixedSize(`${name}16${order}`, `${type}16`, 2, littleEndian);
+    defineFixedSize(`${name}32${order}`, `${type}32`, 4, littleEndian);
+    defineFixedSize(`Big${name}64${order}`, `Big${type}64`, 8, littleEndian);
+    defineAnySize(name + order, name === 'Int', littleEndian);
+  }
+}
+
+module.exports = methods;
