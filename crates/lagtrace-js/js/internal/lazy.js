@@ -3,8 +3,10 @@
 /**
  * Gives `target` properties whose values are made on first use, so that a module loads only the parts in use.
  * @template {object} T
+ * @template {Record<string, () => any>} M
  * @param {T} target
- * @param {Record<string, () => unknown>} makers
+ * @param {M} makers
+ * @returns {T & Record<keyof M, any>}
  */
 function defineLazily(target, makers) {
   for (const [name, make] of Object.entries(makers)) {
@@ -15,7 +17,7 @@ function defineLazily(target, makers) {
     };
     Object.defineProperty(target, name, { get: () => set(make()), set, enumerable: true, configurable: true });
   }
-  return target;
+  return /** @type {any} */ (target);
 }
 
 module.exports = { defineLazily };

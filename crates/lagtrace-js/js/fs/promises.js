@@ -1,0 +1,71 @@
+'use strict';
+
+const { runPromised } = require('../internal/fs/drivers');
+const { operations, withReadBuffer } = require('../internal/fs/operations');
+
+/** @type {(name: string, ...args: any[]) => Promise<any>} */
+function run(name, ...args) {
+  return runPromised(name, Reflect.get(operations, name)(...args));
+}
+
+class FileHandle {
+  /** @param {number} fd */
+  constructor(fd) {
+    this.fd = fd;
+  }
+
+  /** @type {(name: string, ...args: any[]) => Promise<any>} */
+  _run(name, ...args) {
+    if (this.fd >= 0) return run(name, this.fd, ...args);
+    return Promise.reject(Object.assign(new Error('file closed'), { code: 'EBADF', syscall: name }));
+  }
+
+  /** @param {unknown[]} args */
+  async read(...args) {
+    const [buffer, ...range] = withReadBuffer(args);
+    return { bytesRead: await this._run('read', buffer, ...range), buffer };
+  }
+
+  /** @type {(buffer: unknown, ...range: unknown[]) => Promise<object>} */
+  async write(buffer, ...range) {
+    return { bytesWritten: await this._run('write', buffer, ...range), buffer };
+  }
+
+  async close() {
+    const { fd } = this;
+    this.fd = -1;
+    if (fd >= 0) await run('close', fd);
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
+  }
+}
+
+const HANDLE_METHODS = {
+  appendFile: 'appendFile',
+  chmod: 'fchmod',
+  datasync: 'fdatasync',
+  readFile: 'readFile',
+  stat: 'fstat',
+  sync: 'fsync',
+  truncate: 'ftruncate',
+  writeFile: 'writeFile',
+};
+for (const [method, name] of Object.entries(HANDLE_METHODS)) {
+  /** @this {FileHandle} */
+  const forward = function (/** @type {unknown[]} */ ...args) {
+    return this._run(name, ...args);
+  };
+  Reflect.set(FileHandle.prototype, method, forward);
+}
+
+/** @type {Record<string, any>} */
+const promises = { constants: binding('fs').constants };
+for (const name of Object.keys(operations)) {
+  const takesDescriptor = name[0] === 'f' || ['close', 'read', 'write'].includes(name);
+  if (!takesDescriptor) promises[name] = (/** @type {unknown[]} */ ...args) => run(name, ...args);
+}
+promises.open = async (/** @type {unknown[]} */ ...args) => new FileHandle(await run('open', ...args));
+
+module.exports = promises;

@@ -1,0 +1,96 @@
+'use strict';
+
+const { validateInteger, validateObject } = require('./internal/errors');
+const { Connection } = require('./internal/http/connection');
+const { validateHeaderName, validateHeaderValue } = require('./internal/http/fields');
+const { IncomingMessage } = require('./internal/http/incoming');
+const { METHODS, STATUS_CODES } = require('./internal/http/names');
+const { OutgoingMessage } = require('./internal/http/outgoing');
+const { ServerResponse } = require('./internal/http/response');
+const { defineLazily } = require('./internal/lazy');
+const net = require('./net');
+
+const maxHeaderSize = 16 * 1024;
+
+class Server extends net.Server {
+  timeout = 0;
+  /** @type {Set<InstanceType<typeof Connection>>} */
+  #connections = new Set();
+
+  /**
+   * @param {any} [options]
+   * @param {(request: any, response: any) => void} [listener]
+   */
+  constructor(options, listener) {
+    if (typeof options === 'function') [options, listener] = [undefined, options];
+    validateObject((options ??= {}), 'options');
+    super({ noDelay: true, ...options, allowHalfOpen: true });
+    /** @type {(name: string, fallback: number) => number} */
+    const limit = (name, fallback) => {
+      validateInteger(options[name] ?? fallback, name, 0);
+      return options[name] ?? fallback;
+    };
+    this.requestTimeout = limit('requestTimeout', 300_000);
+    this.headersTimeout = limit('headersTimeout', Math.min(60_000, this.requestTimeout));
+    this.keepAliveTimeout = limit('keepAliveTimeout', 5000);
+    this.maxHeaderSize = limit('maxHeaderSize', maxHeaderSize);
+    this.requireHostHeader = options.requireHostHeader ?? true;
+    if (listener) this.on('request', listener);
+    this.on('connection', (socket) => this.#serve(socket));
+  }
+
+  /** @param {unknown} socket */
+  #serve(socket) {
+    /** @type {InstanceType<typeof Connection>} */
+    const connection = new Connection(this, socket, () => this.#connections.delete(connection));
+    this.#connections.add(connection);
+  }
+
+  /** @type {(ms: number, listener?: () => void) => this} */
+  setTimeout(ms, listener) {
+    this.timeout = ms;
+    if (listener) this.on('timeout', listener);
+    return this;
+  }
+
+  /** @param {(error?: Error) => void} [callback] */
+  close(callback) {
+    this.closeIdleConnections();
+    return super.close(callback);
+  }
+
+  closeIdleConnections() {
+    for (const connection of this.#connections) if (connection.isIdle) connection.socket.destroy();
+  }
+
+  closeAllConnections() {
+    for (const connection of this.#connections) connection.socket.destroy();
+  }
+}
+
+const client = () => require('./internal/http/client');
+const agent = () => require('./internal/http/agent');
+
+const http = {
+  IncomingMessage,
+  METHODS,
+  OutgoingMessage,
+  STATUS_CODES,
+  Server,
+  ServerResponse,
+  maxHeaderSize,
+  validateHeaderName,
+  validateHeaderValue,
+  /** @param {ConstructorParameters<typeof Server>} args */
+  createServer: (...args) => new Server(...args),
+  /** @type {(...args: any[]) => any} */
+  request: (...args) => new (client().ClientRequest)(...args),
+  /** @type {(...args: any[]) => any} */
+  get: (...args) => http.request(...args).end(),
+};
+
+module.exports = defineLazily(http, {
+  Agent: () => agent().Agent,
+  ClientRequest: () => client().ClientRequest,
+  globalAgent: () => new (agent().Agent)({ keepAlive: true, timeout: 5000 }),
+});

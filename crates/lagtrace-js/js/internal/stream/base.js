@@ -1,0 +1,75 @@
+'use strict';
+// What sockets, HTTP messages and file streams have in common: their end of life, and what may be written to them.
+
+const { Buffer } = require('../../buffer');
+const EventEmitter = require('../../events');
+const { abortError, codedError, invalidArgType, validateAbortSignal } = require('../errors');
+const { emitTraced } = require('../traced');
+
+/** @typedef {(error?: any) => void} Done */
+
+const HIGH_WATER_MARK = 16 * 1024;
+
+class Stream extends EventEmitter {
+  destroyed = false;
+
+  /** What the kinds of this stream's callbacks start with in the trace. */
+  get _kind() {
+    return 'stream';
+  }
+
+  /** @param {unknown} [error] */
+  destroy(error) {
+    if (this.destroyed) return this;
+    this.destroyed = true;
+    this.errored = error ?? null;
+    this._destroy(error, (failure) => process.nextTick(() => this._emitClosed(failure)));
+    return this;
+  }
+
+  /** @type {(error: unknown, done: Done) => void} Gives up what the stream holds. */
+  _destroy(error, done) {
+    done(error);
+  }
+
+  /** @type {(error: unknown, ...closeArguments: unknown[]) => void} */
+  _emitClosed(error, ...closeArguments) {
+    this.closed = true;
+    if (error) this._emit('error', error);
+    this._emit('close', ...closeArguments);
+  }
+
+  /** @type {(name: string, ...args: unknown[]) => boolean} See `emitTraced` for when this may be called. */
+  _emit(name, ...args) {
+    if (this._events?.[name] === undefined && name !== 'error') return false;
+    return emitTraced(this, `${this._kind}.${name}`, name, ...args);
+  }
+
+  /** One side has come to its end. */
+  _sideEnded() {
+    this.destroy();
+  }
+
+  /** @param {AbortSignal | undefined} signal */
+  _destroyOnAbort(signal) {
+    validateAbortSignal(signal, 'options.signal');
+    if (signal === undefined) return;
+    const abort = () => this.destroy(abortError(signal));
+    if (signal.aborted) process.nextTick(abort);
+    signal.addEventListener('abort', abort);
+    this.once('close', () => signal.removeEventListener('abort', abort));
+  }
+}
+
+/** @type {(chunk: unknown, encoding: any) => string | Uint8Array} A string that comes back is to be sent as UTF-8. */
+function toChunk(chunk, encoding) {
+  if (typeof chunk === 'string') return !encoding || encoding === 'utf8' ? chunk : Buffer.from(chunk, encoding);
+  if (chunk instanceof Uint8Array) return chunk;
+  if (chunk === null) throw codedError(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
+  throw invalidArgType('chunk', ['string', 'Buffer', 'Uint8Array'], chunk);
+}
+
+const writeAfterEnd = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
+const writeAfterDestroy = () => codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
+
+module.exports = { HIGH_WATER_MARK, Stream, toChunk, writeAfterDestroy, writeAfterEnd };

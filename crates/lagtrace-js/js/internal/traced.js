@@ -1,0 +1,30 @@
+'use strict';
+
+const { continueAs } = binding('trace');
+
+/**
+ * Emits an event so that each listener shows in the trace as a callback of its own, at its own line.
+ *
+ * Call it only from a callback of the loop or a tick, never on behalf of the program: the rest of the program's
+ * function would be blamed on the listener.
+ * @param {any} emitter
+ * @param {string} kind
+ * @param {string} name
+ * @param {unknown[]} args
+ * @returns {boolean} whether there was a listener
+ */
+function emitTraced(emitter, kind, name, ...args) {
+  const listeners = emitter._events?.[name];
+  if (listeners === undefined) return name === 'error' && emitter.emit(name, ...args);
+  if (listeners.length === 1 || name === 'error') {
+    continueAs(kind, listeners[0].listener ?? listeners[0]);
+    return emitter.emit(name, ...args);
+  }
+  for (const listener of listeners) {
+    continueAs(kind, listener.listener ?? listener);
+    listener.apply(emitter, args);
+  }
+  return true;
+}
+
+module.exports = { continueAs, emitTraced };

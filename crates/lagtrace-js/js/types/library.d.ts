@@ -1,0 +1,87 @@
+// The bindings of the library modules. A negative number in place of a result is a system error.
+
+type FileCall = [syscall: string, ...args: unknown[]];
+type SocketAddress = [ip: string, port: number] | undefined;
+
+type HttpPart =
+  | number // more input is needed, and this many bytes are held
+  | [flags: number, methodOrStatus: string | number, urlOrReason: string, fields: string]
+  | ArrayBuffer // a piece of the body
+  | string // the end of the body, with its trailers
+  | { code: string; reason: string };
+
+interface Bindings {
+  buffer: {
+    encodeUtf8(text: string): ArrayBuffer;
+    decodeUtf8(bytes: Uint8Array): string;
+    utf8Length(text: string): number;
+    isUtf8(bytes: Uint8Array): boolean;
+    compare(a: Uint8Array, b: Uint8Array): number;
+    find(haystack: Uint8Array, needle: Uint8Array, from: number): number | undefined;
+    findLast(haystack: Uint8Array, needle: Uint8Array, from: number): number | undefined;
+  };
+  errno: {
+    describe(errno: number): [code: string, text: string];
+  };
+  fs: {
+    constants: Record<string, number>;
+    call(call: FileCall): unknown;
+    submit(call: FileCall, kind: string, site: Function, callback: (result: unknown) => void): void;
+  };
+  http: {
+    open(isServer: boolean, maxHeaderSize: number): number;
+    /** Returns how many bytes wait to be parsed. */
+    push(parser: number, bytes: Uint8Array): number;
+    next(parser: number, isBodiless: boolean): HttpPart;
+    endsWithInput(parser: number): boolean;
+    /** Returns what was not parsed. */
+    close(parser: number): ArrayBuffer;
+  };
+  os: {
+    uname(): [type: string, hostname: string, release: string, version: string, machine: string];
+    home(): string | undefined;
+    parallelism(): number;
+  };
+  tcp: {
+    ipVersion(text: string): number;
+    lookUp(host: string, callback: (addresses: string[]) => void): void;
+    listen(ip: string, port: number, callback: (stream: number) => void): number;
+    listenerAddress(listener: number): SocketAddress;
+    setListenerRef(listener: number, isReferenced: boolean): void;
+    closeListener(listener: number): void;
+    connect(ip: string, port: number, callback: (errno: number | undefined) => void): number;
+    /** `undefined` stands for the end. */
+    read(stream: number, callback: (result: ArrayBuffer | number | undefined) => void): void;
+    /** Returns the count of bytes if all went out at once; otherwise `callback` gets it. */
+    write(stream: number, chunk: string | Uint8Array, callback: (count: number) => void): number | undefined;
+    shutdown(stream: number, callback: () => void): void;
+    close(stream: number, callback: () => void): void;
+    localAddress(stream: number): SocketAddress;
+    peerAddress(stream: number): SocketAddress;
+    setRef(stream: number, isReferenced: boolean): void;
+    setReading(stream: number, isReading: boolean): void;
+    setKeepAlive(stream: number, idleMs: number | undefined): boolean;
+    setNoDelay(stream: number, noDelay: boolean): boolean;
+    resetOnClose(stream: number): boolean;
+  };
+  trace: {
+    continueAs(kind: string, listener: Function): void;
+  };
+  types: {
+    classOf(value: unknown): string;
+    isProxy(value: unknown): boolean;
+    promiseState(promise: unknown): [state: 'pending' | 'fulfilled' | 'rejected', result: unknown];
+    proxyParts(proxy: unknown): [target: object, handler: object] | undefined;
+  };
+}
+
+// QuickJS has these ahead of TypeScript's own declarations.
+interface Uint8Array<TArrayBuffer extends ArrayBufferLike> {
+  toBase64(options?: { alphabet?: string; omitPadding?: boolean }): string;
+  toHex(): string;
+}
+
+interface Uint8ArrayConstructor {
+  fromBase64(text: string): Uint8Array<ArrayBuffer>;
+  fromHex(text: string): Uint8Array<ArrayBuffer>;
+}
