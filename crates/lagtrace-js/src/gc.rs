@@ -28,9 +28,9 @@ impl Engine {
     pub(crate) fn collect_if_due(&self) {
         let recorder = self.event_loop().recorder();
         if self.gc_threshold() != self.collector.backstop.get() {
-            recorder.notes().caveat(
-                "A garbage collection amid very large allocations was not timed.",
-            );
+            recorder
+                .notes()
+                .caveat("A garbage collection amid very large allocations was not timed.");
             self.plan_collection();
         } else if self.heap_size() >= self.collector.due_at.get() {
             recorder.gc_start(recorder.now());

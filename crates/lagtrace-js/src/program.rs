@@ -62,6 +62,9 @@ impl Program {
         ev.drain();
         ev.let_first_millisecond_pass()?;
         loop {
+            if js.drain_is_unfinished() {
+                ev.postpone_drain();
+            }
             ev.run()?;
             step(js, "beforeExit").catch(js.ctx()).map_err(failed)?;
             ev.drain();

@@ -65,7 +65,8 @@ interface Bindings {
     resetOnClose(stream: number): boolean;
   };
   trace: {
-    continueAs(kind: string, listener: Function): void;
+    continueAs(kind: string, listener: Function | undefined): void;
+    continueAsScript(file: string): void;
   };
   types: {
     classOf(value: unknown): string;

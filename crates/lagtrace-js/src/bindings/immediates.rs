@@ -28,8 +28,11 @@ struct Immediates {
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     let ev = js.event_loop();
-    let immediates: &Immediates =
-        Box::leak(Box::new(Immediates { js, prototype: js.object()?.into(), last_turn: Cell::new(0) }));
+    let immediates: &Immediates = Box::leak(Box::new(Immediates {
+        js,
+        prototype: js.object()?.into(),
+        last_turn: Cell::new(0),
+    }));
     let use_prototype = |prototype| drop(immediates.prototype.replace(prototype));
     exports.set("usePrototype", Func::from(use_prototype))?;
 

@@ -35,7 +35,9 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         Ok(vec![module.namespace()?.into_value(), done.into_value()])
     };
     exports.set("evaluateModule", Func::from(evaluate_module))?;
-    let outcome = |promise: rquickjs::Promise<'static>| promise.result::<Value>().transpose().map(|outcome| outcome.is_some());
+    let outcome = |promise: rquickjs::Promise<'static>| {
+        promise.result::<Value>().transpose().map(|outcome| outcome.is_some())
+    };
     exports.set("isFulfilled", Func::from(outcome))
 }
 

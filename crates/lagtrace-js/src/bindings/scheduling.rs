@@ -16,5 +16,8 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
 
     let origin = ev.now();
     exports.set("elapsed", Func::from(move || (ev.now() - origin) as f64 / 1e6))?;
-    exports.set("nanoseconds", Func::from(|| Value::new_big_int(js.ctx().clone(), ev.now().cast_signed())))
+    exports.set(
+        "nanoseconds",
+        Func::from(|| Value::new_big_int(js.ctx().clone(), ev.now().cast_signed())),
+    )
 }

@@ -52,7 +52,8 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         last_id: Cell::new(0),
         thrown_in: Cell::new(None),
     }));
-    exports.set("usePrototype", Func::from(|prototype| drop(timers.prototype.replace(prototype))))?;
+    exports
+        .set("usePrototype", Func::from(|prototype| drop(timers.prototype.replace(prototype))))?;
     let start =
         |callback, delay, repeats, arguments| timers.start(callback, delay, repeats, arguments);
     exports.set("start", Func::from(start))?;
@@ -100,7 +101,8 @@ impl Timers {
             referenced: Cell::new(true),
             id: Cell::new(None),
         };
-        Handle::instance_proto(state, self.prototype.borrow().clone()).inspect(|handle| self.arm(handle))
+        Handle::instance_proto(state, self.prototype.borrow().clone())
+            .inspect(|handle| self.arm(handle))
     }
 
     fn arm(&'static self, handle: &Handle) {

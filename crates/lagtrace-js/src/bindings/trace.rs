@@ -20,8 +20,14 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     };
     let continue_as_script = |file: String| js.event_loop().continue_as(js.script_work(&file));
     exports.set("continueAsScript", Func::from(continue_as_script))?;
-    exports.set("workOf", Func::from(move |kind, site| Class::instance(js.ctx().clone(), Work(work(kind, site)))))?;
-    exports.set("continueAs", Func::from(move |kind, site| js.event_loop().continue_as(work(kind, site))))
+    exports.set(
+        "workOf",
+        Func::from(move |kind, site| Class::instance(js.ctx().clone(), Work(work(kind, site)))),
+    )?;
+    exports.set(
+        "continueAs",
+        Func::from(move |kind, site| js.event_loop().continue_as(work(kind, site))),
+    )
 }
 
 /// Kept for good: the library has only a few dozen kinds.

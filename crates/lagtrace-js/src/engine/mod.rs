@@ -8,8 +8,8 @@ mod memory;
 mod raw;
 
 use lagtrace_loop::Loop;
-use rquickjs::function::IntoArgs;
 use rquickjs::Runtime;
+use rquickjs::function::IntoArgs;
 use rustix::process::{Resource, getrlimit};
 
 pub use self::code::Compiled;

@@ -25,5 +25,9 @@ pub fn cpu_time() -> [f64; 2] {
 #[allow(unsafe_code)]
 pub fn kill(pid: i32, signal: i32) -> std::io::Result<()> {
     // SAFETY: the call takes no pointers.
-    if unsafe { libc::kill(pid, signal) } == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    if unsafe { libc::kill(pid, signal) } == 0 {
+        Ok(())
+    } else {
+        Err(std::io::Error::last_os_error())
+    }
 }

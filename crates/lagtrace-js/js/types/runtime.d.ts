@@ -1,0 +1,111 @@
+// What every built-in module can see, and the bindings of the runtime's core.
+
+declare function binding<Name extends keyof Bindings>(name: Name): Bindings[Name];
+
+type NodeProcess = import('../events') & Record<string, any>;
+type AbortSignal = InstanceType<typeof import('../internal/abort').AbortSignal>;
+
+declare var process: NodeProcess;
+declare var console: typeof import('../console');
+declare var performance: typeof import('../perf_hooks').performance;
+declare var setTimeout: typeof import('../timers').setTimeout;
+declare var setInterval: typeof import('../timers').setInterval;
+declare var setImmediate: typeof import('../timers').setImmediate;
+declare var clearTimeout: typeof import('../timers').clearTimeout;
+declare var clearInterval: typeof import('../timers').clearInterval;
+declare var clearImmediate: typeof import('../timers').clearImmediate;
+declare function queueMicrotask(callback: () => void): void;
+
+declare class DOMException extends Error {
+  constructor(message?: string, name?: string);
+}
+
+interface ErrorConstructor {
+  captureStackTrace(target: object, above?: Function): void;
+}
+
+interface CallSite {
+  getColumnNumber(): number;
+  getFileName(): string | null;
+  getFunction(): Function | undefined;
+  getFunctionName(): string | null;
+  getLineNumber(): number;
+  isConstructor(): boolean;
+  isNative(): boolean;
+}
+
+/** A module's real path or `node:<name>`. It has no format if only its syntax can tell. */
+interface Resolved {
+  path: string;
+  format?: 'module' | 'commonjs' | 'json' | 'binary' | 'builtin';
+}
+
+interface Bindings {
+  immediates: {
+    usePrototype(prototype: object): void;
+    setImmediate(callback: Function, ...args: unknown[]): any;
+    clear(immediate: object): void;
+    setRef(immediate: object, isReferenced: boolean): void;
+    hasRef(immediate: object): boolean;
+    isQueued(immediate: object): boolean;
+  };
+  modules: {
+    builtinNames: string[];
+    builtin(name: string): unknown;
+    resolve(specifier: string, folder: string, isImport: boolean): Resolved | undefined;
+    read(file: string): string;
+    evaluate(source: string, file: string, firstLine: number): any;
+    evaluateModule(name: string, source: string): [namespace: any, done: Promise<void>];
+    /** Throws the reason of a rejected promise. */
+    isFulfilled(promise: Promise<unknown>): boolean;
+  };
+  /** A status is 0, or a negative `errno`. */
+  process: {
+    pid: number;
+    os: string;
+    arch: string;
+    version: string;
+    execPath: string;
+    parentPid(): number;
+    getuid(): number;
+    geteuid(): number;
+    getgid(): number;
+    getegid(): number;
+    environment(): Record<string, string>;
+    cwd(): string | undefined;
+    chdir(folder: string): number;
+    cpuTime(): [user: number, system: number];
+    residentBytes(): number | undefined;
+    heapBytes(): number;
+    write(fd: number, data: string | Uint8Array): number;
+    terminalSize(fd: number): [columns: number, rows: number] | undefined;
+    isInputTerminal(): boolean;
+    /** Of the signals from 1 on. */
+    signalNames(): (string | undefined)[];
+    listen(signal: number, listener?: () => void): number;
+    kill(pid: number, signal: number): number;
+    exit(code: number): never;
+    abort(): never;
+    /** Ends the process because the program cannot start. */
+    refuse(cause: string): never;
+  };
+  scheduling: {
+    nextTick(callback: Function, ...args: unknown[]): void;
+    closeTicks(): void;
+    /** Milliseconds since the program started. */
+    elapsed(): number;
+    nanoseconds(): bigint;
+  };
+  timers: {
+    usePrototype(prototype: object): void;
+    start(callback: Function, delay: number, repeats: boolean, args: unknown[]): any;
+    clear(timer: object): void;
+    refresh(timer: object): void;
+    setRef(timer: object, isReferenced: boolean): void;
+    hasRef(timer: object): boolean;
+    isLive(timer: object): boolean;
+    delayOf(timer: object): number;
+    idOf(timer: object): number;
+    withId(id: number): object | undefined;
+  };
+}
