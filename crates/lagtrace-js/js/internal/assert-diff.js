@@ -85,7 +85,8 @@ function describeFailure(operator, actual, expected) {
     case 'deepEqual':
       return `Expected values to be loosely deep-equal:\n\n${show(actual)}\n\nshould loosely deep-equal\n\n${show(expected)}`;
     case 'notDeepEqual':
-      return `Expected "actual" not to be loosely deep-equal to:\n\n${show(actual)}`;
+      if (show(actual) === show(expected)) return `Expected "actual" not to be loosely deep-equal to:\n\n${show(actual)}`;
+      return `Expected values not to be loosely deep-equal:\n\n${show(actual)}\n\nshould not loosely deep-equal\n\n${show(expected)}`;
     default:
       return `${show(actual)} ${operator} ${show(expected)}`;
   }

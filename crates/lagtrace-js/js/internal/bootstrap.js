@@ -32,6 +32,7 @@ function defineGlobals() {
     ...exportsOf(['AbortController', 'AbortSignal'], () => require('./abort')),
     ...exportsOf(['CustomEvent', 'Event', 'EventTarget'], () => require('./event-target')),
     ...exportsOf(['TextDecoder', 'TextEncoder'], () => require('../util')),
+    ...exportsOf(['URL', 'URLSearchParams'], () => require('./url')),
     Buffer: () => require('../buffer').Buffer,
     console: () => require('../console'),
     process: () => require('../process'),

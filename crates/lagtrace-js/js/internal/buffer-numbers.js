@@ -17,11 +17,12 @@ function viewAt(bytes, offset, size) {
 /** @type {(value: number | bigint, size: number, signed: boolean) => void} */
 function checkFits(value, size, signed) {
   const bits = size * 8 - Number(signed);
-  const [min, limit] = [signed ? -(2 ** bits) : 0, 2 ** bits];
+  const limit = typeof value === 'bigint' ? 1n << BigInt(bits) : 2 ** bits;
+  const min = signed ? -limit : 0;
   if (!(value < min || value >= limit)) return;
   const n = typeof value === 'bigint' ? 'n' : '';
   const power = `2${n} ** ${bits}${n}`;
-  const range = size <= 4 ? `>= ${min} and <= ${limit - 1}` : `>= ${signed ? `-(${power})` : `0${n}`} and < ${power}`;
+  const range = size <= 4 ? `>= ${min} and <= ${2 ** bits - 1}` : `>= ${signed ? `-(${power})` : `0${n}`} and < ${power}`;
   throw errors().outOfRange('value', range, value);
 }
 

@@ -6,6 +6,12 @@
 /** @type {(value: unknown, options?: object) => string} */
 const inspect = (value, options) => require('./inspect').inspect(value, options);
 
+/**
+ * The lines of an error's stack, without those inside this file.
+ * @param {Error} error
+ */
+const callerFrames = (error) => `${error.stack}`.split('\n').filter((line) => /^ {4}at (?!.*node:internal\/errors:)/.test(line));
+
 /** @this {CodedError} */
 function describeWithCode() {
   return `${this.name} [${this.code}]: ${this.message}`;
@@ -20,9 +26,9 @@ function describeWithCode() {
 function codedError(Base, code, message) {
   const error = new Base(message);
   const hidden = { writable: true, configurable: true };
-  const frames = error.stack?.split('\n').filter((line) => line.startsWith('    at ')) ?? [];
+  const frames = callerFrames(error);
   Object.defineProperties(error, {
-    stack: { ...hidden, value: [`${error.name} [${code}]: ${message}`, ...frames.slice(1)].join('\n') },
+    stack: { ...hidden, value: [`${error.name} [${code}]: ${message}`, ...frames].join('\n') },
     toString: { ...hidden, value: describeWithCode },
   });
   return Object.assign(error, { code });

@@ -13,6 +13,7 @@ const { counted } = require('./inspect-primitive');
  *
  * @typedef {object} Shape
  * @property {string} [base] stands for the value, and is all that is shown if it has no properties
+ * @property {string} [style] for the base when it stands alone
  * @property {string} [prefix] goes before the brackets
  * @property {boolean} [isList]
  * @property {boolean} [isEmpty]
@@ -71,11 +72,11 @@ function callable({ value, name, tag }) {
   const ownName = Object.hasOwn(value, 'name') && typeof value.name === 'string' ? value.name : '';
   if (/^class\b[^]*}$/.test(Function.prototype.toString.call(value))) {
     const parent = Object.getPrototypeOf(value)?.name;
-    return { base: `[class ${ownName || '(anonymous)'}${tag}${parent ? ` extends ${parent}` : ''}]` };
+    return { base: `[class ${ownName || '(anonymous)'}${tag}${parent ? ` extends ${parent}` : ''}]`, style: 'special' };
   }
   const orphan = name === null ? ' (null prototype)' : '';
   const subclass = name === null || name === classOf(value) ? '' : ` ${name}`;
-  return { base: `[${classOf(value)}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}` };
+  return { base: `[${classOf(value)}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}`, style: 'special' };
 }
 
 /** @type {(subject: Subject) => Shape} */
@@ -97,18 +98,17 @@ function error({ value, name, inspector }) {
 /** @type {(subject: Subject) => Shape} */
 function boxed({ value, name, tag, inspector }) {
   const type = classOf(value);
-  const { stylize } = inspector.options;
   const primitive = Reflect.get(globalThis, type).prototype.valueOf.call(value);
   const subclass = name === type ? '' : ` (${name ?? 'null prototype'})`;
   const base = `[${type}${subclass}: ${require('./inspect').inspect(primitive)}]${tag}`;
-  return { base: stylize(base, type.toLowerCase()), keys: type === 'String' ? inspector.namedKeys(value) : undefined };
+  return { base, style: type.toLowerCase(), keys: type === 'String' ? inspector.namedKeys(value) : undefined };
 }
 
 /** @type {(type: string, describe: (value: any) => string) => (subject: Subject) => Shape} */
 const literal = (type, describe) => (subject) => {
   const prefix = label(subject, type);
   const base = (prefix === type ? '' : `${prefix} `) + describe(subject.value);
-  return { base: subject.inspector.options.stylize(base, type.toLowerCase()) };
+  return { base, style: type.toLowerCase() };
 };
 
 /** @type {(subject: Subject) => Shape} */
@@ -141,7 +141,7 @@ const opaque = (subject) => ({
 
 /** @type {Record<string, (subject: Subject) => Shape>} */
 const SHAPES = {
-  Arguments: (subject) => ({ ...array(subject), prefix: '[Arguments]' }),
+  Arguments: () => ({ prefix: '[Arguments]' }),
   ArrayBuffer: arrayBuffer,
   BigInt: boxed,
   Boolean: boxed,
@@ -160,7 +160,6 @@ const SHAPES = {
   String: boxed,
   Symbol: boxed,
   WeakMap: opaque,
-  WeakRef: (subject) => ({ prefix: label(subject, 'WeakRef'), entries: () => [subject.inspector.showNested(subject.value.deref())] }),
   WeakSet: opaque,
 };
 
@@ -170,9 +169,7 @@ function shapeOf(subject) {
   const special = SHAPES[classOf(value)];
   if (special) return special(subject);
   if (Array.isArray(value) || ArrayBuffer.isView(value)) return array(subject);
-  if (typeof value === 'function') {
-    return { base: subject.inspector.options.stylize(`${callable(subject).base}`, 'special') };
-  }
+  if (typeof value === 'function') return callable(subject);
   if (value instanceof Error) return error(subject);
   return { prefix: name === 'Object' && tag === '' ? '' : label(subject, 'Object') };
 }

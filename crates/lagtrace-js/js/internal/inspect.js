@@ -157,13 +157,14 @@ class Inspector {
     const isNewTag = typeof rawTag === 'string' && rawTag !== '' && rawTag !== name;
     const tag = isNewTag && !propertyIsEnumerable.call(value, Symbol.toStringTag) ? ` [${rawTag}]` : '';
     const subject = { value, name, tag, inspector: this };
-    const { base = '', prefix, isList, isEmpty, keys = this.ownKeys(value), entries: ownEntries } = shapeOf(subject);
+    const { base = '', style = '', prefix, isList, isEmpty, keys = this.ownKeys(value), entries: ownEntries } = shapeOf(subject);
     const open = (prefix ? `${prefix} ` : '') + (isList ? '[' : '{');
     const close = isList ? ']' : '}';
-    if (keys.length === 0 && (isEmpty || !ownEntries)) return base || open + close;
+    if (keys.length === 0 && (isEmpty || !ownEntries)) return base ? stylize(base, style) : open + close;
 
     const depth = this.#ancestors.length;
     if (maxDepth !== null && depth > maxDepth) {
+      if (style === 'regexp') return stylize(base, style);
       const title = label(subject, classOf(value));
       return stylize(name === null ? title : `[${title}]`, 'special');
     }

@@ -26,7 +26,7 @@ interface Bindings {
   fs: {
     constants: Record<string, number>;
     call(call: FileCall): unknown;
-    submit(call: FileCall, kind: string, site: Function, callback: (result: unknown) => void): void;
+    submit(call: FileCall, work: object, callback: (result: unknown) => void): void;
   };
   http: {
     open(isServer: boolean, maxHeaderSize: number): number;
@@ -65,6 +65,7 @@ interface Bindings {
     resetOnClose(stream: number): boolean;
   };
   trace: {
+    workOf(kind: string, site: Function): object;
     continueAs(kind: string, listener: Function | undefined): void;
     continueAsScript(file: string): void;
   };
@@ -73,6 +74,12 @@ interface Bindings {
     isProxy(value: unknown): boolean;
     promiseState(promise: unknown): [state: 'pending' | 'fulfilled' | 'rejected', result: unknown];
     proxyParts(proxy: unknown): [target: object, handler: object] | undefined;
+  };
+  url: {
+    parse(input: string, base: string | undefined): string[] | undefined;
+    set(href: string, part: string, value: string): string[] | undefined;
+    parseQuery(query: string): string[][];
+    formatQuery(pairs: string[][]): string;
   };
 }
 

@@ -1,12 +1,20 @@
 //! What the built-in modules need from Rust. Each file is one `binding('<name>')`, whose type is
 //! in `js/types/<name>.d.ts`.
 
+mod buffer;
+mod errno;
+mod fs;
+mod http;
 mod immediates;
 mod modules;
+mod os;
 mod process;
 mod scheduling;
+mod tcp;
 mod timers;
 mod trace;
+mod types;
+mod url;
 
 use rquickjs::Exception;
 
@@ -14,12 +22,20 @@ use crate::engine::{Function, Js, Object, Result, Value};
 
 pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
     match name {
+        "buffer" => buffer::define(js, exports),
+        "errno" => errno::define(js, exports),
+        "fs" => fs::define(js, exports),
+        "http" => http::define(js, exports),
         "immediates" => immediates::define(js, exports),
         "modules" => modules::define(js, exports),
+        "os" => os::define(js, exports),
         "process" => process::define(js, exports),
         "scheduling" => scheduling::define(js, exports),
+        "tcp" => tcp::define(js, exports),
         "timers" => timers::define(js, exports),
         "trace" => trace::define(js, exports),
+        "types" => types::define(js, exports),
+        "url" => url::define(js, exports),
         _ => Err(Exception::throw_internal(js.ctx(), &format!("no binding {name}"))),
     }
 }

@@ -2,6 +2,7 @@
 // Runs an operation's system calls: at once, or one after another on the worker pool.
 
 const native = binding('fs');
+const { continueAs, workOf } = binding('trace');
 
 /** @typedef {import('./operations').Call} Call */
 /** @typedef {import('./operations').Steps} Steps */
@@ -34,10 +35,12 @@ function runSync(steps) {
  */
 function runOnPool(name, steps, callback, site = callback) {
   const kind = `fs.${name}`;
+  const work = workOf(kind, site);
+  const innerWork = ENDS_WITH_CLOSE.includes(name) ? workOf(`${kind}:step`, site) : work;
   /** @param {Call} call */
   const submit = (call) => {
-    const isInner = ENDS_WITH_CLOSE.includes(name) && call[0] !== 'close';
-    native.submit(call, isInner ? `${kind}:${call[0]}` : kind, site, (result) => {
+    const jobWork = call[0] === 'close' ? work : innerWork;
+    native.submit(call, jobWork, (result) => {
       let step;
       let failure = null;
       try {
@@ -46,7 +49,7 @@ function runOnPool(name, steps, callback, site = callback) {
         failure = error;
       }
       if (step && !step.done) return submit(step.value);
-      if (isInner) binding('trace').continueAs(kind, site);
+      if (jobWork !== work) continueAs(kind, site);
       return step?.value === undefined ? callback(failure) : callback(null, step.value);
     });
   };

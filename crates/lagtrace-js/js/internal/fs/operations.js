@@ -117,7 +117,7 @@ function* mkdir(path, options) {
   if (!recursive) return yield call;
   try {
     yield call;
-    return require('../../path').resolve(call[1]);
+    return call[1];
   } catch (error) {
     const { code } = Object(error);
     const parent = require('../../path').dirname(call[1]);

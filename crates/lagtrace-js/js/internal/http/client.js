@@ -7,6 +7,7 @@ const { codedError, unsupported } = require('../errors');
 const { toPort } = require('../net/address');
 const { connectionReset } = require('../system-error');
 const { emitTraced } = require('../traced');
+const { URL } = require('../url');
 const { Agent } = require('./agent');
 const { validateHeaderName } = require('./fields');
 const { HEAD, IncomingMessage, parseError } = require('./incoming');
@@ -14,9 +15,9 @@ const { OutgoingMessage } = require('./outgoing');
 
 const USUALLY_BODILESS = ['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT'];
 
-/** @param {string | URL} input */
+/** @param {unknown} input */
 function urlOptions(input) {
-  const { protocol, hostname, port, pathname, search, username, password } = new URL(input);
+  const { protocol, hostname, port, pathname, search, username, password } = /** @type {any} */ (new URL(input));
   const auth = username || password ? decodeURIComponent(`${username}:${password}`) : undefined;
   return { protocol, hostname: hostname.replace(/^\[|\]$/g, ''), port, path: pathname + search, auth };
 }

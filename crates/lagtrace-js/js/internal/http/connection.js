@@ -191,7 +191,6 @@ class Connection {
     this.#response = undefined;
     // What the program left unread must be got out of the way of the next request.
     if (request.readableFlowing === null && (this.#request || request._events)) request.resume();
-    if (request.destroyed) this.socket.destroySoon();
     if (!response.shouldKeepAlive) {
       this.#state = 'over';
       this.socket.destroySoon();

@@ -121,6 +121,13 @@ class IncomingMessage extends Readable {
     this._push(null);
   }
 
+  /** A server that stops reading a request can still answer it. */
+  _stopIterating() {
+    if (this.method !== null) this.socket = null;
+    this.destroy();
+    this._onRoom?.();
+  }
+
   /** The connection was lost. */
   _abort() {
     this.destroy(connectionReset('aborted'));
@@ -128,8 +135,10 @@ class IncomingMessage extends Readable {
 
   /** @type {(error: unknown, done: (error: unknown) => void) => void} */
   _destroy(error, done) {
-    if (this.aborted) this.emit('aborted');
-    if (!this.complete) this.socket?.destroy();
+    if (this.aborted) {
+      this.emit('aborted');
+      this.socket?.destroy();
+    }
     // A peer that goes away must not end a process that does not listen for it.
     done(this.listenerCount('error') > 0 ? error : null);
   }

@@ -42,10 +42,11 @@ class Readable extends Stream {
    * @returns {boolean} whether there is room for more
    */
   _push(bytes) {
+    if (this.destroyed) return true;
     this.#sourceEnded = bytes === null;
     const chunk = this.#decode(bytes);
     if (chunk?.length) {
-      if (this.readableFlowing && this.#chunks.length === 0 && !this.#isScheduled) {
+      if (bytes && this.readableFlowing && this.#chunks.length === 0 && !this.#isScheduled) {
         this._emit('data', chunk);
         return true;
       }
@@ -210,8 +211,12 @@ class Readable extends Stream {
         else yield chunk;
       }
     } finally {
-      if (!this.readableEnded) this.destroy();
+      if (!this.readableEnded) this._stopIterating();
     }
+  }
+
+  _stopIterating() {
+    this.destroy();
   }
 }
 
