@@ -1,0 +1,49 @@
+'use strict';
+
+const timers = require('./timers.cjs');
+
+/**
+ * The functions of the shared library. All but `start` do nothing while there is no recording.
+ *
+ * @typedef {object} Native
+ * @property {(trace: string, script: string, leash: string, major: number, timerNow: number) => string} start
+ *   Returns why it could not start, or an empty string.
+ * @property {(sentence: string) => void} caveat
+ * @property {() => number} now
+ * @property {(callback: unknown, due: number, period: number, repeats: number) => void} timer
+ * @property {(callback: unknown, queued: number) => void} immediate
+ * @property {() => void} returned
+ */
+
+/**
+ * Starts to record this thread's loop, or throws.
+ *
+ * @param {object} options
+ * @param {string} options.trace The trace's folder.
+ * @param {string} [options.leash] When attaching, the socket whose closing ends the recording.
+ * @param {timers.Lists} [options.lists] When attaching, Node's lists of the timers that are set.
+ */
+function start({ trace, leash = '', lists }) {
+  const library = { exports: /** @type {Native} */ ({}) };
+  process.dlopen(library, `${__dirname}/probe.node`);
+  const native = library.exports;
+
+  const script = '_eval' in process ? '' : (process.argv[1] ?? '');
+  const timerNow = timers.now();
+  const refusal = native.start(trace, script, leash, parseInt(process.versions.node), timerNow);
+  if (refusal) throw new Error(refusal);
+
+  if (Number.isNaN(timerNow) || !timers.observe(native)) {
+    native.caveat('Timers and immediates were not told apart, and their lateness is unknown.');
+  } else if (lists) {
+    timers.adopt(lists);
+  } else if (leash) {
+    native.caveat('Timers that were set before attaching were not told apart.');
+  }
+}
+
+module.exports = { start };
+
+// The program may list its modules.
+delete require.cache[__filename];
+delete require.cache[require.resolve('./timers.cjs')];

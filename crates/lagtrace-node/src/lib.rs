@@ -1,0 +1,62 @@
+//! The probe that lagtrace loads into Node.js.
+//!
+//! The `lagtrace` binary builds this crate as a shared library and carries it, with the
+//! [`SCRIPTS`] that load it. The probe patches libuv's call of `epoll_pwait`, wraps the callbacks
+//! that mark the loop's phases, and asks V8 for stacks while a callback runs long.
+//!
+//! `sys` holds all that touches Node's memory, and reports what it sees to `probe`, which turns it
+//! into events. Each assumption about Node is checked at the start. Where one fails, the probe
+//! records less and leaves a caveat in the trace.
+//!
+//! It works on x86-64 Linux. Elsewhere the library is empty.
+
+use std::hash::BuildHasher;
+
+macro_rules! where_supported {
+    ($(mod $name:ident;)*) => {
+        $(#[cfg(all(target_os = "linux", target_arch = "x86_64"))] mod $name;)*
+    };
+}
+
+where_supported! {
+    mod churn;
+    mod code_map;
+    mod jobs;
+    mod native_samples;
+    mod probe;
+    mod sampler;
+    mod session;
+    mod sites;
+    mod sys;
+}
+
+/// Whether there is a probe for this platform.
+pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+/// The name under which the scripts expect the shared library beside them.
+pub const LIBRARY: &str = "probe.node";
+/// The script to give to `node --require`.
+pub const PRELOAD: &str = "preload.cjs";
+/// The script whose `start` function begins a recording in a running process.
+pub const LOADER: &str = "loader.cjs";
+
+/// The names and texts of the scripts.
+pub const SCRIPTS: [(&str, &str); 3] = [
+    (PRELOAD, include_str!("../js/preload.cjs")),
+    (LOADER, include_str!("../js/loader.cjs")),
+    ("timers.cjs", include_str!("../js/timers.cjs")),
+];
+
+/// The kept file of a trace that has a line for each Node process that could not be recorded.
+pub const REFUSALS: &str = "node-refusals";
+
+/// The kept file of a trace that holds the source map of a script compiled in memory, as a URL.
+///
+/// ```
+/// use lagtrace_node::inline_map_name;
+///
+/// assert_ne!(inline_map_name("/srv/a.ts"), inline_map_name("/srv/b.ts"));
+/// ```
+pub fn inline_map_name(script: &str) -> String {
+    format!("inline-map-{:016x}", rustc_hash::FxBuildHasher.hash_one(script))
+}

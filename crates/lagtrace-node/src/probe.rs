@@ -1,0 +1,334 @@
+//! Turns what the hooks see into the events of one loop.
+
+use std::cell::Cell;
+
+use lagtrace_recorder::{Phase, Ready, Recorder, Site, WorkId, kind};
+
+use crate::code_map::Mapped;
+use crate::jobs::{JobNames, Name, Times};
+use crate::sampler::Stacks;
+use crate::sites::Callbacks;
+use crate::sys::napi::Value;
+use crate::sys::phases::Phases;
+use crate::sys::poll::{Found, Markers, Polls};
+use crate::sys::pool::Pool;
+use crate::sys::uv::Readable;
+use crate::sys::v8::Isolate;
+
+const MILLISECOND: u64 = 1_000_000;
+/// A shorter drain counts as part of the timer or immediate before it, and costs no event.
+const LONG_DRAIN: u64 = MILLISECOND / 2;
+
+/// What a callback answers, when that is all the probe knows of it. Samples find its code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Accept,
+    Connect,
+    Read,
+    Write,
+    Datagram,
+    Pipe,
+    Terminal,
+    Signal,
+    FileWatch,
+    Message,
+    Other,
+    Pending,
+    Close,
+    Drain,
+    Exit,
+}
+
+/// In the order of [`Source`].
+const KINDS: [&str; 15] = [
+    "net.accept", "net.connect", "net.read", "net.write", "dgram", "pipe", "tty", "signal",
+    "fs.watch", "message", "io", "pending", "close", kind::MICROTASK, "exit",
+];
+
+/// What could be hooked on this Node. Dropping a hook takes it out.
+pub struct Hooks {
+    pub stacks: Option<Stacks>,
+    pub polls: Polls,
+    pub phases: Option<Phases>,
+    pub pool: Option<Pool>,
+    pub isolate: Option<Isolate>,
+    pub mapped: Option<Mapped>,
+    pub leash: Option<Readable>,
+}
+
+pub struct Probe {
+    pub hooks: Hooks,
+    recorder: Recorder,
+    started: u64,
+    /// The millisecond from which Node's timers count.
+    timer_base: u64,
+    works: [WorkId; KINDS.len()],
+    callbacks: Callbacks,
+    jobs: JobNames,
+    phase: Cell<Phase>,
+    in_callback: Cell<bool>,
+    /// When the running timer or immediate returned, leaving its drain to run.
+    returned: Cell<Option<u64>>,
+    /// libuv looks twice before it waits, and that is one turn.
+    owes_turn: Cell<bool>,
+    watching_calls: Cell<bool>,
+    gc_depth: Cell<u32>,
+}
+
+impl Probe {
+    pub fn new(recorder: Recorder, hooks: Hooks, timer_base: u64) -> Self {
+        hooks.isolate.inspect(|isolate| isolate.watch_gc(true));
+        Self {
+            started: recorder.now(),
+            timer_base,
+            works: KINDS.map(|kind| recorder.work(kind, &Site::default())),
+            callbacks: Callbacks::new(&recorder, hooks.isolate),
+            jobs: JobNames::default(),
+            phase: Cell::new(Phase::Main),
+            in_callback: Cell::default(),
+            returned: Cell::default(),
+            owes_turn: Cell::default(),
+            watching_calls: Cell::default(),
+            gc_depth: Cell::default(),
+            hooks,
+            recorder,
+        }
+    }
+
+    pub fn caveat(&self, sentence: &str) {
+        self.recorder.notes().caveat(sentence);
+    }
+
+    pub fn script_starts(&self, site: &Site) {
+        self.start(Phase::Main, self.recorder.work(kind::SCRIPT, site), Ready::Unknown);
+    }
+
+    /// The inspector breaks into whatever is running, and that goes on.
+    pub fn attached(&self) {
+        self.start_for(Phase::Poll, Source::Other);
+    }
+
+    #[inline]
+    pub fn poll_starts(&self, may_wait: bool) {
+        self.settle_poll();
+        if self.phase.get() != Phase::Poll || self.in_callback.get() || may_wait {
+            let now = self.own_code(Phase::Poll);
+            if may_wait {
+                self.recorder.wait(now);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn poll_ends(&self, waited: bool, found: Found) {
+        let is_coarse = self.hooks.phases.is_none();
+        let found_nothing = matches!(found, Found::Nothing) && !is_coarse;
+        self.owes_turn.set(found_nothing && !waited);
+        if !found_nothing && !waited {
+            self.recorder.turn();
+        }
+        match found {
+            _ if is_coarse => self.start_for(Phase::Poll, Source::Other),
+            Found::Marked(Some(source)) => self.start_for(Phase::Poll, source),
+            Found::Unmarked => {
+                self.watch_calls(true);
+                self.start_for(Phase::Poll, Source::Other);
+            }
+            Found::Nothing if !waited => {}
+            Found::Nothing | Found::Marked(None) => self.recorder.end(self.recorder.now()),
+        }
+    }
+
+    /// The next event of a poll is handled, by a callback from `source` or by libuv alone.
+    #[inline]
+    pub fn io_starts(&self, source: Option<Source>) {
+        match source {
+            Some(source) => self.start_for(Phase::Poll, source),
+            None => _ = self.own_code(Phase::Poll),
+        }
+    }
+
+    /// The last event of a poll has been handled.
+    #[inline]
+    pub fn io_ends(&self) {
+        if self.hooks.phases.as_ref().is_some_and(Phases::has_pending) {
+            self.start_for(Phase::Pending, Source::Pending);
+        } else {
+            self.own_code(Phase::Poll);
+        }
+    }
+
+    /// In a poll without markers, the end of one call into JavaScript stands for the start of the next.
+    pub fn call_ends(&self) {
+        self.start_for(Phase::Poll, Source::Other);
+    }
+
+    #[inline]
+    pub fn check_starts(&self) {
+        self.settle_poll();
+        if self.owes_turn.take() {
+            self.recorder.turn();
+        }
+        self.own_code(Phase::Check);
+    }
+
+    pub fn timers_start(&self) {
+        self.own_code(Phase::Timers);
+    }
+
+    pub fn close_starts(&self) {
+        self.start_for(Phase::Close, Source::Close);
+    }
+
+    /// What follows these phases has no hook before it, so the loop's queues must tell what it is.
+    #[inline]
+    pub fn phase_ends(&self, phase: Phase) {
+        let Some(phases) = &self.hooks.phases else { return };
+        phases.wrap_timer();
+        if phase == Phase::Check && phases.wrap_closing() {
+            self.close_starts();
+        } else if phases.has_pending() {
+            self.start_for(Phase::Pending, Source::Pending);
+        } else if !phases.is_alive() {
+            self.start_for(Phase::Main, Source::Exit);
+        } else if self.in_callback.get() {
+            self.own_code(phase);
+        }
+    }
+
+    /// `due` and `period` are milliseconds, as Node keeps them.
+    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool) {
+        let deadline = (self.timer_base + due) * MILLISECOND;
+        let work = self.callbacks.timer(callback, repeats);
+        // What made a timer late before the recording began is not in the trace.
+        let ready = match deadline < self.started && self.hooks.leash.is_some() {
+            true => Ready::Unknown,
+            false => Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND },
+        };
+        self.start(Phase::Timers, work, ready);
+    }
+
+    /// The time as a number for JavaScript, which gives it back to `immediate_starts`.
+    #[inline]
+    pub fn now_for_script(&self) -> f64 {
+        self.recorder.now() as f64
+    }
+
+    #[inline]
+    pub fn immediate_starts(&self, callback: Value, queued: f64) {
+        let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
+        self.start(Phase::Check, self.callbacks.immediate(callback), queued.map_or(Ready::Unknown, Ready::Since));
+    }
+
+    #[inline]
+    pub fn callback_returned(&self) {
+        self.returned.set(Some(self.recorder.now()));
+    }
+
+    pub fn job_queued(&self, kind: &'static str) -> (Name, u64) {
+        let isolate = self.hooks.isolate.filter(|_| self.hooks.mapped.is_some());
+        (self.jobs.name(&self.recorder, isolate, kind), self.recorder.now())
+    }
+
+    pub fn job_callback_starts(&self, name: Name, times: Times) {
+        let Times { queued, started, finished } = times;
+        // A job that was cancelled never ran, and one from an earlier recording has that one's name.
+        if finished == 0 || queued < self.started {
+            return self.start_for(Phase::Poll, Source::Other);
+        }
+        self.recorder.job(name.job, queued, started, finished);
+        self.start(Phase::Poll, name.callback, Ready::Since(finished));
+        self.jobs.continuing.set(Some(name));
+    }
+
+    pub fn job_callback_ends(&self) {
+        self.jobs.continuing.set(None);
+        self.io_starts(self.hooks.phases.as_ref().and_then(|phases| phases.event_loop.wakeup()));
+    }
+
+    pub fn gc_starts(&self) {
+        if self.gc_depth.replace(self.gc_depth.get() + 1) == 0 {
+            // A drain cannot be started behind this event, and may yet turn out long.
+            self.start_drain(self.recorder.now(), 0);
+            self.recorder.gc_start(self.recorder.now());
+        }
+    }
+
+    pub fn gc_ends(&self) {
+        if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
+            self.recorder.gc_end(self.recorder.now());
+        }
+    }
+
+    /// V8 has stopped at a safe point, as the watchdog asked.
+    pub fn interrupted(&self) {
+        self.now();
+        self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
+    }
+
+    #[inline]
+    fn settle_poll(&self) {
+        self.hooks.polls.markers().into_iter().for_each(Markers::settle);
+        self.watch_calls(false);
+    }
+
+    #[inline]
+    fn watch_calls(&self, on: bool) {
+        if self.watching_calls.replace(on) != on {
+            self.hooks.isolate.inspect(|isolate| isolate.watch_calls(on));
+        }
+    }
+
+    /// The time, once the trace is up to date.
+    #[inline]
+    fn now(&self) -> u64 {
+        let now = self.recorder.now();
+        self.start_drain(now, LONG_DRAIN);
+        now
+    }
+
+    #[inline]
+    fn start_drain(&self, now: u64, if_longer_than: u64) {
+        if let Some(since) = self.returned.get().filter(|since| now - since >= if_longer_than) {
+            self.returned.set(None);
+            self.recorder.start(since, self.works[Source::Drain as usize], Ready::Unknown);
+        }
+    }
+
+    #[inline]
+    fn start_for(&self, phase: Phase, source: Source) {
+        self.start(phase, self.works[source as usize], Ready::Unknown);
+    }
+
+    fn start(&self, phase: Phase, work: WorkId, ready: Ready) {
+        let now = self.now();
+        if self.phase.replace(phase) != phase {
+            self.recorder.enter(now, phase);
+        }
+        self.recorder.start(now, work, ready);
+        self.in_callback.set(true);
+        self.returned.set(None);
+    }
+
+    fn own_code(&self, phase: Phase) -> u64 {
+        let now = self.now();
+        if self.phase.replace(phase) != phase {
+            self.recorder.enter(now, phase);
+        } else if self.in_callback.get() {
+            self.recorder.end(now);
+        }
+        self.in_callback.set(false);
+        self.returned.set(None);
+        now
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        self.now();
+        self.hooks.stacks = None;
+        self.recorder.finish();
+        self.watch_calls(false);
+        self.hooks.isolate.inspect(|isolate| isolate.watch_gc(false));
+    }
+}

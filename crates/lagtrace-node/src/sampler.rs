@@ -1,0 +1,194 @@
+//! Samples the stack of a loop that is held up.
+//!
+//! The watchdog first asks V8 for an interrupt, which gives exact lines. V8 serves none inside a
+//! native call, and one served afterwards would name the wrong function. So if the answer does not
+//! come at once, the watchdog sends a signal too.
+
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+
+use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, Site, monotonic};
+
+use crate::churn::Churn;
+use crate::code_map;
+use crate::native_samples::NativeSamples;
+use crate::sites::Frames;
+use crate::sys::signal::{self, Activity, MAX_FRAMES, Signaller};
+use crate::sys::v8::{Isolate, Remote};
+
+/// JavaScript that is on a CPU serves an interrupt well within this many nanoseconds.
+const AT_ONCE: u64 = 200_000;
+/// Between two promise jobs the stack is empty, and that is where a chain of them is mostly found.
+const TRIES_FOR_A_STACK: u32 = 12;
+const SIGNAL_TAKEN: &str = "No stacks were sampled inside native calls, because the program handles SIGURG.";
+
+/// What the loop's thread and the watchdog share. It is taken away when the recording ends.
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Option<State>>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Option<State>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct State {
+    isolate: usize,
+    remote: Remote,
+    signaller: Option<Signaller>,
+    notes: Notes,
+    request: Request,
+    tries_left: u32,
+    native: NativeSamples,
+    ticks: Churn,
+    microtasks: Churn,
+    complained: Once,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Request {
+    None,
+    /// An interrupt has been asked for.
+    Sent,
+    /// It found no stack.
+    Empty,
+    /// It was not served at once. The thread may only be waiting for a CPU.
+    Signalled,
+    /// The thread is in a native call, so the interrupt will show what comes after.
+    Late,
+}
+
+impl State {
+    /// Records the answer to a signal, unless the thread went straight on to serve the interrupt.
+    fn collect_reply(&mut self, now: u64) {
+        let is_native = |at: u64| self.request == Request::Late || now > at + AT_ONCE;
+        if let Some(reply) = self.signaller.as_mut().and_then(|it| it.reply_if(is_native)) {
+            self.request = Request::Late;
+            let churning = self.is_churning(reply.at, None);
+            let frames = code_map::frames(self.isolate, reply.addresses());
+            self.native.add(&self.notes, reply.at, frames, churning);
+        }
+    }
+
+    fn is_churning(&mut self, now: u64, tick: Option<u64>) -> bool {
+        let callback = self.notes.running_since().unwrap_or_default();
+        self.ticks.observe(callback, now, tick)
+            | self.microtasks.observe(callback, now, self.remote.microtasks_run())
+    }
+
+    fn signal(&mut self) {
+        let Some(signaller) = &mut self.signaller else { return self.request = Request::Late };
+        let activity = signaller.activity();
+        if activity != Activity::Running {
+            self.request = Request::Late;
+        } else if self.request == Request::Sent {
+            self.request = Request::Signalled;
+        }
+        if activity != Activity::Asleep && !signaller.ask() {
+            self.request = Request::Late;
+            self.complained.call_once(|| self.notes.caveat(SIGNAL_TAKEN));
+        }
+    }
+}
+
+/// The loop's own side of sampling.
+pub struct Stacks {
+    shared: Shared,
+    isolate: Isolate,
+    frames: Frames,
+}
+
+impl Stacks {
+    pub fn start(recorder: &Recorder, isolate: Isolate, signaller: Option<Signaller>, leash: Option<UnixStream>) -> Self {
+        let shared = Shared(Arc::new(Mutex::new(Some(State {
+            isolate: isolate.id(),
+            remote: isolate.remote(),
+            signaller,
+            notes: recorder.notes().clone(),
+            request: Request::None,
+            tries_left: 0,
+            native: NativeSamples::default(),
+            ticks: Churn::default(),
+            microtasks: Churn::default(),
+            complained: Once::new(),
+        }))));
+        recorder.sample_with(Watcher { shared: shared.clone(), leash });
+        Self { shared, isolate, frames: Frames::default() }
+    }
+
+    pub fn interrupted(&self) {
+        let at = monotonic();
+        let mut guard = self.shared.lock();
+        let Some(state) = guard.as_mut() else { return };
+        state.collect_reply(at);
+        state.signaller.iter_mut().for_each(Signaller::discard_reply);
+        let frames = self.frames.current(self.isolate);
+        if std::mem::replace(&mut state.request, Request::None) == Request::Late {
+            let later = code_map::frames(state.isolate, signal::callers(self.isolate, &mut [0; MAX_FRAMES]));
+            state.native.release(&state.notes, &later, &frames);
+        } else if frames.is_empty() && state.tries_left > 0 {
+            state.request = Request::Empty;
+        } else {
+            let runs_ticks = |site: &Site| site.function.as_deref() == Some("processTicksAndRejections");
+            let tick = frames.iter().any(runs_ticks).then(|| self.isolate.async_id());
+            let churning = state.is_churning(at, tick);
+            state.notes.sample(at, &frames, churning);
+        }
+    }
+}
+
+impl Drop for Stacks {
+    fn drop(&mut self) {
+        if let Some(mut state) = self.shared.lock().take() {
+            state.native.release(&state.notes, &[], &[]);
+        }
+    }
+}
+
+/// The watchdog's side.
+struct Watcher {
+    shared: Shared,
+    leash: Option<UnixStream>,
+}
+
+impl Watcher {
+    /// Takes the sample one step further. False once there is nothing left to wait for.
+    fn step(&self, tries_left: u32) -> bool {
+        let mut guard = self.shared.lock();
+        let Some(state) = guard.as_mut() else { return false };
+        let is_first = tries_left == TRIES_FOR_A_STACK;
+        state.collect_reply(monotonic());
+        match state.request {
+            Request::None if !is_first => false,
+            Request::None | Request::Empty => {
+                (state.request, state.tries_left) = (Request::Sent, tries_left.saturating_sub(1));
+                state.remote.interrupt();
+                true
+            }
+            Request::Sent => {
+                state.signal();
+                true
+            }
+            Request::Signalled | Request::Late if is_first => {
+                state.signal();
+                true
+            }
+            Request::Signalled => true,
+            Request::Late => false,
+        }
+    }
+}
+
+impl Sampler for Watcher {
+    fn sample(&mut self, notes: &Notes, _: Busy) {
+        // A loop that hangs would never see its leash go, and the trace would grow unattended.
+        if self.leash.as_ref().is_some_and(|mut leash| matches!(leash.read(&mut [0]), Ok(0))) {
+            return notes.finish();
+        }
+        for _ in (0..=TRIES_FOR_A_STACK).rev().take_while(|&tries_left| self.step(tries_left)) {
+            std::thread::sleep(Duration::from_nanos(AT_ONCE));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Names functions and frames.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use lagtrace_recorder::{Origin, Recorder, Site, WorkId, kind};
+use rustc_hash::FxHashMap;
+
+use crate::sys::napi::Value;
+use crate::sys::signal::MAX_FRAMES;
+use crate::sys::v8::{Isolate, Place, PlaceKey};
+
+/// A cache starts over at this size, which only a program that generates code reaches.
+const MAX_CACHED: usize = 20_000;
+
+/// A site in `script`, which is a path, a `file:` URL or a name such as `node:fs`.
+pub fn site_in(script: &str) -> Site {
+    let file = match script.strip_prefix("file://") {
+        Some(url) => {
+            let path = url.split(['?', '#']).next().unwrap_or(url);
+            percent_encoding::percent_decode_str(path).decode_utf8_lossy()
+        }
+        // The URL is the code itself, which does not belong in a trace.
+        None if script.starts_with("data:") => Cow::Borrowed("[data]"),
+        None => Cow::Borrowed(script),
+    };
+    match file.is_empty() {
+        true => Site::default(),
+        false if is_probes_own(&file) => Site { origin: Origin::Runtime, ..Site::at(&file, 0) },
+        false => Site::at(&file, 0),
+    }
+}
+
+fn is_probes_own(file: &str) -> bool {
+    file.rsplit_once('/').is_some_and(|(folder, name)| {
+        folder.contains("/lagtrace") && crate::SCRIPTS.iter().any(|(script, _)| *script == name)
+    })
+}
+
+pub fn placed(site: Site, [line, column]: [u32; 2]) -> Site {
+    Site { line: (line > 0 && site.file.is_some()).then_some(line), ..site }.in_column(column)
+}
+
+fn site_of(place: &Place) -> Site {
+    placed(site_in(&place.script), [place.line, place.column]).named(&place.function)
+}
+
+fn cached<Key: Eq + std::hash::Hash, T: Clone>(
+    cache: &RefCell<FxHashMap<Key, T>>,
+    key: Key,
+    make: impl FnOnce() -> T,
+) -> T {
+    if let Some(known) = cache.borrow().get(&key) {
+        return known.clone();
+    }
+    let (made, mut cache) = (make(), cache.borrow_mut());
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
+    cache.insert(key, made.clone());
+    made
+}
+
+/// Names the callbacks of timers and immediates.
+pub struct Callbacks {
+    recorder: Recorder,
+    isolate: Option<Isolate>,
+    /// For timeouts, intervals and immediates.
+    works: [RefCell<FxHashMap<Option<PlaceKey>, WorkId>>; 3],
+}
+
+impl Callbacks {
+    pub fn new(recorder: &Recorder, isolate: Option<Isolate>) -> Self {
+        Self { recorder: recorder.clone(), isolate, works: Default::default() }
+    }
+
+    pub fn timer(&self, callback: Value, repeats: bool) -> WorkId {
+        self.work(repeats.into(), callback)
+    }
+
+    pub fn immediate(&self, callback: Value) -> WorkId {
+        self.work(2, callback)
+    }
+
+    fn work(&self, index: usize, callback: Value) -> WorkId {
+        let (function, key) = self.isolate.and_then(|isolate| isolate.function(callback)).unzip();
+        cached(&self.works[index], key, || {
+            let place = self.isolate.zip(function).map(|(isolate, it)| isolate.place_of_function(it));
+            let site = place.as_ref().map(site_of).unwrap_or_default();
+            self.recorder.work([kind::TIMEOUT, kind::INTERVAL, kind::IMMEDIATE][index], &site)
+        })
+    }
+}
+
+/// Names the frames of the running JavaScript.
+#[derive(Default)]
+pub struct Frames(RefCell<FxHashMap<PlaceKey, Site>>);
+
+impl Frames {
+    /// Innermost first.
+    pub fn current(&self, isolate: Isolate) -> Vec<Site> {
+        let mut frames = Vec::new();
+        isolate.visit_stack(MAX_FRAMES, |key, place| {
+            frames.push(cached(&self.0, key, || site_of(&place())));
+        });
+        frames
+    }
+}

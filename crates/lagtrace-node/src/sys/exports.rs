@@ -1,0 +1,88 @@
+//! The functions that the loader script calls.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use super::napi::{CallInfo, Env, RawEnv, Value};
+use super::v8::Isolate;
+use crate::session::{self, Options, guarded, with_probe};
+
+/// Declares a function for JavaScript, whose arguments are `Value`s. Giving `None` returns undefined.
+macro_rules! function {
+    ($name:ident($env:ident $(, $argument:ident)*) $body:block) => {
+        unsafe extern "C" fn $name(env: RawEnv, call: CallInfo) -> Value {
+            // SAFETY: Node has just passed it.
+            let Some($env) = (unsafe { Env::new(env) }) else { return Value::EMPTY };
+            let [$($argument),*] = $env.arguments(call);
+            $body.unwrap_or(Value::EMPTY)
+        }
+    };
+}
+
+function!(start(env, trace, script, leash, major, timer_now) {
+    let outcome = guarded(|| {
+        stop_before_node_does(env);
+        session::start(env, &Options {
+            trace: env.text(trace),
+            script: env.text(script),
+            leash: env.text(leash),
+            node_major: env.number(major) as u32,
+            timer_now: env.number(timer_now) as u64,
+        })
+    });
+    let refusal = outcome.unwrap_or_else(|| Err("the probe failed as it started".into())).err();
+    Some(env.new_text(&refusal.unwrap_or_default()))
+});
+
+function!(caveat(env, sentence) {
+    with_probe(|probe| probe.caveat(&env.text(sentence))).and(None)
+});
+
+function!(timer(env, callback, due, period, repeats) {
+    let [due, period, repeats] = [due, period, repeats].map(|value| env.number(value) as u64);
+    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0)).and(None)
+});
+
+function!(immediate(env, callback, queued) {
+    with_probe(|probe| probe.immediate_starts(callback, env.number(queued))).and(None)
+});
+
+unsafe extern "C" fn now(env: RawEnv, _: CallInfo) -> Value {
+    let now = with_probe(|probe| probe.now_for_script()).unwrap_or(f64::NAN);
+    // SAFETY: Node has just passed it.
+    unsafe { Env::new(env) }.map_or(Value::EMPTY, |env| env.new_number(now))
+}
+
+extern "C" fn returned(_: RawEnv, _: CallInfo) -> Value {
+    with_probe(|probe| probe.callback_returned());
+    Value::EMPTY
+}
+
+/// A thread that ends by itself runs the cleanup hooks. `process.exit()` runs only the exit hooks.
+fn stop_before_node_does(env: Env) {
+    thread_local!(static HOOKED: Cell<bool> = const { Cell::new(false) });
+    extern "C" fn stop(_: *mut c_void) {
+        guarded(session::stop);
+    }
+    if !HOOKED.replace(true) {
+        env.on_cleanup(stop);
+        Isolate::current(env).inspect(|isolate| isolate.at_exit(stop));
+    }
+}
+
+/// Node calls this each time a thread loads the library.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Value {
+    // The program's standard error is not ours to write to.
+    std::panic::set_hook(Box::new(|_| {}));
+    // SAFETY: Node has just passed it.
+    if let Some(env) = unsafe { Env::new(env) } {
+        env.export(exports, c"start", start);
+        env.export(exports, c"caveat", caveat);
+        env.export(exports, c"now", now);
+        env.export(exports, c"timer", timer);
+        env.export(exports, c"immediate", immediate);
+        env.export(exports, c"returned", returned);
+    }
+    exports
+}

@@ -1,0 +1,236 @@
+//! Sees the poll phase: when the loop waits, and where one I/O callback ends and the next begins.
+//!
+//! libuv works through the events that `epoll_pwait` returns with no hook between them. So the probe
+//! puts an event of its own, a marker, after each one.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::mem::offset_of;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+use libc::{epoll_event, sigset_t};
+
+use super::got::{Redirect, Redirected};
+use super::keeping_errno;
+use super::uv::{self, Async, Handle, KnownLoop, Link, Loop, Readable};
+use crate::probe::Source;
+use crate::session::with_probe;
+
+static EPOLL_PWAIT: Redirect = Redirect::new(c"epoll_pwait");
+
+/// While this exists, the probe hears of each of the loop's polls.
+pub struct Polls {
+    backend_fd: c_int,
+    markers: Option<Markers>,
+    _redirected: Redirected,
+}
+
+impl Polls {
+    pub fn watch(event_loop: Loop, markers: Option<Markers>) -> Option<Self> {
+        // SAFETY: the hook has the signature of `epoll_pwait`.
+        let _redirected = unsafe { EPOLL_PWAIT.to(epoll_pwait as *const () as usize) }?;
+        Some(Self { backend_fd: event_loop.backend_fd(), markers, _redirected })
+    }
+
+    #[inline]
+    pub fn markers(&self) -> Option<&Markers> {
+        self.markers.as_ref()
+    }
+}
+
+/// What one poll found.
+pub enum Found {
+    Nothing,
+    /// Events with markers between them. This is the first one's source, if it has a callback now.
+    Marked(Option<Source>),
+    /// Events that leave no room for markers.
+    Unmarked,
+}
+
+unsafe extern "C" fn epoll_pwait(
+    fd: c_int,
+    events: *mut epoll_event,
+    room: c_int,
+    timeout: c_int,
+    mask: *const sigset_t,
+) -> c_int {
+    type Original = unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int, *const sigset_t) -> c_int;
+    // SAFETY: it is the function that this one replaced.
+    let original = unsafe { std::mem::transmute::<usize, Original>(EPOLL_PWAIT.original()) };
+    let may_wait = timeout != 0;
+    // `execSync` runs a loop of its own on the same thread.
+    let is_ours = with_probe(|probe| (probe.hooks.polls.backend_fd == fd).then(|| probe.poll_starts(may_wait)));
+    // SAFETY: the arguments are the caller's.
+    let count = unsafe { original(fd, events, room, timeout, mask) };
+    if is_ours.flatten().is_none() {
+        return count;
+    }
+    let report = |probe: &crate::probe::Probe| {
+        let (found, count) = match probe.hooks.polls.markers() {
+            _ if count <= 0 => (Found::Nothing, count),
+            // libuv takes a full array as a sign to poll again, so markers must not fill it.
+            Some(markers) if count * 2 < room => {
+                // SAFETY: the array has room, and stays in place while libuv works through it.
+                (Found::Marked(unsafe { markers.insert(events, count as usize) }), count * 2)
+            }
+            _ => (Found::Unmarked, count),
+        };
+        probe.poll_ends(may_wait, found);
+        count
+    };
+    keeping_errno(|| with_probe(report)).unwrap_or(count)
+}
+
+pub struct Markers {
+    event_loop: KnownLoop,
+    /// Never really readable.
+    file: Readable,
+    /// The real event that comes after the next marker, and the end of the array.
+    rest: Cell<(*const epoll_event, *const epoll_event)>,
+    has_signals: Cell<bool>,
+    /// The markers in libuv's count of events, and its count of waiting events before them.
+    counted: Cell<(u64, u64)>,
+}
+
+impl Markers {
+    pub fn new(event_loop: KnownLoop) -> Option<Self> {
+        extern "C" fn reached(_: *mut Handle, _: c_int, _: c_int) {
+            with_probe(|probe| probe.hooks.polls.markers().map(|markers| markers.advance(probe)));
+        }
+        // SAFETY: the call has no precondition.
+        let fd = unsafe { libc::eventfd(0, libc::EFD_CLOEXEC) };
+        // SAFETY: the file is new, and has no other owner.
+        let file = (fd >= 0).then(|| unsafe { OwnedFd::from_raw_fd(fd) })?;
+        let file = Readable::new(event_loop.0, file, reached)?;
+        let expected = file.handle.wrapping_byte_add(offset_of!(uv::Poll, watcher));
+        (event_loop.watcher(fd) == expected.cast()).then(|| Self {
+            event_loop,
+            file,
+            rest: Cell::default(),
+            has_signals: Cell::default(),
+            counted: Cell::default(),
+        })
+    }
+
+    /// # Safety
+    /// `events` must hold `count` events, and have room for as many more.
+    #[inline]
+    unsafe fn insert(&self, events: *mut epoll_event, count: usize) -> Option<Source> {
+        let marker = epoll_event { events: libc::EPOLLIN as u32, u64: self.file.file.as_raw_fd() as u64 };
+        // SAFETY: by the caller's promise, and the loop's layout is known.
+        unsafe {
+            for index in (0..count).rev() {
+                *events.add(index * 2) = *events.add(index);
+                *events.add(index * 2 + 1) = marker;
+            }
+            self.rest.set((events.add(2), events.add(count * 2)));
+            self.counted.set((count as u64, (*self.metrics()).events_waiting));
+            self.source(*events)
+        }
+    }
+
+    #[inline]
+    fn advance(&self, probe: &crate::probe::Probe) {
+        let (next, end) = self.rest.get();
+        if next < end {
+            self.rest.set((next.wrapping_add(2), end));
+            // SAFETY: libuv is working through the array, or it would not have reached a marker.
+            probe.io_starts(self.source(unsafe { *next }));
+        } else if self.has_signals.take() {
+            probe.io_starts(Some(Source::Signal));
+        } else {
+            probe.io_ends();
+        }
+    }
+
+    /// Takes the markers out of libuv's counts, which the program can read. Call it between polls.
+    #[inline]
+    pub fn settle(&self) {
+        self.rest.take();
+        let (markers, waiting_before) = self.counted.take();
+        if markers > 0 {
+            // SAFETY: the loop's layout is known, and only this thread changes these counts.
+            let metrics = unsafe { &mut *self.metrics() };
+            metrics.events = metrics.events.saturating_sub(markers);
+            if metrics.events_waiting != waiting_before {
+                metrics.events_waiting = metrics.events_waiting.saturating_sub(markers);
+            }
+        }
+    }
+
+    fn metrics(&self) -> *mut uv::Metrics {
+        // SAFETY: the loop's layout is known.
+        unsafe { &raw mut (*(*self.event_loop.0.raw).internals).metrics }
+    }
+
+    #[inline]
+    fn source(&self, event: epoll_event) -> Option<Source> {
+        let source = self.event_loop.source(event)?;
+        // libuv puts signals off until the other events are done.
+        let is_signal = source == Source::Signal;
+        self.has_signals.set(self.has_signals.get() || is_signal);
+        (!is_signal).then_some(source)
+    }
+}
+
+impl KnownLoop {
+    #[inline]
+    fn watcher(self, fd: c_int) -> *mut uv::Watcher {
+        let raw = self.0.raw;
+        // SAFETY: the index is checked against the table's length.
+        unsafe {
+            if (fd as u32) < (*raw).watcher_count { *(*raw).watchers.add(fd as usize) } else { std::ptr::null_mut() }
+        }
+    }
+
+    #[inline]
+    fn source(self, event: epoll_event) -> Option<Source> {
+        let raw = self.0.raw;
+        // An earlier callback may have closed the file.
+        let watcher = Some(self.watcher(event.u64 as c_int)).filter(|it| !it.is_null())?;
+        // SAFETY: a watcher lies in the loop or in a handle. Handles are tried from the smallest
+        // offset up, so no read is before the start of the one that it is in.
+        unsafe {
+            let owner = move |offset| {
+                let handle = watcher.byte_sub(offset).cast::<Handle>();
+                ((*handle).event_loop == raw).then(|| (*handle).kind)
+            };
+            if watcher == &raw mut (*raw).async_watcher {
+                return self.wakeup();
+            } else if watcher == &raw mut (*raw).signal_watcher {
+                return Some(Source::Signal);
+            } else if (watcher as usize).wrapping_sub(raw as usize) < (self.0.api.loop_size)() {
+                return Some(Source::FileWatch);
+            } else if owner(offset_of!(uv::Poll, watcher)) == Some(uv::POLL) {
+                return Some(Source::Other);
+            } else if owner(offset_of!(uv::Udp, watcher)) == Some(uv::UDP) {
+                return Some(Source::Datagram);
+            }
+            let stream = watcher.byte_sub(offset_of!(uv::Stream, watcher)).cast::<uv::Stream>();
+            Some(match owner(offset_of!(uv::Stream, watcher)) {
+                Some(uv::TCP | uv::PIPE) if (*stream).on_connection.is_some() => Source::Accept,
+                Some(uv::TCP | uv::PIPE) if !(*stream).connecting.is_null() => Source::Connect,
+                Some(uv::TCP) if event.events == libc::EPOLLOUT as u32 => Source::Write,
+                Some(uv::TCP) => Source::Read,
+                Some(uv::PIPE) => Source::Pipe,
+                Some(uv::TTY) => Source::Terminal,
+                _ => Source::Other,
+            })
+        }
+    }
+
+    /// Whether another thread has woken the loop, for a reason other than a finished pool job.
+    pub fn wakeup(self) -> Option<Source> {
+        let raw = self.0.raw;
+        // SAFETY: the list holds live async handles, and only this thread changes it.
+        unsafe {
+            let head: *mut Link = &raw mut (*raw).asyncs;
+            std::iter::successors(Some((*head).next), |&link| Some((*link).next))
+                .take_while(|&link| link != head)
+                .map(|link| link.byte_sub(offset_of!(Async, link)).cast::<Async>())
+                .filter(|&handle| handle != &raw mut (*raw).pool_wakeup)
+                .any(|handle| (&raw const (*handle).pending).read_volatile() != 0)
+                .then_some(Source::Message)
+        }
+    }
+}
