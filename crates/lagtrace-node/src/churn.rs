@@ -2,13 +2,15 @@
 
 /// A job that has run this long is the stall's cause itself.
 const LONG_JOB: u64 = 25_000_000;
+/// Fewer may be the few steps that lead to one long job.
+const MANY_JOBS: u64 = 4;
 
 /// Follows a count of jobs through the samples of one callback.
 #[derive(Default)]
 pub struct Churn {
     callback: u64,
     count: Option<u64>,
-    changes: u32,
+    jobs: u64,
     changed_at: u64,
 }
 
@@ -19,12 +21,12 @@ impl Churn {
             *self = Self { callback, ..Self::default() };
         }
         if let Some(count) = count
-            && self.count.replace(count).is_some_and(|before| before != count)
+            && let Some(before) = self.count.replace(count).filter(|&before| before != count)
         {
-            self.changes += 1;
+            self.jobs = self.jobs.saturating_add(count.abs_diff(before));
             self.changed_at = now;
         }
-        self.changes >= 2 && now.saturating_sub(self.changed_at) < LONG_JOB
+        self.jobs >= MANY_JOBS && now.saturating_sub(self.changed_at) < LONG_JOB
     }
 }
 
@@ -45,6 +47,6 @@ mod tests {
 
     #[test]
     fn churn_ends_when_a_job_runs_long() {
-        assert_eq!(verdicts(&[1, 9, 20, 20, 20, 20, 20, 20, 20]), "..xxxxx..");
+        assert_eq!(verdicts(&[1, 9, 20, 20, 20, 20, 20, 20, 20]), ".xxxxxx..");
     }
 }

@@ -135,7 +135,8 @@ pub fn add_function(isolate: usize, range: Range<usize>, label: &str, script: &S
         return;
     };
     let (script_name, site) = known.unwrap_or_else(|| add_script(isolate, script));
-    let Some((name, start)) = parse_label(label, &script_name) else { return };
+    let parsed = parse_label(label, &script_name).filter(|_| site.file.is_some());
+    let Some((name, start)) = parsed else { return };
     let positions = positions.filter(|_| matches!(site.origin, Origin::User | Origin::Library));
     let lines = positions.iter().flatten().map(|it| (it.offset, script.locate(it.character))).collect();
     let code = Code { length: range.len() as u32, start, name: name.into(), script: site, lines };

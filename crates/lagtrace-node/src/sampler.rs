@@ -132,7 +132,7 @@ impl Stacks {
             state.request = Request::Empty;
         } else {
             let runs_ticks = |site: &Site| site.function.as_deref() == Some("processTicksAndRejections");
-            let tick = frames.iter().any(runs_ticks).then(|| self.isolate.async_id());
+            let tick = frames.iter().any(runs_ticks).then(|| self.isolate.async_id()).filter(|&id| id != 0);
             let churning = state.is_churning(at, tick);
             state.notes.sample(at, &frames, churning);
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
-use lagtrace_recorder::{Origin, Recorder, Site, WorkId, kind};
+use lagtrace_recorder::{Recorder, Site, WorkId, kind};
 use rustc_hash::FxHashMap;
 
 use crate::sys::napi::Value;
@@ -24,11 +24,7 @@ pub fn site_in(script: &str) -> Site {
         None if script.starts_with("data:") => Cow::Borrowed("[data]"),
         None => Cow::Borrowed(script),
     };
-    match file.is_empty() {
-        true => Site::default(),
-        false if is_probes_own(&file) => Site { origin: Origin::Runtime, ..Site::at(&file, 0) },
-        false => Site::at(&file, 0),
-    }
+    if file.is_empty() || is_probes_own(&file) { Site::default() } else { Site::at(&file, 0) }
 }
 
 fn is_probes_own(file: &str) -> bool {
@@ -38,7 +34,10 @@ fn is_probes_own(file: &str) -> bool {
 }
 
 pub fn placed(site: Site, [line, column]: [u32; 2]) -> Site {
-    Site { line: (line > 0 && site.file.is_some()).then_some(line), ..site }.in_column(column)
+    match site.file {
+        Some(_) => Site { line: (line > 0).then_some(line), ..site }.in_column(column),
+        None => site,
+    }
 }
 
 fn site_of(place: &Place) -> Site {
@@ -94,14 +93,15 @@ impl Callbacks {
 
 /// Names the frames of the running JavaScript.
 #[derive(Default)]
-pub struct Frames(RefCell<FxHashMap<PlaceKey, Site>>);
+pub struct Frames(RefCell<FxHashMap<PlaceKey, Option<Site>>>);
 
 impl Frames {
-    /// Innermost first.
+    /// Innermost first, without the probe's own.
     pub fn current(&self, isolate: Isolate) -> Vec<Site> {
         let mut frames = Vec::new();
         isolate.visit_stack(MAX_FRAMES, |key, place| {
-            frames.push(cached(&self.0, key, || site_of(&place())));
+            let site = || Some(place()).filter(|it| !is_probes_own(&it.script)).map(|it| site_of(&it));
+            frames.extend(cached(&self.0, key, site));
         });
         frames
     }

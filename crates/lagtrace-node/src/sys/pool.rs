@@ -165,6 +165,7 @@ impl Pool {
                 b"crypto" => "crypto",
                 b"zlib" => "zlib",
                 b"node_api" => "addon",
+                name if name.starts_with(b"fs.") => "fs",
                 _ => "job",
             }
         })
