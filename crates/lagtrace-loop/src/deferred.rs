@@ -9,13 +9,24 @@ use crate::{Loop, Phase, Ready};
 #[derive(Default)]
 pub(crate) struct Deferred {
     pending: VecDeque<Once>,
+    newly_closed: Vec<Once>,
     closing: VecDeque<Once>,
 }
 
 impl Deferred {
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.pending.is_empty() && self.closing.is_empty()
+        self.pending.is_empty() && !self.any_closing()
+    }
+
+    #[inline]
+    fn any_closing(&self) -> bool {
+        !self.newly_closed.is_empty() || !self.closing.is_empty()
+    }
+
+    /// libuv calls back first for the handle that was closed last, and programs can see that.
+    fn begin_closing(&mut self) {
+        self.closing.extend(self.newly_closed.drain(..).rev());
     }
 }
 
@@ -27,7 +38,7 @@ impl Loop {
 
     pub(crate) fn defer_to_close(&self, callback: Once) {
         self.0.liveness.hold();
-        self.0.deferred.borrow_mut().closing.push_back(callback);
+        self.0.deferred.borrow_mut().newly_closed.push(callback);
     }
 
     #[inline]
@@ -39,22 +50,16 @@ impl Loop {
 
     #[inline]
     pub(crate) fn run_close(&self) {
-        if !self.0.deferred.borrow().closing.is_empty() {
-            self.run_deferred(Phase::Close, |deferred| &mut deferred.closing);
+        if !self.0.deferred.borrow().any_closing() {
+            return;
         }
+        self.0.deferred.borrow_mut().begin_closing();
+        self.run_deferred(Phase::Close, |deferred| &mut deferred.closing);
     }
 
     /// Runs the callbacks that were queued when the phase began; later ones wait for its next run.
     fn run_deferred(&self, phase: Phase, queue: fn(&mut Deferred) -> &mut VecDeque<Once>) {
-        let queued = {
-            let mut deferred = self.0.deferred.borrow_mut();
-            let queue = queue(&mut deferred);
-            // libuv calls back first for the handle that was closed last, and programs can see that.
-            if phase == Phase::Close {
-                queue.make_contiguous().reverse();
-            }
-            queue.len()
-        };
+        let queued = queue(&mut self.0.deferred.borrow_mut()).len();
         self.phase(phase, || {
             for _ in 0..queued {
                 let next = self

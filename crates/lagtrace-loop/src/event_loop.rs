@@ -2,9 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Once;
 use std::{fmt, io};
 
-use lagtrace_recorder::{LoopInfo, Runtime};
+use lagtrace_recorder::{LoopInfo, Notes, Runtime};
 
 use crate::callback::Name;
 use crate::deferred::Deferred;
@@ -19,6 +20,8 @@ use crate::tcp::Sockets;
 use crate::timers::Timers;
 use crate::trace::Trace;
 use crate::{Phase, Ready, Recorder, WorkId, kind, spans};
+
+const NO_STACKS: &str = "Stacks are not sampled inside the Rust callbacks of this loop.";
 
 /// An event loop with Node's phases. Clones are handles to the same loop.
 ///
@@ -57,6 +60,10 @@ impl Loop {
         let info =
             LoopInfo::new(Runtime::Builtin, std::thread::current().name().unwrap_or("unnamed"));
         let ev = Self::with_recorder(Recorder::from_env(info))?;
+        let first_long_callback = Once::new();
+        ev.recorder().sample_with(move |notes: &Notes, _| {
+            first_long_callback.call_once(|| notes.caveat(NO_STACKS))
+        });
         ev.0.program.set(Some(ev.0.trace.work(kind::SCRIPT, "")));
         ev.return_to_program();
         Ok(ev)
@@ -94,7 +101,8 @@ impl Loop {
     ///
     /// # Panics
     ///
-    /// If called from one of this loop's callbacks. A panic in a callback or a job passes through.
+    /// If called from one of this loop's callbacks. A panic in a job or a callback passes through;
+    /// after one in a callback, drop the loop.
     pub fn run(&self) -> io::Result<()> {
         let _running = Running::begin(self);
         self.drain();

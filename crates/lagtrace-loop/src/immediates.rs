@@ -76,8 +76,9 @@ impl Loop {
     fn run_immediates(&self) {
         let queued = self.0.immediates.borrow().queue.len();
         for _ in (0..queued).take_while(|_| !self.is_stopping()) {
-            if let Some(Queued { callback, ready, .. }) = self.pop_immediate() {
-                callback.run(self, ready);
+            if let Some(Queued { callback, ready, referenced }) = self.pop_immediate() {
+                // One that lets poll wait is not late for having waited.
+                callback.run(self, if referenced { ready } else { Ready::Unknown });
             }
         }
     }

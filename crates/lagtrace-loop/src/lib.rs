@@ -55,3 +55,7 @@ pub use tcp::{Listener, Received, Stream};
 pub use timers::Timer;
 
 use lagtrace_recorder::{Phase, Ready, kind};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust-loop.md")]
+struct Manual;

@@ -12,8 +12,8 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use crate::sys::Alarm;
 use crate::{Loop, Phase};
 
-/// The token of the doorbell and the alarm, which only have to end the wait.
-const WAKE_UP: Token = Token(usize::MAX);
+const ALARM: Token = Token(usize::MAX);
+const DOORBELL: Token = Token(usize::MAX - 1);
 const EVENTS_PER_WAIT: usize = 1024;
 
 /// A turn can take less time than asking the system for events. No program can tell an answer this
@@ -54,9 +54,11 @@ pub(crate) struct Poller {
 impl Poller {
     pub fn new() -> io::Result<Self> {
         let poll = Poll::new()?;
-        let alarm = Alarm::new(poll.registry(), WAKE_UP)?;
-        let doorbell =
-            Doorbell { rung: AtomicBool::new(false), waker: Waker::new(poll.registry(), WAKE_UP)? };
+        let alarm = Alarm::new(poll.registry(), ALARM)?;
+        let doorbell = Doorbell {
+            rung: AtomicBool::new(false),
+            waker: Waker::new(poll.registry(), DOORBELL)?,
+        };
         Ok(Self {
             poll: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
             alarm,
@@ -137,17 +139,19 @@ impl Loop {
 
     /// Waits until something happens, or at most until `deadline`.
     pub(crate) fn wait_for_events(&self, deadline: Option<u64>) -> io::Result<()> {
-        let left =
-            deadline.map(|deadline| Duration::from_nanos(deadline.saturating_sub(self.now())));
-        if left == Some(Duration::ZERO) {
+        let Some(deadline) = deadline else {
+            self.0.trace.wait();
+            return self.collect_events(None);
+        };
+        let now = self.now();
+        if deadline <= now {
             return self.look_for_events();
         }
         self.0.trace.wait();
-        match left {
-            Some(left) if self.recorder().is_virtual() => self.wait_virtually(left),
-            Some(left) => self.collect_events(self.0.poller.alarm.set(left)?),
-            None => self.collect_events(None),
+        if self.recorder().is_virtual() {
+            return self.wait_virtually(Duration::from_nanos(deadline - now));
         }
+        self.collect_events(self.0.poller.alarm.set(now, deadline)?)
     }
 
     /// Virtual time passes only when no job is out and no socket is ready.
@@ -170,10 +174,13 @@ impl Loop {
         let result = poll.poll(events, timeout);
 
         let mut sockets = self.0.sockets.borrow_mut();
-        events
-            .iter()
-            .filter(|event| event.token() != WAKE_UP)
-            .for_each(|event| sockets.note(event));
+        for event in events.iter() {
+            match event.token() {
+                ALARM => self.0.poller.alarm.went_off(),
+                DOORBELL => {}
+                _ => sockets.note(event),
+            }
+        }
         result.or_else(
             |error| if error.kind() == io::ErrorKind::Interrupted { Ok(()) } else { Err(error) },
         )

@@ -13,7 +13,9 @@ impl Alarm {
     }
 
     /// Returns the timeout to wait with.
-    pub fn set(&self, delay: Duration) -> io::Result<Option<Duration>> {
-        Ok(Some(delay))
+    pub fn set(&self, now: u64, deadline: u64) -> io::Result<Option<Duration>> {
+        Ok(Some(Duration::from_nanos(deadline - now)))
     }
+
+    pub fn went_off(&self) {}
 }
