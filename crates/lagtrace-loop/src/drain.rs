@@ -19,6 +19,7 @@ pub(crate) struct Drain {
     hook: RefCell<Option<DrainHook>>,
     skip_next: Cell<bool>,
     owed: Cell<bool>,
+    unfinished: Cell<bool>,
 }
 
 impl Loop {
@@ -48,12 +49,24 @@ impl Loop {
         self.0.drain.skip_next.set(true);
     }
 
+    /// Says that the drain hook has left work, which waits for the end of the next callback or the
+    /// start of a check phase with immediates in it. Node does so after a tick that threw.
+    pub fn leave_drain_unfinished(&self) {
+        self.0.drain.unfinished.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn is_drain_unfinished(&self) -> bool {
+        self.0.drain.unfinished.get()
+    }
+
     /// Runs ticks until there are none, then microtasks likewise, then the drain hook, and starts
     /// over if that queued more. The loop does this itself after every callback.
     #[inline]
     pub fn drain(&self) {
         let drain = &self.0.drain;
         drain.owed.set(false);
+        drain.unfinished.set(false);
         loop {
             while drain.queued.get() && !self.is_stopping() {
                 self.empty(&drain.ticks);

@@ -104,13 +104,29 @@ impl Loop {
     /// If called from one of this loop's callbacks. A panic in a job or a callback passes through;
     /// after one in a callback, drop the loop.
     pub fn run(&self) -> io::Result<()> {
+        self.run_from(Phase::Timers)
+    }
+
+    /// Like [`run`](Self::run), but due timers wait for the end of the first turn. Node evaluates an
+    /// ES module from an I/O callback, so the module's immediates come before its timers.
+    pub fn run_timers_last(&self) -> io::Result<()> {
+        self.run_from(Phase::Pending)
+    }
+
+    #[track_caller]
+    fn run_from(&self, first: Phase) -> io::Result<()> {
         let _running = Running::begin(self);
-        self.drain();
-        if self.is_alive() {
+        if !self.is_drain_unfinished() {
+            self.drain();
+        }
+        // As in libuv, a loop that is alive here turns once, even if these timers were all it had.
+        let mut turns_again = self.is_alive() || first != Phase::Timers;
+        if turns_again && first == Phase::Timers {
             self.run_timers();
         }
-        while self.is_alive() && !self.is_stopping() {
+        while turns_again && !self.is_stopping() {
             self.turn()?;
+            turns_again = self.is_alive();
         }
         Ok(())
     }

@@ -58,6 +58,9 @@ impl Loop {
             return;
         }
         self.phase(Phase::Check, || {
+            if self.is_drain_unfinished() {
+                self.drain();
+            }
             self.run_immediates();
             // When the last one threw, Node takes up the newer immediates before it drains.
             while self.is_drain_postponed() && self.any_immediates() && !self.is_stopping() {
