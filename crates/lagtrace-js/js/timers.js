@@ -5,7 +5,6 @@ const { defineLazily } = require('./internal/lazy');
 
 const timers = binding('timers');
 const immediates = binding('immediates');
-const { setImmediate } = immediates;
 
 const LONGEST_DELAY = 2 ** 31 - 1;
 
@@ -76,7 +75,7 @@ class Immediate {
 }
 
 timers.usePrototype(Timeout.prototype);
-immediates.usePrototype(Immediate.prototype);
+const setImmediate = immediates.makeSetImmediate(Immediate.prototype);
 
 /** @type {(callback: Function, delay: any, repeats: boolean, args: unknown[]) => Timeout} */
 function start(callback, delay, repeats, args) {

@@ -17,8 +17,6 @@ struct Tick {
 #[derive(Default)]
 pub(crate) struct Drain {
     ticks: RefCell<VecDeque<Tick>>,
-    /// Whether a throw cut the last drain short.
-    unfinished: Cell<bool>,
     closed: Cell<bool>,
 }
 
@@ -35,31 +33,22 @@ impl Engine {
         self.drain.closed.set(true);
     }
 
-    /// A tick that throws ends the drain. As in Node, the rest then waits for the end of the next
-    /// callback or the start of the check phase.
+    /// A tick or a rejection listener that throws cuts it short.
     #[inline]
     pub(crate) fn drain(self: Js) {
-        let finished = loop {
-            if !self.run_ticks() {
-                break false;
-            }
+        while self.run_ticks() {
             self.run_jobs();
             if !self.drain.ticks.borrow().is_empty() {
                 continue;
             }
             if self.rejections.is_settled() {
-                break true;
+                return;
             }
             if !self.survives(self.report_rejections()) {
-                break false;
+                break;
             }
-        };
-        self.drain.unfinished.set(!finished);
-    }
-
-    #[inline]
-    pub fn drain_is_unfinished(&self) -> bool {
-        self.drain.unfinished.get()
+        }
+        self.event_loop().leave_drain_unfinished();
     }
 
     #[inline]

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 
 use lagtrace_loop::Loop;
 use lagtrace_recorder::Recorder;
-use rquickjs::CatchResultExt;
 
-use crate::engine::{Engine, Js, Result};
+use crate::engine::{Engine, Js};
 use crate::exit::{Ending, Exit};
 use crate::resolve::{self, Resolved};
 
@@ -26,7 +25,7 @@ pub enum Error {
     /// The operating system refused something that the event loop needs.
     #[error("the event loop failed: {0}")]
     Loop(#[from] io::Error),
-    /// The engine ran out of memory or stack outside the program's code.
+    /// The engine ran out of memory as it started.
     #[error("the JavaScript engine failed: {0}")]
     Engine(String),
 }
@@ -40,7 +39,7 @@ pub struct Program {
 
 impl Program {
     /// Finds `script` as Node does, so it may lack its extension or be a package's folder.
-    pub fn find(script: &Path, arguments: Vec<String>) -> std::result::Result<Self, Error> {
+    pub fn find(script: &Path, arguments: Vec<String>) -> Result<Self, Error> {
         let found = resolve::entry(script);
         let script = found.map_err(|cause| Error::Script { script: script.into(), cause })?;
         Ok(Self { script, arguments })
@@ -54,39 +53,43 @@ impl Program {
         self,
         recorder: Recorder,
         at_exit: impl FnOnce(&Ending) + Send + 'static,
-    ) -> std::result::Result<Infallible, Error> {
+    ) -> Result<Infallible, Error> {
         let js = Engine::start(Loop::with_recorder(recorder)?, Exit::new(at_exit))?;
-        let failed = |error: rquickjs::CaughtError| Error::Engine(error.to_string());
-        self.run_script(js).catch(js.ctx()).map_err(failed)?;
         let ev = js.event_loop();
+        let is_module = self.run_script(js);
         ev.drain();
-        ev.let_first_millisecond_pass()?;
-        loop {
-            if js.drain_is_unfinished() {
-                ev.postpone_drain();
-            }
+        if is_module {
+            ev.run_timers_last()?;
+        } else {
+            ev.let_first_millisecond_pass()?;
             ev.run()?;
-            step(js, "beforeExit").catch(js.ctx()).map_err(failed)?;
-            ev.drain();
+        }
+        loop {
+            if lifecycle(js, "beforeExit") { ev.drain() } else { ev.leave_drain_unfinished() }
             if !ev.is_alive() {
                 break;
             }
+            ev.run()?;
         }
-        step(js, "emitExit").catch(js.ctx()).map_err(failed)?;
+        lifecycle(js, "emitExit");
         js.run_jobs();
-        step(js, "exit").catch(js.ctx()).map_err(failed)?;
-        Err(Error::Engine("the program could not exit".into()))
+        lifecycle(js, "exit");
+        // Only a program that has replaced `process.reallyExit` gets here.
+        js.end(Ending::Exited(0))
     }
 
-    fn run_script(self, js: Js) -> Result<()> {
+    /// Says whether it is an ES module.
+    fn run_script(self, js: Js) -> bool {
         js.event_loop().continue_as(js.script_work(&self.script.path));
-        let start = js.builtin_function("internal/bootstrap", "start")?;
-        js.survives(start.call((self.script, self.arguments)));
-        Ok(())
+        let mut is_module = false;
+        let start = js.builtin_function("internal/bootstrap", "start");
+        let outcome = start.and_then(|start| start.call((self.script, self.arguments)));
+        js.survives(outcome.map(|said| is_module = said));
+        is_module
     }
 }
 
-fn step(js: Js, name: &str) -> Result<()> {
-    js.survives(js.builtin_function("internal/lifecycle", name)?.call(()));
-    Ok(())
+/// Runs a step of `js/internal/lifecycle.js`, and says whether it returned.
+fn lifecycle(js: Js, step: &str) -> bool {
+    js.survives(js.builtin_function("internal/lifecycle", step).and_then(|step| step.call(())))
 }

@@ -33,7 +33,7 @@ impl Rejections {
 }
 
 impl Engine {
-    /// Reports those that are there now. A listener may handle one whose turn has not come.
+    /// Reports those that are there now: as in Node, even one that a listener handles meanwhile.
     #[cold]
     pub(crate) fn report_rejections(self: Js) -> Result<()> {
         let Rejections { unhandled, handled_late, .. } = &self.rejections;
@@ -41,10 +41,10 @@ impl Engine {
         while let Some(promise) = { handled_late.borrow_mut().pop_front() } {
             report("rejectionHandled")?.call::<_, ()>((promise,))?;
         }
-        let mut promises: Vec<_> = unhandled.borrow().keys().cloned().collect();
-        promises.sort_by_cached_key(|promise| unhandled.borrow()[promise].0);
-        for promise in promises {
-            let Some((_, reason)) = unhandled.borrow_mut().remove(&promise) else { continue };
+        let mut batch: Vec<_> = unhandled.borrow().clone().into_iter().collect();
+        batch.sort_by_key(|&(_, (order, _))| order);
+        for (promise, (_, reason)) in batch {
+            unhandled.borrow_mut().remove(&promise);
             report("unhandledRejection")?.call::<_, ()>((reason, promise))?;
         }
         Ok(())

@@ -135,7 +135,7 @@ impl Engine {
         for signal in received {
             let listener = self.signals.listeners.borrow().get(&signal).cloned();
             if listener.is_some_and(|listener| self.survives(listener.call(()))) {
-                self.drain();
+                self.event_loop().drain();
             }
         }
     }

@@ -42,12 +42,13 @@ function defineGlobals() {
 /**
  * @param {Resolved} script
  * @param {string[]} args
+ * @returns {boolean} whether it is an ES module
  */
 function start(script, args) {
   require('./stack').formatStacksAsV8();
   defineGlobals();
   process.argv.push(script.path, ...args);
-  require('./modules/entry').runEntry(script);
+  return require('./modules/entry').runEntry(script);
 }
 
 module.exports = { start };

@@ -33,31 +33,51 @@ function isOwnConstructor(error, frame) {
 }
 
 /**
+ * As on V8, the text is made at the first look, so it shows a name that a constructor sets after `super()`.
+ * @type {(error: object, frames: CallSite[]) => void}
+ */
+function defineStack(error, frames) {
+  /** @type {{ value: unknown } | undefined} */
+  let stack;
+  const format = () => {
+    for (const frame of frames) frame.toString = describeFrame;
+    return customFormat ? customFormat(error, frames) : [headline(error), ...frames].join('\n    at ');
+  };
+  Reflect.defineProperty(error, 'stack', {
+    get: () => (stack ??= { value: format() }).value,
+    set(value) {
+      Object.defineProperty(this, 'stack', { value, writable: true, configurable: true });
+    },
+    configurable: true,
+  });
+}
+
+/**
  * QuickJS calls this for whatever is thrown, and again when it is thrown again.
  * @type {(error: any, frames: CallSite[]) => unknown}
  */
 function prepareStack(error, frames) {
-  if (!isCapturing && (!(isError(error) || error instanceof DOMException) || Object.hasOwn(error, 'stack'))) return '';
-  while (!isCapturing && frames.length > 0 && isOwnConstructor(error, frames[0])) frames.shift();
-  for (const frame of frames) frame.toString = describeFrame;
-  const stack = customFormat ? customFormat(error, frames) : [headline(error), ...frames].join('\n    at ');
-  Reflect.defineProperty(error, 'stack', { value: stack, writable: true, configurable: true });
-  return stack;
+  if (isCapturing) return frames;
+  if (!(isError(error) || error instanceof DOMException) || Object.hasOwn(error, 'stack')) return '';
+  while (frames.length > 0 && isOwnConstructor(error, frames[0])) frames.shift();
+  defineStack(error, frames);
+  return '';
 }
 
 /** @type {(target: object, above?: Function) => void} */
 function captureStackTrace(target, above) {
-  const wasCapturing = isCapturing;
+  const holder = { stack: [] };
   isCapturing = true;
   try {
-    capture(target, typeof above === 'function' ? above : captureStackTrace);
+    capture(holder, typeof above === 'function' ? above : captureStackTrace);
   } finally {
-    isCapturing = wasCapturing;
+    isCapturing = false;
   }
+  defineStack(target, holder.stack);
 }
 
 function formatStacksAsV8() {
-  Object.assign(Error, { prepareStackTrace: prepareStack, captureStackTrace });
+  Object.assign(Error, { prepareStackTrace: binding('scheduling').onSpareStack(prepareStack), captureStackTrace });
   Object.defineProperty(Error, 'prepareStackTrace', {
     get: () => customFormat,
     set(format) {

@@ -42,8 +42,7 @@ interface Resolved {
 
 interface Bindings {
   immediates: {
-    usePrototype(prototype: object): void;
-    setImmediate(callback: Function, ...args: unknown[]): any;
+    makeSetImmediate<T>(prototype: T): (callback: Function, ...args: unknown[]) => T;
     clear(immediate: object): void;
     setRef(immediate: object, isReferenced: boolean): void;
     hasRef(immediate: object): boolean;
@@ -92,6 +91,8 @@ interface Bindings {
   scheduling: {
     nextTick(callback: Function, ...args: unknown[]): void;
     closeTicks(): void;
+    /** Wraps a function so that it can be called even as the stack overflows. */
+    onSpareStack<F extends Function>(f: F): F;
     /** Milliseconds since the program started. */
     elapsed(): number;
     nanoseconds(): bigint;

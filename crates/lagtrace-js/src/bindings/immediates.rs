@@ -1,6 +1,6 @@
 //! `setImmediate`, with no JavaScript between the program and the loop.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 use lagtrace_loop::Immediate;
 use lagtrace_recorder::kind;
@@ -19,28 +19,15 @@ native_class!(State);
 
 type Handle = rquickjs::Class<'static, State>;
 
-struct Immediates {
-    js: Js,
-    prototype: RefCell<Object>,
-    /// The turn in which one last ran.
-    last_turn: Cell<u64>,
-}
-
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     let ev = js.event_loop();
-    let immediates: &Immediates = Box::leak(Box::new(Immediates {
-        js,
-        prototype: js.object()?.into(),
-        last_turn: Cell::new(0),
-    }));
-    let use_prototype = |prototype| drop(immediates.prototype.replace(prototype));
-    exports.set("usePrototype", Func::from(use_prototype))?;
-
-    let set = move |callback: Opt<Value>, arguments: Rest<Value>| {
-        immediates.queue(callback_argument(js, callback.0)?, arguments.0)
+    let make_set_immediate = move |prototype: Object| {
+        let set = move |callback: Opt<Value>, Rest(arguments)| {
+            queue(js, &prototype, callback_argument(js, callback.0)?, arguments)
+        };
+        Function::new(js.ctx().clone(), set)?.with_name("setImmediate")?.with_length(1)
     };
-    let set = Function::new(js.ctx().clone(), set)?;
-    exports.set("setImmediate", set.with_name("setImmediate")?.with_length(1)?)?;
+    exports.set("makeSetImmediate", Func::from(make_set_immediate))?;
 
     let clear = |handle: Handle| handle.borrow().queued.take().map(|queued| queued.clear(ev));
     exports.set("clear", Func::from(clear))?;
@@ -54,23 +41,15 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("hasRef", Func::from(|handle: Handle| !handle.borrow().unreferenced.get()))
 }
 
-impl Immediates {
-    #[inline]
-    fn queue(&'static self, callback: Function, arguments: Vec<Value>) -> Result<Handle> {
-        let (js, ev) = (self.js, self.js.event_loop());
-        let handle = Handle::instance_proto(State::default(), self.prototype.borrow().clone())?;
-        let (work, this) = (js.work(kind::IMMEDIATE, &callback), handle.clone());
-        let run = move |ev: &lagtrace_loop::Loop| {
-            let opens_phase = self.last_turn.replace(ev.turns()) != ev.turns();
-            if opens_phase && js.drain_is_unfinished() {
-                js.drain();
-                ev.continue_as(work);
-            }
-            if this.borrow().queued.take().is_some() {
-                js.call(&callback, (This(this), Rest(arguments)));
-            }
-        };
-        handle.borrow().queued.set(Some(ev.with_work(work, || ev.set_immediate(run))));
-        Ok(handle)
-    }
+#[inline]
+fn queue(js: Js, prototype: &Object, callback: Function, arguments: Vec<Value>) -> Result<Handle> {
+    let ev = js.event_loop();
+    let handle = Handle::instance_proto(State::default(), prototype.clone())?;
+    let (work, this) = (js.work(kind::IMMEDIATE, &callback), handle.clone());
+    let run = move |_: &_| {
+        this.borrow().queued.set(None);
+        js.call(&callback, (This(this), Rest(arguments)));
+    };
+    handle.borrow().queued.set(Some(ev.with_work(work, || ev.set_immediate(run))));
+    Ok(handle)
 }

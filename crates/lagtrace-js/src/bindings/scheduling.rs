@@ -1,4 +1,4 @@
-//! Ticks and the clock.
+//! Ticks, the clock and the stack.
 
 use rquickjs::function::{Func, Opt, Rest};
 
@@ -13,6 +13,10 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     let next_tick = Function::new(js.ctx().clone(), next_tick)?;
     exports.set("nextTick", next_tick.with_name("nextTick")?.with_length(1)?)?;
     exports.set("closeTicks", Func::from(|| js.close_ticks()))?;
+    let on_spare_stack = move |function: Function| {
+        Func::from(move |Rest(arguments)| js.call_on_spare_stack(&function, arguments))
+    };
+    exports.set("onSpareStack", Func::from(on_spare_stack))?;
 
     let origin = ev.now();
     exports.set("elapsed", Func::from(move || (ev.now() - origin) as f64 / 1e6))?;

@@ -130,7 +130,7 @@ impl Timers {
         let list = (ev.turns(), state.duration());
         if self.thrown_in.take().is_some_and(|thrown| thrown.0 == list.0 && thrown.1 != list.1) {
             let stage = state.stage.get();
-            js.drain();
+            ev.drain();
             if state.stage.get() != stage {
                 return;
             }

@@ -7,9 +7,11 @@ mod lines;
 mod memory;
 mod raw;
 
+use std::sync::LazyLock;
+
 use lagtrace_loop::Loop;
 use rquickjs::Runtime;
-use rquickjs::function::IntoArgs;
+use rquickjs::function::{IntoArgs, Rest};
 use rustix::process::{Resource, getrlimit};
 
 pub use self::code::Compiled;
@@ -49,7 +51,7 @@ impl Engine {
     pub fn start(event_loop: Loop, exit: Exit) -> std::result::Result<Js, Error> {
         let failed = |error: rquickjs::Error| Error::Engine(error.to_string());
         let runtime = Box::leak(Box::new(Runtime::new().map_err(failed)?));
-        runtime.set_max_stack_size(stack_limit());
+        runtime.set_max_stack_size(*STACK_LIMIT);
         let (ctx, memory) = raw::immortal_context(runtime).map_err(failed)?;
         let js: Js = Box::leak(Box::new(Self {
             ctx,
@@ -123,6 +125,14 @@ impl Engine {
         factory.and_then(|make| make.call(arguments)).map_or_else(|e| e, |e| self.ctx.throw(e))
     }
 
+    /// Calls `function` with room to spare, so that it works even as the stack overflows.
+    pub fn call_on_spare_stack(&self, function: &Function, arguments: Vec<Value>) -> Result<Value> {
+        self.runtime.set_max_stack_size(*STACK_LIMIT + *STACK_LIMIT / 16);
+        let result = function.call((Rest(arguments),));
+        self.runtime.set_max_stack_size(*STACK_LIMIT);
+        result
+    }
+
     /// The interpreter is between instructions, or in a native function that lets itself be interrupted.
     fn at_safepoint(self: Js) {
         if let Some(ending) = self.fatal_signal() {
@@ -134,8 +144,8 @@ impl Engine {
 }
 
 /// Three quarters of the main thread's stack. QuickJS checks no limit above 16 MiB.
-fn stack_limit() -> usize {
+static STACK_LIMIT: LazyLock<usize> = LazyLock::new(|| {
     const MOST: u64 = 16 << 20;
     let stack = getrlimit(Resource::Stack).current.map_or(MOST, |size| size.min(MOST));
     stack as usize / 4 * 3
-}
+});

@@ -39,8 +39,10 @@ async function runEsModule(path) {
 
 /** @param {Resolved} script */
 function runEntry(script) {
-  if (refusingBadSyntax(() => isEsModule(script))) runEsModule(script.path);
+  const isModule = refusingBadSyntax(() => isEsModule(script));
+  if (isModule) runEsModule(script.path);
   else load(script, null);
+  return isModule;
 }
 
 module.exports = { runEntry };
