@@ -91,6 +91,13 @@ pub enum Event {
     End,
     /// The loop ends, and its recording with it.
     Finish,
+    /// Work that was waiting goes on inside the running callback, as when a task's sleep ends.
+    Resumed {
+        /// Its kind and site.
+        work: WorkId,
+        /// Since when it could have gone on.
+        ready: Ready,
+    },
     /// Garbage collection takes the thread.
     GcStart,
     /// Garbage collection gives it back.

@@ -68,6 +68,8 @@ pub mod tag {
     pub const PAUSED: u8 = 11;
     pub const CAVEAT: u8 = 12;
     pub const ALIVE: u8 = 13;
+    /// Has no time of its own, and makes the `Start` after it a `Resumed`.
+    pub const RESUMED: u8 = 14;
 
     // Definitions have no time. Each sort is numbered from 0 within its segment.
     pub const TEXT: u8 = 28;

@@ -233,6 +233,13 @@ impl Recorder {
         self.change_state(at, Event::End);
     }
 
+    /// Work that was waiting, such as a sleep, goes on inside the running callback. It can be a
+    /// victim, and the callback keeps the time.
+    #[inline]
+    pub fn resumed(&self, at: u64, work: WorkId, ready: Ready) {
+        self.with(|tape| tape.writer.write(at, Event::Resumed { work, ready }));
+    }
+
     /// Garbage collection takes the thread.
     pub fn gc_start(&self, at: u64) {
         self.with(|tape| tape.writer.write(at, Event::GcStart));

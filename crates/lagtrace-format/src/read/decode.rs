@@ -140,10 +140,15 @@ impl Decoder {
     /// Decodes one record. A definition gives `Some(None)`.
     #[inline(always)]
     pub fn next(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<Option<Record>> {
-        let tag = bytes.byte()?;
+        let mut tag = bytes.byte()?;
+        let is_resumed = tag == tag::RESUMED;
+        if is_resumed {
+            tag = bytes.byte().filter(|tag| tag & tag::START != 0)?;
+        }
         if tag & tag::START != 0 {
             let at = self.advance(bytes)?;
-            let event = self.start(tag, bytes)?;
+            let (work, ready) = self.start(tag, bytes)?;
+            let event = if is_resumed { Event::Resumed { work, ready } } else { Event::Start { work, ready } };
             return Some(Some(Record { at, turn: tag & tag::START_TURN != 0, event }));
         }
         let turn = tag & tag::TURN != 0;
@@ -175,14 +180,14 @@ impl Decoder {
     }
 
     #[inline(always)]
-    fn start(&mut self, tag: u8, bytes: &mut Bytes) -> Option<Event> {
+    fn start(&mut self, tag: u8, bytes: &mut Bytes) -> Option<(WorkId, Ready)> {
         let work = match tag & tag::WORK_FOLLOWS {
             tag::WORK_FOLLOWS => bytes.one_of(&self.works)?,
             short => *self.works.get(usize::from(short))?,
         };
         let readiness = tag & tag::READY_MASK;
         if readiness == 0 {
-            return Some(Event::Start { work, ready: Ready::Unknown });
+            return Some((work, Ready::Unknown));
         }
         self.bases.ready = unzigzag(self.bases.ready, bytes.number()?);
         let time = self.bases.ready.min(MAX_TIME) * TICK;
@@ -193,7 +198,7 @@ impl Decoder {
             tag::READY_SINCE => Ready::Since(time),
             _ => Ready::Timer { deadline: time, period: self.bases.period },
         };
-        Some(Event::Start { work, ready })
+        Some((work, ready))
     }
 
     #[inline(always)]

@@ -22,6 +22,8 @@ pub struct LaneReader {
     held: Option<Record>,
     /// The last segment read says that another follows.
     expects_more: bool,
+    /// Nothing more has been written, as of the last look.
+    pub caught_up: bool,
     /// Segments read to their end, with the time by which they had ended.
     pub spent: VecDeque<(u64, PathBuf)>,
     pub losses: Losses,
@@ -68,15 +70,13 @@ impl LaneReader {
         loop {
             if let Some(record) = self.held.take_if(|record| record.at < limit) {
                 visit_out_of_line(visit, record, names);
-            } else if self.held.is_some() {
+            } else if self.held.is_some() || self.caught_up {
                 return;
             } else if let Some(segment) = &mut self.current {
                 let stop = segment.read_until(limit, names, visit);
-                if !self.go_on_after(stop) {
-                    return;
-                }
-            } else if !self.open_next() {
-                return;
+                self.caught_up = !self.go_on_after(stop);
+            } else {
+                self.caught_up = !self.open_next();
             }
         }
     }
@@ -87,7 +87,7 @@ impl LaneReader {
         match stop {
             Stop::Reached(record) => {
                 self.held = Some(record);
-                return false;
+                return true;
             }
             Stop::Drained if header.state == state::FAILED => {
                 self.losses.out_of_room = true;

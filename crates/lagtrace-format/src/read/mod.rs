@@ -8,7 +8,9 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record};
+use crate::folder::is_locked;
+use crate::layout::TICK;
+use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
 
@@ -51,9 +53,10 @@ impl Reader {
         self.unreadable
     }
 
-    /// Finds the loops and segments that have appeared since the last look.
+    /// Finds the loops, segments and events that have appeared since the last look.
     pub fn refresh(&mut self) -> Result<(), Error> {
         self.unreadable = 0;
+        self.loops.iter_mut().flat_map(|it| &mut it.lanes).for_each(|lane| lane.caught_up = false);
         for file in self.folder.segments()? {
             let path = self.folder.path_of(&file);
             if !self.index_of.contains_key(&file.loop_id) {
@@ -75,6 +78,37 @@ impl Reader {
             }
         }
         Ok(())
+    }
+}
+
+impl Folder {
+    /// A time such that the segments which end before it are all that keeps the trace above `bytes`.
+    pub fn time_that_frees_down_to(&self, bytes: u64) -> Option<u64> {
+        let segments = self.segments().ok()?;
+        let mut ends = Vec::new();
+        for (index, segment) in segments.iter().enumerate() {
+            let path = self.path_of(segment);
+            let Ok(metadata) = path.metadata() else { continue };
+            // A segment ends where the next of its lane begins. The last of an ended lane has no
+            // next, and its own beginning has to do.
+            let is_same_lane =
+                |it: &&SegmentFile| (&it.loop_id, it.lane) == (&segment.loop_id, segment.lane);
+            let next = segments.get(index + 1).filter(is_same_lane);
+            if (next.is_some() || !is_locked(&path))
+                && let Ok((_, preamble)) =
+                    SegmentReader::open(self.path_of(next.unwrap_or(segment)))
+            {
+                ends.push((preamble.time * TICK, metadata.len().next_multiple_of(4096)));
+            }
+        }
+        ends.sort_unstable();
+        let mut total = self.bytes();
+        let dropped = ends.into_iter().take_while(|(_, size)| {
+            let is_needed = total > bytes;
+            total = total.saturating_sub(*size);
+            is_needed
+        });
+        dropped.last().map(|(end, _)| end + TICK)
     }
 }
 
@@ -115,11 +149,6 @@ impl LoopReader {
         self.lanes.iter_mut().filter_map(|lane| lane.next_time(names)).min()
     }
 
-    /// The time of the next record that the loop's own thread wrote.
-    pub fn next_main_time(&mut self, names: &mut Names) -> Option<u64> {
-        self.lanes[Lane::Main as usize].next_time(names)
-    }
-
     /// Whether the loop's process is still recording.
     pub fn is_live(&self) -> bool {
         self.lanes[Lane::Main as usize].has_writer()
@@ -138,6 +167,11 @@ impl LoopReader {
             dropped_events: losses().map(|it| it.dropped_events).fold(0, u64::saturating_add),
             damaged: losses().any(|it| it.damaged),
         }
+    }
+
+    /// How many segments have been read to their end and not [taken](Self::take_spent).
+    pub fn spent_count(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.spent.len()).sum()
     }
 
     /// Hands over the segments that have been read and hold nothing at or after `time`.

@@ -78,7 +78,7 @@ impl Segment {
     #[inline(always)]
     pub fn name_in(&self, event: Event) -> Option<u64> {
         match event {
-            Event::Start { work, .. } | Event::Job { work, .. } => self.works.get(work.index()),
+            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => self.works.get(work.index()),
             Event::SpanEnter(site) => self.sites.get(site.index()),
             Event::Caveat(text) => self.texts.get(text.index()),
             Event::Sample { stack: Some(stack), .. } => self.frames.get(stack.index()),
@@ -89,7 +89,7 @@ impl Segment {
     /// Defines the name that `event` carries, makes room for the event, and gives the name's number.
     pub fn prepare(&mut self, event: Event, dictionary: &mut Dictionary) -> io::Result<u64> {
         let name = match event {
-            Event::Start { work, .. } | Event::Job { work, .. } => self.work(work, dictionary)?,
+            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => self.work(work, dictionary)?,
             Event::SpanEnter(site) => self.site(site, dictionary)?,
             Event::Caveat(text) => self.text(text, &dictionary.names)?,
             Event::Sample { stack: Some(stack), .. } => self.stack(stack, dictionary)?,
@@ -197,6 +197,10 @@ fn encode(out: &mut RecordBytes, bases: &mut Bases, at: u64, turn: bool, event: 
     };
     match event {
         Event::Start { ready, .. } => encode_start(out, bases, elapsed, turn, ready, name),
+        Event::Resumed { ready, .. } => {
+            out.byte(tag::RESUMED);
+            encode_start(out, bases, elapsed, turn, ready, name);
+        }
         Event::Enter(phase) if elapsed == 0 => {
             out.byte(tag::ENTER | tag::SAME_TIME | turn_bit | phase as u8)
         }

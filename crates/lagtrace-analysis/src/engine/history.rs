@@ -1,0 +1,223 @@
+//! Who held a loop at each moment of the past, in bounded memory.
+//!
+//! The recent past is exact. Older pieces are summed up in buckets that widen with their age, so a
+//! share of a wait that reaches back that far is off by at most 1/32 of the wait.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use super::tree::{NodeId, Tree};
+
+/// A bucket is at most this share of its age wide.
+const BUCKETS_PER_AGE: u64 = 32;
+/// A bucket tells this many holders apart, and lumps the rest together.
+const MAX_HOLDERS_PER_BUCKET: usize = 16;
+
+/// Lasts until the next piece starts.
+#[derive(Clone, Copy)]
+struct Piece {
+    start: u64,
+    /// Corrects the waiting for victims that came or went in the middle of the piece.
+    correction: i64,
+    node: NodeId,
+    /// Victims that began to wait in this piece, less those that stopped.
+    arrivals: i32,
+}
+
+impl Piece {
+    fn new(start: u64, node: NodeId) -> Self {
+        Self { start, correction: 0, node, arrivals: 0 }
+    }
+}
+
+/// How long each node held the loop.
+pub type Shares = Vec<(NodeId, u64)>;
+
+pub struct History {
+    /// The first starts at time 0, and the last has no end.
+    pieces: Vec<Piece>,
+    /// The pieces before this one are summed up already.
+    exact_from: usize,
+    /// No victim has been charged to the pieces before this one since they were last settled.
+    charged_from: usize,
+    /// Where the last victim began to wait. A crowd tends to begin in one place.
+    hint: usize,
+    /// Stands for the small holders of a bucket.
+    others: NodeId,
+}
+
+impl History {
+    pub fn new(at_first: NodeId, others: NodeId) -> Self {
+        let pieces = vec![Piece::new(0, at_first)];
+        Self { pieces, exact_from: 1, charged_from: usize::MAX, hint: 0, others }
+    }
+
+    #[inline]
+    pub fn push(&mut self, start: u64, node: NodeId) {
+        if self.pieces.last().is_some_and(|last| last.node != node) {
+            self.pieces.push(Piece::new(start, node));
+        }
+    }
+
+    /// Counts a victim's wait against those who held the loop meanwhile, at a cost that does not
+    /// depend on how many they are. [`settle`](Self::settle) adds it all up in one sweep.
+    #[inline]
+    pub fn charge(&mut self, ready: u64, ran: u64) {
+        self.hint = self.locate(ready);
+        self.charged_from = self.charged_from.min(self.hint);
+        for (index, at, change) in [(self.hint, ready, 1), (self.locate(ran), ran, -1)] {
+            let piece = &mut self.pieces[index];
+            piece.arrivals = piece.arrivals.wrapping_add(change);
+            let before = (at - piece.start) as i64;
+            piece.correction = piece.correction.wrapping_sub(i64::from(change) * before);
+        }
+    }
+
+    /// Gives each node the delay that it was charged.
+    pub fn settle(&mut self, tree: &mut Tree) {
+        let mut waiting = 0i64;
+        for index in std::mem::replace(&mut self.charged_from, usize::MAX)..self.pieces.len() {
+            let end = self.pieces.get(index + 1).map(|next| next.start);
+            let piece = &mut self.pieces[index];
+            waiting += i64::from(std::mem::take(&mut piece.arrivals));
+            let length = end.map_or(0, |end| end - piece.start) as i64;
+            let delay =
+                waiting.wrapping_mul(length).wrapping_add(std::mem::take(&mut piece.correction));
+            let node = &mut tree[piece.node];
+            node.delay = node.delay.saturating_add(delay.max(0) as u64);
+        }
+    }
+
+    #[inline]
+    fn locate(&self, at: u64) -> usize {
+        let last = self.pieces.len() - 1;
+        if let Some(recent) =
+            (last.saturating_sub(2)..=last).rfind(|&it| self.pieces[it].start <= at)
+        {
+            return recent;
+        }
+        match self.pieces.get(self.hint..self.hint + 2) {
+            Some([hinted, next]) if (hinted.start..next.start).contains(&at) => self.hint,
+            _ => self.pieces.partition_point(|piece| piece.start <= at) - 1,
+        }
+    }
+
+    /// The pieces between two moments, cut to fit, as start, end and holder.
+    pub fn between(&self, from: u64, to: u64) -> impl Iterator<Item = (u64, u64, NodeId)> {
+        let pieces = &self.pieces[self.locate(from)..];
+        let ends = pieces[1..].iter().map(|next| next.start).chain([u64::MAX]);
+        (pieces.iter().zip(ends))
+            .take_while(move |(piece, _)| piece.start < to)
+            .map(move |(piece, end)| (piece.start.max(from), end.min(to), piece.node))
+            .filter(|(start, end, _)| start < end)
+    }
+
+    /// Who held the loop between two moments, longest first.
+    pub fn shares(&self, from: u64, to: u64) -> Shares {
+        largest_first(self.between(from, to).map(|(start, end, node)| (node, end - start)))
+    }
+
+    /// Gives the end of one piece to other holders, each from its start on.
+    pub fn rewrite(&mut self, end: u64, holders: &[(u64, NodeId)]) {
+        let Some(&(from, _)) = holders.first() else { return };
+        let index = self.locate(from);
+        let old = self.pieces[index];
+        // The waiting in it moves to the new pieces in proportion to their length.
+        let arrived = i128::from(old.arrivals);
+        let waited = arrived * i128::from(end - old.start) + i128::from(old.correction);
+        let ends = holders[1..].iter().map(|&(start, _)| start).chain([end]);
+        let mut pieces = vec![Piece::new(old.start, old.node)];
+        for (&(start, node), until) in holders.iter().zip(ends) {
+            let share = waited.saturating_mul((until - start).into()) / i128::from(end - from);
+            pieces.push(Piece { correction: share as i64, ..Piece::new(start, node) });
+        }
+        pieces.push(Piece { arrivals: old.arrivals, ..Piece::new(end, old.node) });
+        self.pieces.splice(index..=index, pieces);
+    }
+
+    /// When more than twice `exact` pieces are exact, the moment before which to sum up.
+    #[inline]
+    pub fn overflow(&self, exact: usize) -> Option<u64> {
+        let count = self.pieces.len();
+        (count > self.exact_from + 2 * exact).then(|| self.pieces[count - exact].start)
+    }
+
+    /// Sums up the pieces before `cut`.
+    pub fn coarsen(&mut self, cut: u64, tree: &mut Tree) {
+        self.settle(tree);
+        let old = self.pieces.partition_point(|piece| piece.start < cut);
+        let mut coarse = Vec::with_capacity(self.exact_from + 64);
+        let mut tally = Tally::default();
+        let mut first = 0;
+        while first < old {
+            // Widths are powers of two and buckets are aligned, so old buckets nest in later ones.
+            let start = self.pieces[first].start;
+            let width = 1 << ((cut - start) / BUCKETS_PER_AGE).max(1).ilog2();
+            let limit = (start / width + 1) * width;
+            let mut next = first;
+            while next < old && self.pieces[next + 1].start <= limit {
+                let piece = &self.pieces[next];
+                tally.add(piece.node, self.pieces[next + 1].start - piece.start);
+                next += 1;
+            }
+            if next == first {
+                // It reaches beyond the bucket, and stays as it is.
+                coarse.push(self.pieces[first]);
+                next += 1;
+            }
+            tally.lay_out(start, self.others, &mut coarse);
+            first = next;
+        }
+        self.exact_from = coarse.len();
+        self.pieces.splice(..old, coarse);
+        self.hint = 0;
+    }
+}
+
+/// Sums up one bucket. Indexing by node is several times faster than hashing.
+#[derive(Default)]
+struct Tally {
+    by_node: Vec<u64>,
+    holders: Vec<NodeId>,
+}
+
+impl Tally {
+    #[inline]
+    fn add(&mut self, node: NodeId, time: u64) {
+        if node.index() >= self.by_node.len() {
+            self.by_node.resize(node.index() + 1, 0);
+        }
+        if self.by_node[node.index()] == 0 && time > 0 {
+            self.holders.push(node);
+        }
+        self.by_node[node.index()] += time;
+    }
+
+    fn lay_out(&mut self, mut start: u64, others: NodeId, pieces: &mut Vec<Piece>) {
+        if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
+            let largest_first = |node: &NodeId| Reverse(self.by_node[node.index()]);
+            self.holders.select_nth_unstable_by_key(MAX_HOLDERS_PER_BUCKET, largest_first);
+        }
+        for (rank, node) in self.holders.drain(..).enumerate() {
+            if rank <= MAX_HOLDERS_PER_BUCKET {
+                pieces.push(Piece::new(
+                    start,
+                    if rank < MAX_HOLDERS_PER_BUCKET { node } else { others },
+                ));
+            }
+            start += std::mem::take(&mut self.by_node[node.index()]);
+        }
+    }
+}
+
+/// Sums the times of equal keys.
+pub fn largest_first<Key: Copy + Ord + std::hash::Hash>(
+    times: impl IntoIterator<Item = (Key, u64)>,
+) -> Vec<(Key, u64)> {
+    let mut totals = FxHashMap::default();
+    times.into_iter().for_each(|(key, time)| *totals.entry(key).or_insert(0) += time);
+    let mut totals: Vec<_> = totals.into_iter().collect();
+    totals.sort_unstable_by_key(|&(key, time)| (Reverse(time), key));
+    totals
+}

@@ -1,0 +1,146 @@
+//! Splits the victims' lateness among those who held the loop, or the pool, meanwhile.
+
+use std::cmp::Reverse;
+
+use lagtrace_format::{Names, SiteId};
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::history::{History, Shares, largest_first};
+use super::tree::{AccountId, Key, Tree};
+use crate::{Blame, Delay, MAX_DELAYS_PER_SITE, MILLISECOND, OTHER, UNRECORDED};
+
+/// A victim that is less late counts in the histograms and the flamegraph, but is not listed.
+const MIN_LISTED_LATENESS: u64 = MILLISECOND;
+/// The victims of this many sites are followed on each loop.
+const MAX_VICTIM_SITES: usize = 200;
+/// Further parts of one blame are lumped together.
+const MAX_PARTS: usize = 32;
+
+#[derive(Clone, Copy)]
+struct Part {
+    account: AccountId,
+    time: u64,
+    line: Option<SiteId>,
+}
+
+struct Victim {
+    ran: u64,
+    late: u64,
+    scheduled: Option<u64>,
+    /// Worked out as late as possible, since most victims are soon pushed out by worse ones.
+    parts: Option<Vec<Part>>,
+}
+
+pub struct Ledger {
+    pub history: History,
+    /// Each site's worst, longest first.
+    victims: FxHashMap<AccountId, Vec<Victim>>,
+    /// A site that is not yet followed needs a victim this late.
+    entry_lateness: u64,
+    others: AccountId,
+}
+
+impl Ledger {
+    pub fn new(like: Key, tree: &mut Tree, names: &mut Names) -> Self {
+        let [unrecorded, others] = [UNRECORDED, OTHER].map(|kind| tree.siteless(like, kind, names));
+        let history = History::new(tree[unrecorded].root, tree[others].root);
+        Self { history, victims: FxHashMap::default(), entry_lateness: 0, others }
+    }
+
+    #[inline]
+    pub fn add_victim(&mut self, account: AccountId, ready: u64, ran: u64, scheduled: Option<u64>) {
+        let late = ran.saturating_sub(ready);
+        if late > 0 {
+            self.history.charge(ready, ran);
+        }
+        if late >= MIN_LISTED_LATENESS {
+            self.consider(account, Victim { ran, late, scheduled, parts: None });
+        }
+    }
+
+    fn consider(&mut self, account: AccountId, victim: Victim) {
+        if let Some(worst) = self.victims.get_mut(&account) {
+            let rank = worst.partition_point(|other| other.late >= victim.late);
+            if rank < MAX_DELAYS_PER_SITE {
+                worst.truncate(MAX_DELAYS_PER_SITE - 1);
+                worst.insert(rank, victim);
+            }
+        } else if victim.late > self.entry_lateness {
+            self.victims.insert(account, vec![victim]);
+            if self.victims.len() >= 2 * MAX_VICTIM_SITES {
+                self.drop_mildest_sites();
+            }
+        }
+    }
+
+    fn drop_mildest_sites(&mut self) {
+        let rank = |account: AccountId, worst: &[Victim]| (Reverse(worst[0].late), account);
+        let mut ranks: Vec<_> = self.victims.iter().map(|(&it, worst)| rank(it, worst)).collect();
+        if ranks.len() > MAX_VICTIM_SITES {
+            let first_dropped = *ranks.select_nth_unstable(MAX_VICTIM_SITES).1;
+            self.victims.retain(|&account, worst| rank(account, worst) < first_dropped);
+            self.entry_lateness = first_dropped.0.0;
+        }
+    }
+
+    /// Keeps the history near `exact` exact pieces, working out the blame that needs the older ones.
+    #[inline]
+    pub fn trim(&mut self, exact: usize, tree: &mut Tree) {
+        if let Some(cut) = self.history.overflow(exact) {
+            self.work_out_blame(cut, tree);
+            self.history.coarsen(cut, tree);
+        }
+    }
+
+    fn work_out_blame(&mut self, ran_before: u64, tree: &Tree) {
+        self.drop_mildest_sites();
+        for victim in self.victims.values_mut().flatten().filter(|it| it.ran <= ran_before) {
+            victim.parts.get_or_insert_with(|| {
+                let shares = self.history.shares(victim.ran - victim.late, victim.ran);
+                parts_of(&shares, self.others, tree)
+            });
+        }
+    }
+
+    /// Hands over the victims since the last call.
+    pub fn drain_into(&mut self, delays: &mut Vec<Delay>, context: &mut Context, names: &Names) {
+        let Context { tree, origin, .. } = context;
+        self.history.settle(tree);
+        self.work_out_blame(u64::MAX, tree);
+        self.entry_lateness = 0;
+        let blame = |part: Part| {
+            let Key { loop_index, phase, work, .. } = tree[part.account].key;
+            let (work, line) = (names[work].clone(), part.line.map(|line| names[line].clone()));
+            Blame { loop_index: loop_index as usize, work, phase, time: part.time, line }
+        };
+        for (account, worst) in self.victims.drain() {
+            let key = tree[account].key;
+            delays.extend(worst.into_iter().map(|victim| Delay {
+                loop_index: key.loop_index as usize,
+                victim: names[key.work].clone(),
+                ran: victim.ran.saturating_sub(*origin),
+                late: victim.late,
+                scheduled: victim.scheduled,
+                in_pool: key.in_pool,
+                blame: victim.parts.into_iter().flatten().map(blame).collect(),
+            }));
+        }
+    }
+}
+
+fn parts_of(shares: &Shares, others: AccountId, tree: &Tree) -> Vec<Part> {
+    let by_account = largest_first(shares.iter().map(|&(node, time)| (tree[node].account, time)));
+    let lump = |(rank, (account, time))| (if rank < MAX_PARTS { account } else { others }, time);
+    let lines = largest_first(
+        shares
+            .iter()
+            .filter_map(|&(node, time)| Some(((tree[node].account, tree[node].line?), time))),
+    );
+    let line_of =
+        |account| lines.iter().find(|((it, _), _)| *it == account).map(|((_, it), _)| *it);
+    largest_first(by_account.into_iter().enumerate().map(lump))
+        .into_iter()
+        .map(|(account, time)| Part { account, time, line: line_of(account) })
+        .collect()
+}

@@ -1,0 +1,55 @@
+//! Streams a trace into a profile.
+//!
+//! The [`Analyzer`] hands each loop's records to its `Tracker`. That cuts the loop's time into
+//! pieces, each owned by a node of the `Tree`, and appends them to a `History`. Stalls and blame
+//! are then two questions to that history: who held the loop between these two moments?
+
+mod analyzer;
+mod history;
+mod ledger;
+mod observer;
+mod overlay;
+mod oversleep;
+mod pool;
+mod stall_log;
+mod stalls;
+mod tracker;
+mod tree;
+
+use lagtrace_format::Names;
+
+pub use analyzer::Analyzer;
+pub use observer::{Activity, Observer, Slice};
+
+use crate::MILLISECOND;
+
+/// A stall is longer than this, unless [`Options`] say otherwise.
+pub const DEFAULT_THRESHOLD: u64 = 50 * MILLISECOND;
+
+/// How to analyse. Moments count from the start of the trace.
+pub struct Options {
+    /// A stall is longer than this.
+    pub threshold: u64,
+    /// Leaves out what ended before this moment. With a value above 0 the digest is left out too.
+    pub from: u64,
+    /// Stops at this moment.
+    pub to: Option<u64>,
+    /// The names to read into, which may [rename](Names::renaming) sites.
+    pub names: Names,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { threshold: DEFAULT_THRESHOLD, from: 0, to: None, names: Names::default() }
+    }
+}
+
+/// What the trackers of all loops share.
+struct Context<'a> {
+    /// The start of the trace on the monotonic clock.
+    origin: u64,
+    threshold: u64,
+    tree: tree::Tree,
+    stalls: stall_log::StallLog,
+    observer: Option<&'a mut dyn Observer>,
+}

@@ -1,0 +1,91 @@
+//! Lets a timeline see each stretch of time as the analysis passes it.
+
+use lagtrace_format::{Names, Phase, Ready, SiteId, WorkId};
+
+use super::Context;
+
+/// What a [`Slice`] of time was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// The loop waited. Waits, `Loop` and `Callback` slices tile a loop's time.
+    Wait,
+    /// The loop's own code ran.
+    Loop,
+    /// A callback ran.
+    Callback {
+        /// Its kind and site.
+        work: WorkId,
+        /// Since when it could have run.
+        ready: Ready,
+    },
+    /// One visit to the slice's phase, around the callbacks in it.
+    Phase,
+    /// The busy part of one turn, around its phases.
+    Turn,
+    /// A garbage collection, inside any of the above.
+    Gc,
+    /// One of the program's own spans.
+    Span(SiteId),
+    /// A job ran on a thread of the pool.
+    Job {
+        /// Its kind and site.
+        work: WorkId,
+        /// When it was queued.
+        queued: u64,
+    },
+}
+
+/// A stretch of one loop's time. Moments count from the start of the trace.
+#[derive(Clone, Copy, Debug)]
+pub struct Slice {
+    /// Index into [`Profile::loops`](crate::Profile::loops).
+    pub loop_index: usize,
+    /// When it began.
+    pub start: u64,
+    /// When it ended.
+    pub end: u64,
+    /// The loop's phase at its end.
+    pub phase: Phase,
+    /// What it was.
+    pub activity: Activity,
+}
+
+/// Sees every slice, each some time after its end: an outer slice comes after those inside it.
+pub trait Observer {
+    /// Ids in the slice index `names`, and keep their meaning for the whole analysis.
+    fn observe(&mut self, slice: Slice, names: &Names);
+}
+
+impl<F: FnMut(Slice, &Names)> Observer for F {
+    fn observe(&mut self, slice: Slice, names: &Names) {
+        self(slice, names);
+    }
+}
+
+impl Context<'_> {
+    /// `slice` has the times of the monotonic clock.
+    #[inline(always)]
+    pub(super) fn observe(&mut self, names: &Names, slice: impl FnOnce() -> Slice) {
+        if self.observer.is_some() {
+            self.tell_observer(slice(), names);
+        }
+    }
+
+    #[inline(never)]
+    fn tell_observer(&mut self, mut slice: Slice, names: &Names) {
+        let shift = |time: &mut u64| *time = time.saturating_sub(self.origin);
+        shift(&mut slice.start);
+        shift(&mut slice.end);
+        if let Activity::Job { queued: time, .. }
+        | Activity::Callback {
+            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
+            ..
+        } = &mut slice.activity
+        {
+            shift(time);
+        }
+        if let Some(observer) = &mut self.observer {
+            observer.observe(slice, names);
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! What happens inside a callback without ending it: collections, spans, samples and pauses.
+//!
+//! These marks are held back until the callback ends, because a later sample may tell what it was.
+
+use lagtrace_format::{Names, Origin, SiteId, StackId, kind};
+
+use super::history::largest_first;
+use super::tree::{AccountId, Key, Label, NodeId, Tree};
+use super::{Activity, Context, Slice};
+use crate::MILLISECOND;
+
+/// A sample speaks for this much time around it at most. Beyond that, nothing is guessed.
+const SAMPLE_REACH: u64 = 50 * MILLISECOND;
+/// Spans nested deeper are left out.
+const MAX_SPAN_DEPTH: usize = 256;
+const MAX_HELD_MARKS: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub enum Mark {
+    GcStart,
+    GcEnd,
+    SpanEnter(SiteId),
+    SpanExit,
+    Sample { stack: Option<StackId>, churning: bool },
+    Paused { until: u64 },
+}
+
+#[derive(Clone, Copy)]
+struct Sample {
+    stack: Option<StackId>,
+    churning: bool,
+    expires: u64,
+}
+
+struct OpenSpan {
+    site: SiteId,
+    since: u64,
+    node: NodeId,
+}
+
+/// The stretch of one state that is to be cut into pieces.
+pub struct Stretch {
+    pub from: u64,
+    pub to: u64,
+    /// The last part, from here on, was spent waiting for a CPU.
+    pub descheduled_from: u64,
+    pub account: AccountId,
+    pub base: NodeId,
+}
+
+#[derive(Default)]
+pub struct Overlay {
+    marks: Vec<(u64, Mark)>,
+    gc_since: Option<u64>,
+    spans: Vec<OpenSpan>,
+    spans_left_out: usize,
+    sample: Option<Sample>,
+    paused_until: u64,
+    /// Whether anything above could change who holds the loop.
+    pub is_active: bool,
+    /// Running totals.
+    pub churning: u64,
+    pub paused: u64,
+}
+
+impl Overlay {
+    /// Says whether the marks have to be [replayed](Self::replay) now, to bound their memory.
+    #[inline]
+    pub fn mark(&mut self, at: u64, mark: Mark) -> bool {
+        self.marks.push((at, mark));
+        self.is_active = true;
+        self.marks.len() >= MAX_HELD_MARKS
+    }
+
+    /// Its totals alone.
+    pub fn emptied(&self) -> Self {
+        Self { churning: self.churning, paused: self.paused, ..Self::default() }
+    }
+
+    /// A sample says nothing of the next callback.
+    pub fn end_state(&mut self, at: u64) {
+        self.sample = None;
+        self.is_active =
+            self.gc_since.is_some() || !self.spans.is_empty() || self.paused_until > at;
+    }
+
+    /// The user's innermost frame in most of the held samples.
+    pub fn most_sampled_line(&self, names: &Names) -> Option<SiteId> {
+        let line = |&(_, mark): &(u64, Mark)| match mark {
+            Mark::Sample { stack, .. } => {
+                names.frames(stack).find(|&it| names[it].origin == Origin::User)
+            }
+            _ => None,
+        };
+        let mut lines = self.marks.iter().filter_map(line).map(|line| (line, 1)).peekable();
+        lines.peek()?;
+        Some(largest_first(lines)[0].0)
+    }
+
+    /// The pauses among the held marks.
+    pub fn held_pauses(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.marks.iter().filter_map(|&(at, mark)| match mark {
+            Mark::Paused { until } => Some((at, until)),
+            _ => None,
+        })
+    }
+
+    /// Cuts a stretch at the marks, and gives each piece with its holder to `emit`.
+    pub fn replay(
+        &mut self,
+        stretch: Stretch,
+        context: &mut Context,
+        names: &mut Names,
+        mut emit: impl FnMut(u64, u64, NodeId, &mut Tree),
+    ) {
+        let mut parent = stretch.base;
+        for span in &mut self.spans {
+            span.node = context.tree.child(parent, Label::Span(span.site), names);
+            parent = span.node;
+        }
+        let mut marks = std::mem::take(&mut self.marks);
+        // Sampling starts only after some milliseconds, and the first sample speaks for those too.
+        if self.sample.is_none()
+            && let Some(&(at, first)) =
+                marks.iter().find(|(_, it)| matches!(it, Mark::Sample { .. }))
+            && at <= stretch.from + SAMPLE_REACH
+        {
+            self.apply(at, first, &stretch, context, names);
+        }
+        let mut now = stretch.from;
+        for (at, mark) in
+            marks.drain(..).map(|(at, mark)| (at, Some(mark))).chain([(stretch.to, None)])
+        {
+            while now < at {
+                let (node, until) = self.holder(now, at, &stretch, &mut context.tree, names);
+                emit(now, until, node, &mut context.tree);
+                now = until;
+            }
+            if let Some(mark) = mark {
+                self.apply(at, mark, &stretch, context, names);
+            }
+        }
+        self.marks = marks;
+    }
+
+    /// Who holds the loop from `now` on, and until when at the most.
+    #[inline]
+    fn holder(
+        &mut self,
+        now: u64,
+        mut until: u64,
+        stretch: &Stretch,
+        tree: &mut Tree,
+        names: &mut Names,
+    ) -> (NodeId, u64) {
+        let sample = self.sample.filter(|sample| sample.expires > now);
+        let changes =
+            [self.paused_until, stretch.descheduled_from, sample.map_or(0, |it| it.expires)];
+        until = changes.into_iter().filter(|&change| change > now).fold(until, u64::min);
+
+        let key = tree[stretch.account].key;
+        if now < self.paused_until || now >= stretch.descheduled_from {
+            self.paused += if now < self.paused_until { until - now } else { 0 };
+            let descheduled = tree.siteless(key, kind::DESCHEDULED, names);
+            return (tree[descheduled].root, until);
+        }
+        if tree[stretch.base].label == Label::Waiting {
+            return (stretch.base, until);
+        }
+        let mut node = self.spans.last().map_or(stretch.base, |span| span.node);
+        if let Some(stack) = sample.and_then(|sample| sample.stack) {
+            node = tree.leaf(node, stack, names);
+        }
+        if self.gc_since.is_some() {
+            let gc = tree.siteless(key, kind::GC, names);
+            node = tree.child(node, Label::Account(gc), names);
+        } else if sample.is_some_and(|sample| sample.churning) {
+            self.churning += until - now;
+        }
+        (node, until)
+    }
+
+    #[inline]
+    fn apply(
+        &mut self,
+        at: u64,
+        mark: Mark,
+        stretch: &Stretch,
+        context: &mut Context,
+        names: &mut Names,
+    ) {
+        let key @ Key { loop_index, phase, .. } = context.tree[stretch.account].key;
+        let slice = |start, activity| Slice {
+            loop_index: loop_index as usize,
+            start,
+            end: at,
+            phase,
+            activity,
+        };
+        match mark {
+            Mark::GcStart => self.gc_since = self.gc_since.or(Some(at)),
+            Mark::GcEnd => {
+                let Some(since) = self.gc_since.take() else { return };
+                let gc = context.tree.siteless(key, kind::GC, names);
+                context.tree[gc].duration.record(at - since);
+                context.observe(names, || slice(since, Activity::Gc));
+            }
+            Mark::SpanEnter(_) if self.spans.len() == MAX_SPAN_DEPTH => self.spans_left_out += 1,
+            Mark::SpanEnter(site) => {
+                let parent = self.spans.last().map_or(stretch.base, |span| span.node);
+                let node = context.tree.child(parent, Label::Span(site), names);
+                self.spans.push(OpenSpan { site, since: at, node });
+            }
+            Mark::SpanExit if self.spans_left_out > 0 => self.spans_left_out -= 1,
+            Mark::SpanExit => {
+                let Some(span) = self.spans.pop() else { return };
+                context.observe(names, || slice(span.since, Activity::Span(span.site)));
+            }
+            Mark::Sample { stack, churning } => {
+                self.sample = Some(Sample { stack, churning, expires: at + SAMPLE_REACH });
+            }
+            Mark::Paused { until } => self.paused_until = until,
+        }
+    }
+}

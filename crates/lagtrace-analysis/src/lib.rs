@@ -1,0 +1,52 @@
+//! Histograms, stalls, blame and exports from a lagtrace trace.
+//!
+//! An [`Analyzer`] streams a trace into a [`Profile`], the same way for every runtime. All that
+//! lagtrace shows is made from a profile; see [`export`].
+//!
+//! ```
+//! use lagtrace_analysis::{Analyzer, Options};
+//! use lagtrace_format::*;
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = Folder::create(&scratch.path().join("trace"), DEFAULT_MAX_BYTES)?;
+//! const MS: u64 = 1_000_000;
+//! let mut writer = Writer::create(&folder, &LoopInfo::new(Runtime::Builtin, "main"), Lane::Main)?;
+//! let read = writer.names().work("fs.readFile", &Site::at("app.js", 6));
+//! let timer = writer.names().work(kind::TIMEOUT, &Site::at("app.js", 2));
+//! writer.write(0, Event::Start { work: read, ready: Ready::Unknown });
+//! let ready = Ready::Timer { deadline: 200 * MS, period: 200 * MS };
+//! writer.write(300 * MS, Event::Start { work: timer, ready });
+//! writer.write(301 * MS, Event::Finish);
+//! drop(writer);
+//!
+//! let profile = Analyzer::open(folder, Options::default())?.finish();
+//! let delay = &profile.delays[0];
+//! assert_eq!((delay.late, delay.blame[0].work.site.line), (100 * MS, Some(6)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod digest;
+mod engine;
+pub mod export;
+mod profile;
+pub mod source;
+pub mod text;
+
+pub use digest::Keeper;
+pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, Slice};
+pub use lagtrace_format as format;
+pub use profile::*;
+
+/// Why a trace could not be analysed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It could not be opened.
+    #[error(transparent)]
+    Trace(#[from] lagtrace_format::Error),
+    /// Nothing of it is readable.
+    #[error("{} is damaged: none of its segments can be read", .0.display())]
+    Unreadable(std::path::PathBuf),
+}
+
+/// A millisecond in nanoseconds, the unit of every time in this crate.
+pub const MILLISECOND: u64 = 1_000_000;

@@ -1,0 +1,126 @@
+//! The tree behind a flamegraph: phase, callback, spans, sampled frames.
+
+use lagtrace_format::{Phase, Site, Work};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// What makes a frame wide.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Weight {
+    /// The loop's time that it took.
+    #[default]
+    Time,
+    /// The waiting it caused: its time multiplied by the victims that waited meanwhile.
+    Delay,
+}
+
+/// One box of a flamegraph.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Frame {
+    /// A phase of the loop.
+    Phase(Phase),
+    /// The worker pool, beside the phases. It has delay only, as it takes none of the loop's time.
+    Pool,
+    /// A callback, a pool job, garbage collection, or the like.
+    Work(Work),
+    /// One of the program's own spans.
+    Span(Site),
+    /// A sampled stack frame.
+    Code(Site),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Node {
+    /// Always an earlier node.
+    parent: Option<u32>,
+    frame: u32,
+    /// Its own, without its children's.
+    time: u64,
+    delay: u64,
+}
+
+/// One loop's frames, with their time and the delay they caused.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Flame {
+    frames: Vec<Frame>,
+    nodes: Vec<Node>,
+}
+
+impl Flame {
+    /// Visits each stack that has weight of its own: outermost frame first, then time and delay.
+    pub fn for_each_stack<'a>(&'a self, mut visit: impl FnMut(&[&'a Frame], u64, u64)) {
+        let mut stack = Vec::new();
+        for node in self.nodes.iter().filter(|node| node.time > 0 || node.delay > 0) {
+            let path =
+                std::iter::successors(Some(node), |it| Some(&self.nodes[it.parent? as usize]));
+            stack.clear();
+            stack.extend(path.map(|node| &self.frames[node.frame as usize]));
+            stack.reverse();
+            visit(&stack, node.time, node.delay);
+        }
+    }
+
+    /// Adds a frame without looking for its twin.
+    pub(crate) fn add_frame(&mut self, frame: Frame) -> u32 {
+        self.frames.push(frame);
+        self.frames.len() as u32 - 1
+    }
+
+    /// Adds a node without looking for its twin.
+    pub(crate) fn add_node(
+        &mut self,
+        parent: Option<u32>,
+        frame: u32,
+        time: u64,
+        delay: u64,
+    ) -> u32 {
+        self.nodes.push(Node { parent, frame, time, delay });
+        self.nodes.len() as u32 - 1
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        if self.nodes.is_empty() {
+            return *self = other;
+        }
+        let mut frame_ids: FxHashMap<_, _> = self.frames.iter().cloned().zip(0..).collect();
+        let frames: Vec<u32> = (other.frames.into_iter())
+            .map(|frame| {
+                *frame_ids.entry(frame).or_insert_with_key(|it| self.add_frame(it.clone()))
+            })
+            .collect();
+        let mut node_ids: FxHashMap<_, _> =
+            self.nodes.iter().map(|node| (node.parent, node.frame)).zip(0..).collect();
+        let mut nodes: Vec<u32> = Vec::with_capacity(other.nodes.len());
+        for node in other.nodes {
+            let (parent, frame) =
+                (node.parent.map(|it| nodes[it as usize]), frames[node.frame as usize]);
+            let id = *node_ids
+                .entry((parent, frame))
+                .or_insert_with(|| self.add_node(parent, frame, 0, 0));
+            let ours = &mut self.nodes[id as usize];
+            ours.time = ours.time.saturating_add(node.time);
+            ours.delay = ours.delay.saturating_add(node.delay);
+            nodes.push(id);
+        }
+    }
+
+    pub(crate) fn retain_phases(&mut self, phases: &[Phase]) {
+        let mut kept: Vec<bool> = Vec::with_capacity(self.nodes.len());
+        for node in &mut self.nodes {
+            let is_wanted = matches!(&self.frames[node.frame as usize], Frame::Phase(it) if phases.contains(it));
+            kept.push(node.parent.map_or(is_wanted, |parent| kept[parent as usize]));
+            if kept.last() == Some(&false) {
+                (node.time, node.delay) = (0, 0);
+            }
+        }
+    }
+
+    /// Whether a flame that was read from a file can be walked.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.nodes.iter().zip(0..).all(|(node, index)| {
+            node.parent.is_none_or(|parent| parent < index)
+                && (node.frame as usize) < self.frames.len()
+        })
+    }
+}

@@ -1,0 +1,45 @@
+//! The wait that an event arriving at a random instant would have had.
+
+use super::{Dist, LoopProfile, Precision};
+
+/// The distribution has one value for each microsecond of the loop's time.
+const INSTANT: u128 = 1_000;
+
+impl LoopProfile {
+    /// The loop's delay, weighted by time: each microsecond of the loop's life counts once, with
+    /// the wait from there to the next turn.
+    ///
+    /// While the loop idles that wait is 0. In a turn of length `L` it takes each value from `L`
+    /// down to 0 for an equal time.
+    pub fn loop_delay(&self) -> Dist {
+        let mut delay = Dist::new(Precision::Fine);
+        let buckets = Precision::Fine.histogram();
+        let mut turns = self.turns.values().into_iter().peekable();
+        let mut longer_turns = u128::from(self.turns.count());
+        let mut time = u128::from(self.idle);
+        let mut low = 0;
+        loop {
+            // The time that turns spend with between `low` and `high` still to go.
+            let high = buckets.next_non_equivalent(low);
+            while let Some((length, count)) = turns.next_if(|&(length, _)| length <= high) {
+                time += u128::from(length.saturating_sub(low)) * u128::from(count);
+                longer_turns = longer_turns.saturating_sub(count.into());
+            }
+            let is_last = turns.peek().is_none();
+            time += if is_last { 0 } else { longer_turns * u128::from(high - low) };
+            let instants = u64::try_from(time / INSTANT).unwrap_or(u64::MAX);
+            time %= INSTANT;
+            if is_last {
+                // The longest turn's first instant, so that the maximum is exact.
+                match self.turns.max() {
+                    Some(longest) => delay.record_many(longest, instants.max(1)),
+                    None => delay.record_many(0, instants),
+                }
+                return delay;
+            } else if instants > 0 {
+                delay.record_many(if low == 0 { 0 } else { low.midpoint(high) }, instants);
+            }
+            low = high;
+        }
+    }
+}

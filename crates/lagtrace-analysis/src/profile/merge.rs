@@ -1,0 +1,138 @@
+//! Adds profiles up: later stretches of one trace, or traces of different hosts.
+
+use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use super::*;
+
+impl Profile {
+    /// Adds the loops of another trace, as further loops.
+    pub fn append(&mut self, mut other: Self) {
+        let offset = self.loops.len();
+        other.renumber_loops(|index| Some(index + offset));
+        self.loops.append(&mut other.loops);
+        self.threshold = self.threshold.max(other.threshold);
+        self.detail_from = self.detail_from.max(other.detail_from);
+        self.unreadable_files += other.unreadable_files;
+        self.add_findings(other.stalls, other.delays);
+    }
+
+    /// Adds a later stretch of the same loops, which stand at the same indexes.
+    pub(crate) fn extend(&mut self, later: Self) {
+        for (index, stretch) in later.loops.into_iter().enumerate() {
+            match self.loops.get_mut(index) {
+                Some(ours) => ours.extend(stretch),
+                None => self.loops.push(stretch),
+            }
+        }
+        self.add_findings(later.stalls, later.delays);
+    }
+
+    pub(crate) fn add_findings(&mut self, stalls: Vec<Stall>, delays: Vec<Delay>) {
+        self.stalls.extend(stalls);
+        self.stalls.sort_by_key(|stall| Reverse(stall.duration));
+        self.stalls.truncate(MAX_STALLS);
+        self.delays.extend(delays);
+        keep_worst_delays(&mut self.delays);
+    }
+
+    /// Whether a profile that was read from a file refers only to what it has.
+    pub(crate) fn is_sound(&self) -> bool {
+        let blamed = self.delays.iter().flat_map(|delay| &delay.blame).map(|part| part.loop_index);
+        let mut indexes = (self.stalls.iter().map(|stall| stall.loop_index))
+            .chain(self.delays.iter().map(|delay| delay.loop_index))
+            .chain(blamed);
+        indexes.all(|index| index < self.loops.len())
+            && self.loops.iter().all(|it| it.flame.is_sound())
+    }
+}
+
+/// Every site's worst delay gets a place before any site's second worst.
+pub(crate) fn keep_worst_delays(delays: &mut Vec<Delay>) {
+    delays.sort_by_key(|delay| Reverse(delay.late));
+    let mut counts = FxHashMap::default();
+    let mut ranked = Vec::new();
+    for delay in delays.drain(..) {
+        let count =
+            counts.entry((delay.loop_index, delay.victim.clone(), delay.in_pool)).or_insert(0);
+        *count += 1;
+        if *count <= MAX_DELAYS_PER_SITE {
+            ranked.push((*count, delay));
+        }
+    }
+    ranked.sort_by_key(|&(rank, _)| rank);
+    delays.extend(ranked.into_iter().take(MAX_DELAYS).map(|(_, delay)| delay));
+    delays.sort_by_key(|delay| Reverse(delay.late));
+}
+
+impl LoopProfile {
+    fn extend(&mut self, later: Self) {
+        self.end = self.end.max(later.end);
+        self.idle = self.idle.saturating_add(later.idle);
+        for (phase, visits) in &later.phases {
+            self.phases.entry(*phase).or_default().merge(visits);
+        }
+        self.turns.merge(&later.turns);
+        self.timer_lateness.merge(&later.timer_lateness);
+        merge_rows(
+            &mut self.callbacks,
+            later.callbacks,
+            |row| (row.work.clone(), row.phase),
+            |ours, theirs| ours.duration.merge(&theirs.duration),
+        );
+        merge_rows(
+            &mut self.jobs,
+            later.jobs,
+            |row| row.work.clone(),
+            |ours, theirs| {
+                ours.queue.merge(&theirs.queue);
+                ours.duration.merge(&theirs.duration);
+            },
+        );
+        merge_rows(
+            &mut self.culprits,
+            later.culprits,
+            |row| (row.cause, row.phase, row.work.clone()),
+            |ours, theirs| ours.duration.merge(&theirs.duration),
+        );
+        self.sort_rows();
+        self.flame.merge(later.flame);
+        self.caveats.extend(later.caveats);
+        if self.status == Status::Running {
+            self.status = later.status;
+        }
+        self.dropped_events = self.dropped_events.max(later.dropped_events);
+        self.missing = self.missing.saturating_add(later.missing);
+        self.damaged |= later.damaged;
+    }
+
+    pub(crate) fn sort_rows(&mut self) {
+        self.callbacks.sort_by_cached_key(|row| Reverse(row.duration.total()));
+        self.jobs.sort_by_key(|row| Reverse(row.duration.total()));
+        self.culprits.sort_by_key(|row| Reverse(row.duration.total()));
+    }
+}
+
+fn merge_rows<Row, Key: Eq + Hash>(
+    ours: &mut Vec<Row>,
+    theirs: Vec<Row>,
+    key: impl Fn(&Row) -> Key,
+    add: impl Fn(&mut Row, &Row),
+) {
+    if ours.is_empty() || theirs.is_empty() {
+        return ours.extend(theirs);
+    }
+    let mut index_of: FxHashMap<_, _> = ours.iter().map(&key).zip(0..).collect();
+    for row in theirs {
+        match index_of.entry(key(&row)) {
+            Entry::Occupied(found) => add(&mut ours[*found.get()], &row),
+            Entry::Vacant(vacant) => {
+                vacant.insert(ours.len());
+                ours.push(row);
+            }
+        }
+    }
+}

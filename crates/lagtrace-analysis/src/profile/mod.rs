@@ -1,0 +1,331 @@
+//! What the analysis finds. Times are nanoseconds; moments count from the start of the trace.
+//!
+//! A capped trace stores a profile as its digest, so these types are part of the trace format: a
+//! new field needs a `serde` default.
+
+mod dist;
+mod flame;
+mod loop_delay;
+mod merge;
+mod narrow;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lagtrace_format::{LoopInfo, Origin, Phase, Site, Work};
+use serde::{Deserialize, Serialize};
+
+pub use dist::Dist;
+pub(crate) use dist::Precision;
+pub use flame::{Flame, Frame, Weight};
+pub(crate) use merge::keep_worst_delays;
+
+/// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.
+pub const MAX_STALLS: usize = 1000;
+/// A profile lists this many delays,
+pub const MAX_DELAYS: usize = 1000;
+/// and at most this many of one victim's site.
+pub const MAX_DELAYS_PER_SITE: usize = 5;
+
+/// The kind of work for time that the trace does not cover.
+pub const UNRECORDED: &str = "unrecorded";
+/// The kind of work for many small parts of a blame taken together.
+pub const OTHER: &str = "other";
+
+/// All that is known of one trace, or of several merged.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Profile {
+    /// A stall is longer than this.
+    pub threshold: u64,
+    /// The trace has every event from this moment on. Before it, old segments were dropped and only
+    /// their digest is left.
+    pub detail_from: u64,
+    /// Files that are too damaged to be used.
+    pub unreadable_files: usize,
+    /// In the order they were found.
+    pub loops: Vec<LoopProfile>,
+    /// Longest first.
+    pub stalls: Vec<Stall>,
+    /// Each victim site's worst, longest first.
+    pub delays: Vec<Delay>,
+}
+
+/// One loop's share of a [`Profile`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoopProfile {
+    /// Which loop it is.
+    pub info: LoopInfo,
+    /// When it started.
+    pub start: u64,
+    /// The last moment analysed.
+    pub end: u64,
+    /// Time spent waiting for work.
+    pub idle: u64,
+    /// The busy time of each visit to each phase. A visit that took no time is not counted.
+    pub phases: BTreeMap<Phase, Dist>,
+    /// The busy time of each turn.
+    pub turns: Dist,
+    /// How late each timer ran.
+    pub timer_lateness: Dist,
+    /// By total time, largest first. Garbage collections are among them.
+    pub callbacks: Vec<Callback>,
+    /// The worker pool's jobs, by total time.
+    pub jobs: Vec<Job>,
+    /// Totals over all stalls, largest first.
+    pub culprits: Vec<Culprit>,
+    /// Where the time went, and the waiting it caused.
+    pub flame: Flame,
+    /// What the recorder could not measure.
+    pub caveats: BTreeSet<String>,
+    /// Where the recording stands.
+    pub status: Status,
+    /// Events that the recorder had no room for.
+    pub dropped_events: u64,
+    /// Time for which segments are missing, with no digest.
+    pub missing: u64,
+    /// Whether a segment is cut short or corrupt.
+    pub damaged: bool,
+}
+
+/// Where a loop's recording stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It goes on.
+    Running,
+    /// It came to its end, or was ended on purpose.
+    Finished,
+    /// The process was killed, or crashed.
+    CutOff,
+    /// The disk was full, or the next file could not be created.
+    OutOfRoom,
+}
+
+/// The runs of one kind of callback at one site in one phase.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Callback {
+    /// Its kind and site.
+    pub work: Work,
+    /// The phase that ran it.
+    pub phase: Phase,
+    /// How long each run took.
+    pub duration: Dist,
+}
+
+/// The pool jobs of one kind from one site.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// Their kind and site.
+    pub work: Work,
+    /// How long each waited for a thread.
+    pub queue: Dist,
+    /// How long each ran.
+    pub duration: Dist,
+}
+
+/// Why a loop stalled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cause {
+    /// One long callback.
+    Callback,
+    /// A drain of ticks or promise jobs that kept refilling itself.
+    Microtasks,
+    /// Many short callbacks in one turn.
+    Burst,
+    /// Garbage collection.
+    Gc,
+    /// A job waited for a thread of a full pool.
+    Pool,
+    /// The operating system did not run the thread.
+    Descheduled,
+}
+
+impl Cause {
+    /// The name that reports use.
+    pub fn name(self) -> &'static str {
+        ["callback", "microtasks", "burst", "gc", "pool", "descheduled"][self as usize]
+    }
+}
+
+/// A stretch above the threshold in which a loop could not turn to new work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stall {
+    /// Index into [`Profile::loops`].
+    pub loop_index: usize,
+    /// When it began.
+    pub start: u64,
+    /// How long it lasted.
+    pub duration: u64,
+    /// The culprit's phase.
+    pub phase: Phase,
+    /// Why it happened.
+    pub cause: Cause,
+    /// The work that took most of it.
+    pub culprit: Work,
+    /// The stack sampled most often, innermost first.
+    pub stack: Vec<Site>,
+    /// The program's own spans around that stack, outermost first.
+    pub spans: Vec<Site>,
+    /// How many callbacks ran in it.
+    pub callbacks: u64,
+    /// Time on the CPU, if it was measured. The rest was off it.
+    pub cpu: Option<u64>,
+    /// Time in garbage collection.
+    pub gc: u64,
+    /// It was still going on when the recording, or the part analysed, ended.
+    pub unfinished: bool,
+}
+
+impl Stall {
+    /// The line to show the user: their innermost sampled frame, or else the culprit's site.
+    pub fn place(&self) -> &Site {
+        self.stack.iter().find(|site| site.origin == Origin::User).unwrap_or(&self.culprit.site)
+    }
+
+    /// Time off the CPU, if it was measured.
+    pub fn off_cpu(&self) -> Option<u64> {
+        self.cpu.map(|cpu| self.duration.saturating_sub(cpu))
+    }
+}
+
+/// The stalls of one cause and culprit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Culprit {
+    /// Their cause.
+    pub cause: Cause,
+    /// Their phase.
+    pub phase: Phase,
+    /// Their culprit.
+    pub work: Work,
+    /// How long each lasted.
+    pub duration: Dist,
+}
+
+/// One victim's wait.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Delay {
+    /// Index into [`Profile::loops`].
+    pub loop_index: usize,
+    /// The work that ran late.
+    pub victim: Work,
+    /// When it finally ran.
+    pub ran: u64,
+    /// How long it had been ready by then.
+    pub late: u64,
+    /// For a timer, the time it was set for.
+    pub scheduled: Option<u64>,
+    /// It is a pool job that waited for a thread.
+    pub in_pool: bool,
+    /// Largest first. The parts sum to `late`.
+    pub blame: Vec<Blame>,
+}
+
+impl Delay {
+    /// From being set, or becoming ready, to running.
+    pub fn waited(&self) -> u64 {
+        self.late.saturating_add(self.scheduled.unwrap_or(0))
+    }
+}
+
+/// One culprit's part in a [`Delay`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Blame {
+    /// The loop that ran it. Among loops that share their work it may not be the victim's.
+    pub loop_index: usize,
+    /// What held the loop.
+    pub work: Work,
+    /// Its phase.
+    pub phase: Phase,
+    /// For how long.
+    pub time: u64,
+    /// The user's line that was sampled most in that time.
+    pub line: Option<Site>,
+}
+
+impl Blame {
+    /// The line to show the user.
+    pub fn place(&self) -> &Site {
+        self.line.as_ref().unwrap_or(&self.work.site)
+    }
+}
+
+impl Profile {
+    /// Whether every recording came to its end and nothing of it is lost.
+    pub fn is_complete(&self) -> bool {
+        let is_whole = |it: &LoopProfile| it.status == Status::Finished && !it.has_lost_events();
+        self.unreadable_files == 0 && self.loops.iter().all(is_whole)
+    }
+
+    /// Whether events that were, or should have been, recorded are gone.
+    pub fn has_lost_events(&self) -> bool {
+        self.unreadable_files > 0 || self.loops.iter().any(LoopProfile::has_lost_events)
+    }
+
+    /// Events that the recorders had no room for.
+    pub fn dropped_events(&self) -> u64 {
+        self.loops.iter().map(|it| it.dropped_events).fold(0, u64::saturating_add)
+    }
+
+    /// The last moment analysed.
+    pub fn end(&self) -> u64 {
+        self.loops.iter().map(|it| it.end).max().unwrap_or(0)
+    }
+
+    /// All stalls, listed or not.
+    pub fn stall_count(&self) -> u64 {
+        let culprits = self.loops.iter().flat_map(|it| &it.culprits);
+        culprits.map(|culprit| culprit.duration.count()).fold(0, u64::saturating_add)
+    }
+
+    /// The stall that did the most to one part of a delay, if it was one.
+    pub fn stall_behind(&self, delay: &Delay, part: &Blame) -> Option<&Stall> {
+        self.stalls.iter().find(|stall| {
+            (stall.loop_index, &stall.culprit) == (part.loop_index, &part.work)
+                && stall.start < delay.ran
+                && stall.start.saturating_add(stall.duration) > delay.ran.saturating_sub(delay.late)
+        })
+    }
+}
+
+impl LoopProfile {
+    pub(crate) fn new(info: LoopInfo, start: u64) -> Self {
+        Self {
+            start,
+            end: start,
+            idle: 0,
+            phases: info.runtime.phases().iter().map(|&phase| (phase, Dist::default())).collect(),
+            turns: Dist::new(Precision::Fine),
+            timer_lateness: Dist::new(Precision::Fine),
+            callbacks: Vec::new(),
+            jobs: Vec::new(),
+            culprits: Vec::new(),
+            flame: Flame::default(),
+            caveats: BTreeSet::new(),
+            status: Status::Running,
+            dropped_events: 0,
+            missing: 0,
+            damaged: false,
+            info,
+        }
+    }
+
+    /// Time spent in its phases.
+    pub fn busy(&self) -> u64 {
+        self.phases.values().map(Dist::total).fold(0, u64::saturating_add)
+    }
+
+    /// Busy and idle time together.
+    pub fn duration(&self) -> u64 {
+        self.busy().saturating_add(self.idle)
+    }
+
+    /// The busy share of its time, if it ran at all.
+    pub fn utilisation(&self) -> Option<f64> {
+        (self.duration() > 0).then(|| self.busy() as f64 / self.duration() as f64)
+    }
+
+    /// See [`Profile::has_lost_events`].
+    pub fn has_lost_events(&self) -> bool {
+        self.damaged || self.missing > 0 || self.status == Status::OutOfRoom
+    }
+}

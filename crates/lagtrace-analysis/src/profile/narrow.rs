@@ -1,0 +1,41 @@
+//! Narrows a profile to some loops or phases. [`Options`](crate::Options) narrows it in time.
+
+use lagtrace_format::Phase;
+
+use super::Profile;
+
+impl Profile {
+    /// Keeps the loops at these indexes, and numbers them anew.
+    pub fn retain_loops(&mut self, indexes: &[usize]) {
+        let kept: Vec<_> = (0..self.loops.len()).filter(|index| indexes.contains(index)).collect();
+        self.renumber_loops(|index| kept.binary_search(&index).ok());
+        let mut index = 0..;
+        self.loops.retain(|_| index.next().is_some_and(|index| kept.contains(&index)));
+    }
+
+    /// Keeps the time, callbacks and stalls of these phases, and the delays that they caused most
+    /// of. Idle time, loop delay and timer lateness belong to no phase, and stay.
+    pub fn retain_phases(&mut self, phases: &[Phase]) {
+        self.stalls.retain(|stall| phases.contains(&stall.phase));
+        self.delays
+            .retain(|delay| delay.blame.first().is_some_and(|it| phases.contains(&it.phase)));
+        for it in &mut self.loops {
+            it.phases.retain(|phase, _| phases.contains(phase));
+            it.callbacks.retain(|callback| phases.contains(&callback.phase));
+            it.culprits.retain(|culprit| phases.contains(&culprit.phase));
+            it.flame.retain_phases(phases);
+        }
+    }
+
+    /// Drops the stalls and delays of loops that get no new number.
+    pub(super) fn renumber_loops(&mut self, new_index: impl Fn(usize) -> Option<usize>) {
+        let renumber = |index: &mut usize| new_index(*index).map(|new| *index = new).is_some();
+        self.stalls.retain_mut(|stall| renumber(&mut stall.loop_index));
+        self.delays.retain_mut(|delay| renumber(&mut delay.loop_index));
+        for delay in &mut self.delays {
+            for part in &mut delay.blame {
+                part.loop_index = new_index(part.loop_index).unwrap_or(delay.loop_index);
+            }
+        }
+    }
+}
