@@ -172,7 +172,8 @@ impl Tracker {
             Event::Paused(duration) => Mark::Paused { until: at + duration },
             Event::Resumed { work, ready } => {
                 self.catch_up(at, context, names);
-                let account = context.tree.account(Key { phase: self.phase, work, ..self.like }, names);
+                let account =
+                    context.tree.account(Key { phase: self.phase, work, ..self.like }, names);
                 return self.count_victim(at, account, ready);
             }
             Event::Usage { cpu, runnable } => return self.take_reading(at, cpu, runnable),
@@ -182,7 +183,8 @@ impl Tracker {
                 return self.pool.add_job(work, [queued, started, finished], context, names);
             }
             Event::Caveat(text) => {
-                return drop(self.profile.caveats.insert(names[text].to_string()));
+                self.profile.caveats.insert(names[text].to_string());
+                return;
             }
             Event::Finish => return self.finish(Status::Finished, false, context, names),
             Event::Gap(phase) => return self.skip_gap(phase, context, names),

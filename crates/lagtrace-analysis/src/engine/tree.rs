@@ -180,7 +180,8 @@ impl Tree {
     /// The spans around a node, outermost first.
     pub fn spans_around(&self, node: NodeId) -> Vec<SiteId> {
         let path = std::iter::successors(Some(node), |&node| self[node].parent);
-        let span = |node: NodeId| if let Label::Span(site) = self[node].label { Some(site) } else { None };
+        let span =
+            |node: NodeId| if let Label::Span(site) = self[node].label { Some(site) } else { None };
         let mut spans: Vec<_> = path.filter_map(span).collect();
         spans.reverse();
         spans

@@ -148,7 +148,11 @@ impl Decoder {
         if tag & tag::START != 0 {
             let at = self.advance(bytes)?;
             let (work, ready) = self.start(tag, bytes)?;
-            let event = if is_resumed { Event::Resumed { work, ready } } else { Event::Start { work, ready } };
+            let event = if is_resumed {
+                Event::Resumed { work, ready }
+            } else {
+                Event::Start { work, ready }
+            };
             return Some(Some(Record { at, turn: tag & tag::START_TURN != 0, event }));
         }
         let turn = tag & tag::TURN != 0;

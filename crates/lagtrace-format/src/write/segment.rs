@@ -78,7 +78,9 @@ impl Segment {
     #[inline(always)]
     pub fn name_in(&self, event: Event) -> Option<u64> {
         match event {
-            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => self.works.get(work.index()),
+            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => {
+                self.works.get(work.index())
+            }
             Event::SpanEnter(site) => self.sites.get(site.index()),
             Event::Caveat(text) => self.texts.get(text.index()),
             Event::Sample { stack: Some(stack), .. } => self.frames.get(stack.index()),
@@ -89,7 +91,9 @@ impl Segment {
     /// Defines the name that `event` carries, makes room for the event, and gives the name's number.
     pub fn prepare(&mut self, event: Event, dictionary: &mut Dictionary) -> io::Result<u64> {
         let name = match event {
-            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => self.work(work, dictionary)?,
+            Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => {
+                self.work(work, dictionary)?
+            }
             Event::SpanEnter(site) => self.site(site, dictionary)?,
             Event::Caveat(text) => self.text(text, &dictionary.names)?,
             Event::Sample { stack: Some(stack), .. } => self.stack(stack, dictionary)?,
