@@ -16,8 +16,8 @@ const MAX_QUEUED_STACKS: usize = 8_192;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(10);
 
 const DROPPED_CAVEAT: &str = "Some stacks were dropped, because they could not be named in time.";
-const NO_LINES_CAVEAT: &str = "The program has no debug info, so stacks lack lines and inlined functions. \
-    Set `debug = \"limited\"` and `strip = false` in its Cargo profile.";
+const NO_LINES_CAVEAT: &str = "Some code has no debug info, so its stacks lack lines and inlined functions. \
+    Set `debug = \"limited\"` and `strip = false` in the Cargo profile.";
 
 /// The way to the thread, with the process that it runs in.
 static NAMER: OnceLock<(SyncSender<Request>, u32)> = OnceLock::new();
@@ -91,13 +91,10 @@ fn serve(requests: Receiver<Request>) {
     }
 }
 
-/// The standard library may have lines when the rest of the program has none.
+/// Goes by the frames nearest to the user. The standard library may have lines when nothing else has.
 fn lacks_lines(frames: &[Site]) -> bool {
-    let is_user = |frame: &&Site| frame.origin == Origin::User;
-    match frames.iter().find(is_user) {
-        Some(_) => frames.iter().filter(is_user).all(|frame| frame.line.is_none()),
-        None => frames.iter().all(|frame| frame.line.is_none()),
-    }
+    let nearest = frames.iter().map(|frame| frame.origin).min();
+    frames.iter().filter(|frame| Some(frame.origin) == nearest).all(|frame| frame.line.is_none())
 }
 
 /// Leaves out the runtime's outer frames, which are the same in every stack.

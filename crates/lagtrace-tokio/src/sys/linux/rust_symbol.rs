@@ -9,6 +9,7 @@ use crate::origin;
 
 /// Enough of a path after "registry/" to hold the registry's and the package's folder.
 const PATH_BYTES: usize = 160;
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// The crates in a binary that Cargo downloaded.
 pub(super) struct Dependencies(FxHashSet<String>);
@@ -18,13 +19,10 @@ impl Dependencies {
     pub fn of(module: &Module) -> Self {
         let mut names = FxHashSet::default();
         for segment in module.segments.iter().filter(|segment| !segment.writable) {
-            let bytes = memory::copy(segment.addresses.clone());
-            let folders = origin::DEPENDENCY_FOLDERS.iter().map(|(folder, _)| format!("/{folder}"));
-            for folder in folders {
-                names.extend(memchr::memmem::find_iter(&bytes, &folder).filter_map(|start| {
-                    let text = String::from_utf8_lossy(&bytes[start..bytes.len().min(start + PATH_BYTES)]);
-                    origin::dependency_of_file(text.split(".rs").next()?)
-                }));
+            let end = segment.addresses.end;
+            for start in segment.addresses.clone().step_by(CHUNK_BYTES) {
+                let chunk = memory::copy(start..end.min(start + (CHUNK_BYTES + PATH_BYTES) as u64));
+                names.extend(crates_named_in(&chunk));
             }
         }
         Self(names)
@@ -43,6 +41,17 @@ impl Dependencies {
         };
         owners.into_iter().flatten().map(of_crate).min().unwrap_or(Origin::Runtime)
     }
+}
+
+fn crates_named_in(bytes: &[u8]) -> impl Iterator<Item = String> {
+    origin::DEPENDENCY_FOLDERS
+        .iter()
+        .flat_map(|(folder, _)| memchr::memmem::find_iter(bytes, folder))
+        .filter(|&start| bytes[..start].ends_with(b"/"))
+        .filter_map(|start| {
+            let text = String::from_utf8_lossy(&bytes[start..bytes.len().min(start + PATH_BYTES)]);
+            origin::dependency_of_file(text.split(".rs").next()?)
+        })
 }
 
 fn leading_crate(path: &str) -> Option<&str> {

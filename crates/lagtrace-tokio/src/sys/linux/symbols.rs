@@ -79,8 +79,10 @@ impl Binary {
         let mut frames = Vec::new();
         while let Some(frame) = found.next().ok()? {
             let place = frame.location.and_then(|at| Some(Site::at(at.file?, at.line.unwrap_or(0))));
+            // Bare line tables call the body of each `async fn` "{async_fn#0}", which tells nothing.
             let function = frame.function.as_ref().and_then(|function| function.demangle().ok());
-            frames.push(place.unwrap_or_default().named(function_name(&function.unwrap_or_default())));
+            let function = function.filter(|name| !name.starts_with('{')).unwrap_or_default();
+            frames.push(place.unwrap_or_default().named(function_name(&function)));
         }
         Some(frames)
     }

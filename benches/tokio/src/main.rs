@@ -1,0 +1,22 @@
+//! Times lagtrace-tokio beside its peers, and prints one Markdown row for each comparison.
+//!
+//! Every run is a fresh process, measured by the CPU time of all its threads. A tool's added time is
+//! its own less that of bare Tokio in the same build and round. A ratio is the median of the rounds'
+//! ratios, with their range.
+
+mod compare;
+mod measure;
+mod tools;
+mod workloads;
+
+fn main() -> anyhow::Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["compare", rounds] => compare::all(rounds.parse()?),
+        [tool, workload, count] => {
+            tools::run(tool, workload, count.parse()?)?;
+            measure::print_usage()
+        }
+        _ => anyhow::bail!("usage: compare ROUNDS | TOOL WORKLOAD COUNT"),
+    }
+}
