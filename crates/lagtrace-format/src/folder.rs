@@ -12,6 +12,7 @@ pub const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 
 const MANIFEST: &str = "manifest";
 const ENDED: &str = "ended";
+const KEPT: &str = "kept-";
 /// A supervisor works from outside and may fall behind. Recorders leave it at least this much room.
 const SUPERVISOR_SLACK_BYTES: u64 = 64 << 20;
 
@@ -87,21 +88,37 @@ impl Folder {
         Self::create(path, max_bytes)
     }
 
-    /// Removes the recording and keeps whatever else was put into the folder, such as a report.
     fn start_over(self, max_bytes: u64) -> Result<Self, Error> {
-        let clear = || {
-            for entry in fs::read_dir(&self.path)? {
-                let entry = entry?;
-                let name = entry.file_name().to_string_lossy().into_owned();
-                if name == ENDED || name.starts_with("kept-") || SegmentFile::parse(&name).is_some()
-                {
-                    fs::remove_file(entry.path())?;
-                }
-            }
-            fs::write(self.path.join(MANIFEST), manifest_text(max_bytes))
-        };
-        clear().map_err(Error::at(&self.path))?;
+        self.clear()
+            .and_then(|()| fs::write(self.path.join(MANIFEST), manifest_text(max_bytes)))
+            .map_err(Error::at(&self.path))?;
         Ok(Self { max_bytes, ..self })
+    }
+
+    /// Removes the trace as far as it can. Whatever else was put into its folder stays.
+    pub fn remove(self) {
+        let _ = (self.clear().and_then(|()| fs::remove_file(self.path.join(MANIFEST))))
+            .and_then(|()| fs::remove_dir(&self.path));
+    }
+
+    fn clear(&self) -> io::Result<()> {
+        self.recorded_files()?.try_for_each(fs::remove_file)
+    }
+
+    /// Whether nothing at all was recorded into it.
+    pub fn is_empty(&self) -> Result<bool, Error> {
+        let mut files = self.recorded_files().map_err(Error::at(&self.path))?;
+        Ok(files.all(|path| path.ends_with(ENDED)))
+    }
+
+    fn recorded_files(&self) -> io::Result<impl Iterator<Item = PathBuf>> {
+        let is_ours = |name: &str| {
+            name == ENDED || name.starts_with(KEPT) || SegmentFile::parse(name).is_some()
+        };
+        let entries = fs::read_dir(&self.path)?.flatten();
+        Ok(entries
+            .filter(move |it| it.file_name().to_str().is_some_and(is_ours))
+            .map(|it| it.path()))
     }
 
     /// Opens a trace, finished or not.
@@ -160,14 +177,15 @@ impl Folder {
         self.segments_by_age().iter().map(|(_, bytes, _)| bytes).sum()
     }
 
-    /// When it was started.
-    pub fn created(&self) -> Option<SystemTime> {
-        self.path.join(MANIFEST).metadata().ok()?.modified().ok()
+    /// When the trace at `path`, of whatever version, was started. `None` if it is no trace.
+    pub fn started_at(path: &Path) -> Option<SystemTime> {
+        matches!(Self::open(path), Ok(_) | Err(Error::NewerVersion(..))).then_some(())?;
+        path.join(MANIFEST).metadata().ok()?.modified().ok()
     }
 
     /// Stores a file beside the segments, replacing one of that name in one step.
     pub fn keep(&self, name: &str, contents: &[u8]) -> Result<(), Error> {
-        let [draft, path] = [".new", ""].map(|end| self.path.join(format!("kept-{name}{end}")));
+        let [draft, path] = [".new", ""].map(|end| self.path.join(format!("{KEPT}{name}{end}")));
         let _ = fs::remove_file(&draft);
         sys::create_private_file(&draft)
             .and_then(|mut file| file.write_all(contents))
@@ -177,7 +195,7 @@ impl Folder {
 
     /// Opens what [`keep`](Self::keep) stored under this name.
     pub fn kept(&self, name: &str) -> Option<File> {
-        open_regular(&self.path.join(format!("kept-{name}"))).ok()
+        open_regular(&self.path.join(format!("{KEPT}{name}"))).ok()
     }
 
     /// Declares that the caller keeps the trace under its cap, for as long as it holds the file.

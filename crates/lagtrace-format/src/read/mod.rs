@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use rustc_hash::FxHashMap;
 
 use crate::folder::is_locked;
-use crate::layout::TICK;
+use crate::layout::{TICK, state};
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
@@ -82,6 +82,14 @@ impl Reader {
 }
 
 impl Folder {
+    /// Whether a recorder had to stop because it could not write.
+    pub fn ran_out_of_room(&self) -> bool {
+        let segments = self.segments().unwrap_or_default();
+        let mut opened =
+            segments.iter().filter_map(|it| SegmentReader::open(self.path_of(it)).ok());
+        opened.any(|(segment, _)| segment.header.state == state::FAILED)
+    }
+
     /// A time such that the segments which end before it are all that keeps the trace above `bytes`.
     pub fn time_that_frees_down_to(&self, bytes: u64) -> Option<u64> {
         let segments = self.segments().ok()?;

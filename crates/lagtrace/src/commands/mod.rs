@@ -1,0 +1,30 @@
+//! One module for each command, with its `Args` and its `run`.
+
+mod completions;
+mod export;
+mod flamegraph;
+mod record;
+mod report;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Record(record::Args),
+    Report(report::Args),
+    Flamegraph(flamegraph::Args),
+    Export(export::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Record(args) => record::run(args),
+            Self::Report(args) => report::run(args),
+            Self::Flamegraph(args) => flamegraph::run(args),
+            Self::Export(args) => export::run(args),
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}

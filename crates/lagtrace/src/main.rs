@@ -1,0 +1,51 @@
+//! The `lagtrace` command: arguments, child processes and printing.
+
+mod child;
+mod commands;
+mod output;
+mod recording;
+mod sys;
+mod terminal;
+mod traces;
+mod units;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use lagtrace_analysis::text::printable;
+
+/// For wrong usage and unreadable traces, as clap has it.
+const USAGE_STATUS: u8 = 2;
+
+/// Finds out what made an event loop late: which callback, at which line.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  lagtrace record -- node app.js      Record a Node program, and print what delayed it
+  lagtrace run app.js                 The same on the built-in loop, without Node
+  lagtrace report --html report.html  See the newest recording in a browser
+  lagtrace flamegraph -o flame.svg    Draw it as a flamegraph"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse().command.run().unwrap_or_else(|error| {
+        let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+        if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        complain(&format!("{error:#}"));
+        ExitCode::from(USAGE_STATUS)
+    })
+}
+
+/// Prints one line on standard error. Unlike `eprintln!` it survives a closed one.
+fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "lagtrace: {}", printable(message));
+}

@@ -1,0 +1,135 @@
+//! What `run`, `record` and `attach` share: a new trace, its size cap, and the summary at its end.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Context;
+use lagtrace_analysis::Keeper;
+use lagtrace_analysis::text::printable;
+use lagtrace_format::{Error, Folder};
+
+use crate::terminal::{DIM, paint, summary};
+use crate::traces::{Traces, names_for};
+use crate::{complain, units};
+
+const NOTHING_RECORDED: &str = "nothing was recorded: no Node process started, \
+     and no program that uses lagtrace-tokio or lagtrace-loop";
+const TIDY_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(clap::Args)]
+pub struct RecordingArgs {
+    /// Where to keep the trace. An earlier trace there is replaced [default: a new name in this folder]
+    #[arg(short, long, value_name = "TRACE")]
+    output: Option<PathBuf>,
+    /// Print no summary at the end
+    #[arg(short, long)]
+    quiet: bool,
+    /// Beyond this size, drop the oldest detail and keep its histograms and worst stalls
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = units::trace_size)]
+    max_size: u64,
+}
+
+pub struct Recording {
+    folder: Folder,
+    /// The trace's path as the user knows it.
+    name: PathBuf,
+    quiet: bool,
+    supervision: File,
+    /// Dropping the sender stops the thread that keeps the size cap.
+    keeper: (Sender<()>, JoinHandle<()>),
+}
+
+impl Recording {
+    /// Creates the trace, so that a bad path fails before the program runs.
+    pub fn start(args: RecordingArgs) -> anyhow::Result<Self> {
+        let (name, folder) = match args.output {
+            Some(path) => Folder::replace(&path, args.max_size).map(|folder| (path, folder)),
+            None => create_with_new_name(args.max_size),
+        }
+        .context("cannot write the trace")?;
+        let supervision = folder.supervise()?;
+        let (stop, stopped) = mpsc::channel();
+        let kept = folder.clone();
+        let thread = lagtrace_recorder::spawn_without_signals("lagtrace-cap", move || {
+            let is_running =
+                || stopped.recv_timeout(TIDY_INTERVAL) == Err(RecvTimeoutError::Timeout);
+            keep_cap(&kept, is_running);
+        })?;
+        Ok(Self { folder, name, quiet: args.quiet, supervision, keeper: (stop, thread) })
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    /// Removes the trace of a program that never started.
+    pub fn discard(self) {
+        self.stop_keeping().0.remove();
+    }
+
+    /// Prints the summary. `was_asked_to_stop` says that a loop with no end of its own in the trace
+    /// was stopped on purpose, as by Ctrl-C, and not cut off.
+    pub fn finish(self, was_asked_to_stop: bool) {
+        let quiet = self.quiet;
+        let (folder, name) = self.stop_keeping();
+        let name = name.to_string_lossy();
+        if was_asked_to_stop {
+            // Without the mark, as on a full disk, the trace merely counts as cut off.
+            let _ = folder.mark_ended();
+        }
+        match folder.is_empty() {
+            Err(_) => return complain(&format!("the trace {name} was removed during the run")),
+            Ok(true) => return complain(NOTHING_RECORDED),
+            Ok(_) if quiet && folder.ran_out_of_room() => {
+                return complain(&format!("the recording ended early: no room to write {name}"));
+            }
+            Ok(_) if quiet => return,
+            Ok(_) => {}
+        }
+        match Traces::whole(folder).analyse() {
+            Ok(profile) => {
+                let next =
+                    format!("Trace: {}. Next: lagtrace flamegraph -o flame.svg", printable(&name));
+                let text = format!("\n{}{}\n", summary::render(&profile), paint(DIM, next));
+                let _ = anstream::stderr().write_all(text.as_bytes());
+            }
+            Err(error) => complain(&format!("{error:#}")),
+        }
+    }
+
+    fn stop_keeping(self) -> (Folder, PathBuf) {
+        let (stop, thread) = self.keeper;
+        drop(stop);
+        let _ = thread.join();
+        drop(self.supervision);
+        (self.folder, self.name)
+    }
+}
+
+fn keep_cap(folder: &Folder, mut is_running: impl FnMut() -> bool) {
+    let mut keeper = Keeper::new(folder.clone(), names_for(folder));
+    // A trace that was deleted, or a disk that is full, is reported when the recording ends.
+    while is_running() {
+        let _ = keeper.tidy(lagtrace_recorder::monotonic());
+    }
+    let _ = keeper.tidy(lagtrace_recorder::monotonic());
+}
+
+/// `20270102-114500.lagtrace`, in UTC, with a number if that is taken.
+fn create_with_new_name(max_bytes: u64) -> Result<(PathBuf, Folder), Error> {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let stem = now.replace(['-', ':', 'Z'], "").replace('T', "-");
+    let mut name = format!("{stem}.lagtrace");
+    for attempt in 2.. {
+        match Folder::create(Path::new(&name), max_bytes) {
+            Err(Error::Io(_, cause)) if cause.kind() == ErrorKind::AlreadyExists => {}
+            created => return created.map(|folder| (name.into(), folder)),
+        }
+        name = format!("{stem}-{attempt}.lagtrace");
+    }
+    unreachable!("some name is free")
+}
