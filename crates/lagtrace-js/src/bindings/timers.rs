@@ -40,8 +40,9 @@ struct Timers {
     prototype: RefCell<Object>,
     by_id: RefCell<FxHashMap<u32, Handle>>,
     last_id: Cell<u32>,
-    /// The turn and the list of a timer that has just thrown.
-    thrown_in: Cell<Option<(u64, Duration)>>,
+    /// The turn and the list of the timer that is running, or of the last one if it threw. `None`
+    /// once a `clearTimeout` has emptied that list, as Node then drops it.
+    open_list: Cell<Option<(u64, u64)>>,
 }
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
@@ -50,7 +51,7 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         prototype: js.object()?.into(),
         by_id: RefCell::default(),
         last_id: Cell::new(0),
-        thrown_in: Cell::new(None),
+        open_list: Cell::new(None),
     }));
     exports
         .set("usePrototype", Func::from(|prototype| drop(timers.prototype.replace(prototype))))?;
@@ -78,8 +79,8 @@ impl State {
     }
 
     /// A fraction of a millisecond is cut off.
-    fn duration(&self) -> Duration {
-        Duration::from_millis(self.delay as u64)
+    fn whole_ms(&self) -> u64 {
+        self.delay as u64
     }
 }
 
@@ -108,9 +109,10 @@ impl Timers {
     fn arm(&'static self, handle: &Handle) {
         let (ev, state, this) = (self.js.event_loop(), handle.borrow(), handle.clone());
         let fire = move |_: &_| self.fire(&this);
+        let delay = Duration::from_millis(state.whole_ms());
         let timer = ev.with_work(state.work, || match state.repeats {
-            true => ev.set_interval(state.duration(), fire),
-            false => ev.set_timeout(state.duration(), fire),
+            true => ev.set_interval(delay, fire),
+            false => ev.set_timeout(delay, fire),
         });
         state.stage.set(Stage::Armed(timer));
         if !state.referenced.get() {
@@ -126,9 +128,9 @@ impl Timers {
         if !state.repeats {
             state.stage.set(Stage::Firing);
         }
-        // After a throw, Node puts off the drain only for the next timer of the same list.
-        let list = (ev.turns(), state.duration());
-        if self.thrown_in.take().is_some_and(|thrown| thrown.0 == list.0 && thrown.1 != list.1) {
+        // The drain that a throw has put off is due when Node leaves that timer's list for another.
+        let (turn, list) = (ev.turns(), state.whole_ms());
+        if self.open_list.take().is_some_and(|open| open.0 == turn && open.1 != list) {
             let stage = state.stage.get();
             ev.drain();
             if state.stage.get() != stage {
@@ -136,8 +138,9 @@ impl Timers {
             }
             ev.continue_as(state.work);
         }
-        if !js.call(&state.callback, (This(handle.clone()), Rest(state.arguments.clone()))) {
-            self.thrown_in.set(Some(list));
+        self.open_list.set(Some((turn, list)));
+        if js.call(&state.callback, (This(handle.clone()), Rest(state.arguments.clone()))) {
+            self.open_list.set(None);
         }
         if state.stage.get() == Stage::Firing {
             self.retire(&state, Stage::Fired);
@@ -152,8 +155,16 @@ impl Timers {
     }
 
     fn clear(&self, state: &State) {
+        let ev = self.js.event_loop();
         if let Stage::Armed(timer) = state.stage.get() {
-            timer.clear(self.js.event_loop());
+            timer.clear(ev);
+        }
+        if self.open_list.get().is_some_and(|(_, list)| list == state.whole_ms())
+            && state.is_live()
+            && state.referenced.get()
+            && !ev.has_timers_of(state.whole_ms())
+        {
+            self.open_list.set(None);
         }
         self.retire(state, Stage::Cleared);
     }

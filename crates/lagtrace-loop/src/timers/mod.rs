@@ -58,6 +58,11 @@ impl Loop {
         self.add_timer(period, Action::Interval(self.repeating(kind::INTERVAL, callback)))
     }
 
+    /// Whether any timer is waiting in the list for delays of `ms` milliseconds.
+    pub fn has_timers_of(&self, ms: u64) -> bool {
+        self.0.timers.borrow().0.deadline_of_list(ms.saturating_mul(MILLISECOND)).is_some()
+    }
+
     /// Sleeps until the first 1 ms timer is due, if there is one. No callback runs.
     ///
     /// Node is slow enough to start that such a timer, set by the entry script, is usually due
