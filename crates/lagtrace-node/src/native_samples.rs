@@ -21,7 +21,7 @@ pub struct NativeSamples {
 
 impl NativeSamples {
     pub fn add(&mut self, notes: &Notes, at: u64, frames: Vec<Frame>, churning: bool) {
-        // V8 walks no stack during a garbage collection, but no JavaScript has run since the last one.
+        // V8 cannot always walk the stack, but no JavaScript has run since it last did.
         let frames = if frames.is_empty() { self.latest.clone() } else { frames };
         let is_exact = frames.iter().all(|it| it.is_exact || it.site.origin != Origin::User);
         // A process that is killed in the call must leave at least one stack.

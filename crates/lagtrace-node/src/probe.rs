@@ -246,7 +246,8 @@ impl Probe {
         self.io_starts(self.hooks.phases.as_ref().and_then(|phases| phases.event_loop.wakeup()));
     }
 
-    pub fn gc_starts(&self) {
+    pub fn gc_starts(&self, is_full: bool) {
+        self.hooks.stacks.iter().filter(|_| is_full).for_each(|stacks| stacks.collecting(true));
         if self.gc_depth.replace(self.gc_depth.get() + 1) == 0 {
             // A drain cannot be started behind this event, and may yet turn out long.
             self.start_drain(self.recorder.now(), 0);
@@ -257,6 +258,7 @@ impl Probe {
     pub fn gc_ends(&self) {
         if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
             self.recorder.gc_end(self.recorder.now());
+            self.hooks.stacks.iter().for_each(|stacks| stacks.collecting(false));
         }
     }
 

@@ -4,6 +4,7 @@
 //! native call, and one served afterwards would name the wrong function. So if the answer does not
 //! come at once, the watchdog sends a signal too.
 
+use std::cell::Cell;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -12,7 +13,7 @@ use std::time::Duration;
 use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, Site, monotonic};
 
 use crate::churn::Churn;
-use crate::code_map;
+use crate::code_map::{self, Frame};
 use crate::native_samples::NativeSamples;
 use crate::sites::Frames;
 use crate::sys::signal::{self, Activity, MAX_FRAMES, Signaller};
@@ -42,6 +43,8 @@ struct State {
     request: Request,
     tries_left: u32,
     native: NativeSamples,
+    /// The stack on which a full garbage collection began, while it lasts.
+    collecting_for: Vec<Frame>,
     ticks: Churn,
     microtasks: Churn,
     complained: Once,
@@ -67,7 +70,10 @@ impl State {
         if let Some(reply) = self.signaller.as_mut().and_then(|it| it.reply_if(is_native)) {
             self.request = Request::Late;
             let churning = self.is_churning(reply.at, None);
-            let frames = code_map::frames(self.isolate, reply.addresses());
+            let mut frames = code_map::frames(self.isolate, reply.addresses());
+            if frames.is_empty() {
+                frames.clone_from(&self.collecting_for);
+            }
             self.native.add(&self.notes, reply.at, frames, churning);
         }
     }
@@ -98,6 +104,7 @@ pub struct Stacks {
     shared: Shared,
     isolate: Isolate,
     frames: Frames,
+    is_sampling: Cell<bool>,
 }
 
 impl Stacks {
@@ -110,12 +117,25 @@ impl Stacks {
             request: Request::None,
             tries_left: 0,
             native: NativeSamples::default(),
+            collecting_for: Vec::new(),
             ticks: Churn::default(),
             microtasks: Churn::default(),
             complained: Once::new(),
         }))));
         recorder.sample_with(Watcher { shared: shared.clone(), leash });
-        Self { shared, isolate, frames: Frames::default() }
+        Self { shared, isolate, frames: Frames::default(), is_sampling: Cell::default() }
+    }
+
+    /// V8 walks no stack during a garbage collection, so it is taken beforehand.
+    pub fn collecting(&self, starts: bool) {
+        // Taking a sample, which holds the lock, can itself start a collection.
+        if !self.is_sampling.get() && let Some(state) = self.shared.lock().as_mut() {
+            state.collecting_for = if starts { self.callers() } else { Vec::new() };
+        }
+    }
+
+    fn callers(&self) -> Vec<Frame> {
+        code_map::frames(self.isolate.id(), signal::callers(self.isolate, &mut [0; MAX_FRAMES]))
     }
 
     pub fn interrupted(&self) {
@@ -124,10 +144,11 @@ impl Stacks {
         let Some(state) = guard.as_mut() else { return };
         state.collect_reply(at);
         state.signaller.iter_mut().for_each(Signaller::discard_reply);
+        self.is_sampling.set(true);
         let frames = self.frames.current(self.isolate);
+        self.is_sampling.set(false);
         if std::mem::replace(&mut state.request, Request::None) == Request::Late {
-            let later = code_map::frames(state.isolate, signal::callers(self.isolate, &mut [0; MAX_FRAMES]));
-            state.native.release(&state.notes, &later, &frames);
+            state.native.release(&state.notes, &self.callers(), &frames);
         } else if frames.is_empty() && state.tries_left > 0 {
             state.request = Request::Empty;
         } else {

@@ -105,8 +105,9 @@ impl Isolate {
     /// Reports garbage collection to the probe, or stops doing so.
     pub fn watch_gc(self, on: bool) {
         const EVERY_KIND: c_int = 31;
-        extern "C" fn starts(_: RawIsolate, _: c_int, _: c_int) {
-            with_probe(|probe| probe.gc_starts());
+        const FULL: c_int = 4;
+        extern "C" fn starts(_: RawIsolate, kind: c_int, _: c_int) {
+            with_probe(|probe| probe.gc_starts(kind == FULL));
         }
         extern "C" fn ends(_: RawIsolate, _: c_int, _: c_int) {
             with_probe(|probe| probe.gc_ends());
