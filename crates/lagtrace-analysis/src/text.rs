@@ -155,7 +155,7 @@ impl Profile {
             }),
         ];
         let caveats: std::collections::BTreeSet<_> =
-            self.loops.iter().flat_map(|it| &it.caveats).collect();
+            self.loops.iter().flat_map(|it| &it.caveats).chain(&self.caveats).collect();
         sentences
             .into_iter()
             .flatten()

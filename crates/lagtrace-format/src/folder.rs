@@ -1,5 +1,6 @@
 //! A trace on disk: a manifest and the segment files beside it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use crate::{Error, VERSION, sys};
 pub const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 
 const MANIFEST: &str = "manifest";
+const CAVEATS: &str = "caveats";
 const ENDED: &str = "ended";
 const KEPT: &str = "kept-";
 /// A supervisor works from outside and may fall behind. Recorders leave it at least this much room.
@@ -196,6 +198,26 @@ impl Folder {
     /// Opens what [`keep`](Self::keep) stored under this name.
     pub fn kept(&self, name: &str) -> Option<File> {
         open_regular(&self.path.join(format!("{KEPT}{name}"))).ok()
+    }
+
+    /// Removes the kept files whose names begin with `prefix`.
+    pub fn discard_kept(&self, prefix: &str) -> Result<(), Error> {
+        let start = format!("kept-{prefix}");
+        let entries = fs::read_dir(&self.path).map_err(Error::at(&self.path))?.flatten();
+        (entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(&start)))
+            .try_for_each(|entry| fs::remove_file(entry.path()).map_err(Error::at(&self.path)))
+    }
+
+    /// Sentences on what could not be recorded at all. A recorder may append lines to their file.
+    pub fn caveats(&self) -> BTreeSet<String> {
+        let text = self.kept(CAVEATS).and_then(|file| io::read_to_string(file.take(1 << 16)).ok());
+        text.iter().flat_map(|text| text.lines()).map(str::to_owned).collect()
+    }
+
+    /// Adds one of the [`caveats`](Self::caveats), before any recorder has started.
+    pub fn add_caveat(&self, sentence: &str) -> Result<(), Error> {
+        let lines = self.caveats().into_iter().chain([sentence.to_owned()]);
+        self.keep(CAVEATS, lines.map(|line| line + "\n").collect::<String>().as_bytes())
     }
 
     /// Declares that the caller keeps the trace under its cap, for as long as it holds the file.

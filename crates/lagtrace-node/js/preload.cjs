@@ -1,4 +1,4 @@
-// Runs in every Node that the recorded command starts, however old, so its syntax is old too.
+// Runs in every Node that the recorded command starts, however old, so it uses no recent syntax.
 'use strict';
 
 /** @param {string} trace */
@@ -16,11 +16,11 @@ function record(trace) {
  * @param {string} trace
  * @param {unknown} error
  */
-function leaveRefusal(trace, error) {
+function leaveCaveat(trace, error) {
   const reason = String(error instanceof Error ? error.message : error).split('\n')[0];
-  const line = 'Node ' + process.versions.node + ' ran unrecorded: ' + reason + '\n';
+  const line = 'Node ' + process.versions.node + ' ran unrecorded: ' + reason.replace(/\.?$/, '.\n');
   try {
-    require('fs').appendFileSync(trace + '/kept-node-refusals', line, { mode: 384 });
+    require('fs').appendFileSync(trace + '/kept-caveats', line, { mode: 384 });
   } catch (unwritable) {
     void unwritable;
   }
@@ -31,7 +31,7 @@ if (output) {
   try {
     record(output);
   } catch (error) {
-    leaveRefusal(output, error);
+    leaveCaveat(output, error);
   }
 }
 delete require.cache[__filename];

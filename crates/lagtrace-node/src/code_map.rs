@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use lagtrace_recorder::format::Error;
 use lagtrace_recorder::{Folder, Origin, Site};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -167,15 +168,21 @@ fn add_script(isolate: usize, script: &Script) -> (Arc<str>, Arc<Site>) {
         map.scripts.insert(id, entry.clone());
         map.folder.clone()
     });
-    if let (Some(folder), Some(file)) = (folder, &entry.1.file)
-        && COMPILED_IN_MEMORY.iter().any(|ending| file.ends_with(ending))
-        && let url = script.map_url()
-        && url.starts_with("data:")
-    {
-        // Without its map, the script's sites keep their compiled lines.
-        let _ = folder.keep(&crate::inline_map_name(file), url.as_bytes());
+    if let (Some(folder), Some(file), Origin::User) = (folder, &entry.1.file, entry.1.origin) {
+        // If this fails, the script's sites keep their compiled lines.
+        let _ = keep_source_map(&folder, file, &script.map_url());
     }
     entry
+}
+
+fn keep_source_map(folder: &Folder, file: &str, url: &str) -> Result<(), Error> {
+    if !url.is_empty() && folder.kept(crate::HAS_MAPS).is_none() {
+        folder.keep(crate::HAS_MAPS, &[])?;
+    }
+    if url.starts_with("data:") && COMPILED_IN_MEMORY.iter().any(|ending| file.ends_with(ending)) {
+        folder.keep(&crate::inline_map_name(file), url.as_bytes())?;
+    }
+    Ok(())
 }
 
 /// Reads the function's name, line and column from a label such as `JS:~parse /srv/app.js:12:5`.

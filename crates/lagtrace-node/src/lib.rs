@@ -47,8 +47,10 @@ pub const SCRIPTS: [(&str, &str); 3] = [
     ("timers.cjs", include_str!("../js/timers.cjs")),
 ];
 
-/// The kept file of a trace that has a line for each Node process that could not be recorded.
-pub const REFUSALS: &str = "node-refusals";
+/// A trace has a kept file of this name if a script of the user's names a source map.
+pub const HAS_MAPS: &str = "has-maps";
+/// How each [`inline_map_name`] begins.
+pub const INLINE_MAP: &str = "inline-map-";
 
 /// The kept file of a trace that holds the source map of a script compiled in memory, as a URL.
 ///
@@ -58,5 +60,5 @@ pub const REFUSALS: &str = "node-refusals";
 /// assert_ne!(inline_map_name("/srv/a.ts"), inline_map_name("/srv/b.ts"));
 /// ```
 pub fn inline_map_name(script: &str) -> String {
-    format!("inline-map-{:016x}", rustc_hash::FxBuildHasher.hash_one(script))
+    format!("{INLINE_MAP}{:016x}", rustc_hash::FxBuildHasher.hash_one(script))
 }

@@ -2,6 +2,7 @@
 
 mod child;
 mod commands;
+mod node;
 mod output;
 mod recording;
 mod sys;

@@ -12,6 +12,7 @@ use lagtrace_analysis::Keeper;
 use lagtrace_analysis::text::printable;
 use lagtrace_format::{Error, Folder};
 
+use crate::node::source_maps::SourceMaps;
 use crate::terminal::{DIM, paint, summary};
 use crate::traces::{Traces, names_for};
 use crate::{complain, units};
@@ -31,6 +32,12 @@ pub struct RecordingArgs {
     /// Beyond this size, drop the oldest detail and keep its histograms and worst stalls
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = units::trace_size)]
     max_size: u64,
+}
+
+impl RecordingArgs {
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
+    }
 }
 
 pub struct Recording {
@@ -81,9 +88,12 @@ impl Recording {
             // Without the mark, as on a full disk, the trace merely counts as cut off.
             let _ = folder.mark_ended();
         }
+        // Without the results, the trace shows compiled lines once its files have changed.
+        let _ = SourceMaps::of(&folder).keep();
         match folder.is_empty() {
             Err(_) => return complain(&format!("the trace {name} was removed during the run")),
-            Ok(true) => return complain(NOTHING_RECORDED),
+            Ok(true) if folder.caveats().is_empty() => return complain(NOTHING_RECORDED),
+            Ok(true) => return folder.caveats().iter().for_each(|caveat| complain(caveat)),
             Ok(_) if quiet && folder.ran_out_of_room() => {
                 return complain(&format!("the recording ended early: no room to write {name}"));
             }

@@ -6,6 +6,7 @@ use anyhow::{Context, bail};
 use lagtrace_analysis::{Analyzer, Observer, Options, Profile};
 use lagtrace_format::{Folder, Names, Phase};
 
+use crate::node::source_maps::SourceMaps;
 use crate::terminal::progress::Progress;
 use crate::units;
 
@@ -80,8 +81,8 @@ pub fn find(path: Option<&Path>) -> anyhow::Result<Folder> {
 }
 
 /// The names to read a trace into.
-pub fn names_for(_folder: &Folder) -> Names {
-    Names::default()
+pub fn names_for(folder: &Folder) -> Names {
+    SourceMaps::of(folder).names()
 }
 
 /// For commands whose output has no place to say so.

@@ -55,6 +55,7 @@ impl<'a> Analyzer<'a> {
             Err(_) => (0, Profile { unreadable_files: 1, ..Profile::default() }),
         };
         profile.threshold = options.threshold;
+        profile.caveats = reader.folder().caveats().into_iter().collect();
         profile.stalls.retain(|stall| stall.duration > options.threshold);
         if options.from > 0 || options.to.is_some_and(|to| to < profile.detail_from) {
             let fresh = |it: &LoopProfile| LoopProfile {

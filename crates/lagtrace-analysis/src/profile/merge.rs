@@ -17,6 +17,7 @@ impl Profile {
         self.threshold = self.threshold.max(other.threshold);
         self.detail_from = self.detail_from.max(other.detail_from);
         self.unreadable_files += other.unreadable_files;
+        self.caveats.append(&mut other.caveats);
         self.add_findings(other.stalls, other.delays);
     }
 

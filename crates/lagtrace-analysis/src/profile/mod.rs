@@ -41,6 +41,9 @@ pub struct Profile {
     pub detail_from: u64,
     /// Files that are too damaged to be used.
     pub unreadable_files: usize,
+    /// Sentences on what could not be recorded at all.
+    #[serde(default)]
+    pub caveats: Vec<String>,
     /// In the order they were found.
     pub loops: Vec<LoopProfile>,
     /// Longest first.

@@ -1,5 +1,6 @@
 //! One module for each command, with its `Args` and its `run`.
 
+mod attach;
 mod completions;
 mod export;
 mod flamegraph;
@@ -11,6 +12,7 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Record(record::Args),
+    Attach(attach::Args),
     Report(report::Args),
     Flamegraph(flamegraph::Args),
     Export(export::Args),
@@ -21,6 +23,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(args) => record::run(args),
+            Self::Attach(args) => attach::run(args),
             Self::Report(args) => report::run(args),
             Self::Flamegraph(args) => flamegraph::run(args),
             Self::Export(args) => export::run(args),

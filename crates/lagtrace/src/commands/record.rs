@@ -1,8 +1,8 @@
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use crate::child;
 use crate::recording::{Recording, RecordingArgs};
+use crate::{child, node};
 
 /// Record real Node, or a Rust program that links a probe
 #[derive(clap::Args)]
@@ -24,6 +24,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
     command.env(lagtrace_recorder::OUTPUT_VARIABLE, recording.folder().path());
+    let _probe = node::preload_in(&mut command, recording.folder());
     match child::supervise(command) {
         Ok(ending) => {
             recording.finish(ending.was_asked_to_stop);
