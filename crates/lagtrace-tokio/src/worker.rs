@@ -176,20 +176,19 @@ impl Worker {
 
     /// A timer's `await` has resumed, in the middle of a poll.
     pub fn timer_fired(&mut self, timer: &Work, deadline: Instant, period: Duration) {
-        let State::Running(poll) = self.state else { return };
-        let nanoseconds =
-            |duration: Duration| u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX);
+        match self.state {
+            State::Waiting => return,
+            // The start of this poll was not seen, and the timer is what it was woken for.
+            state if state == self.between_polls => self.enter(state),
+            _ => {}
+        }
+        let nanoseconds = |duration: Duration| duration.as_nanos().try_into().unwrap_or(u64::MAX);
         // Tokio's clock can be paused, so only its differences carry over to ours.
         let late = nanoseconds(deadline.elapsed());
         let now = self.recorder.now();
         let ready =
             Ready::Timer { deadline: now.saturating_sub(late), period: nanoseconds(period) };
-        if self.state == self.between_polls {
-            // The start of this poll was not seen, and a timer is what it was woken for.
-            self.recorder.turn();
-        }
-        self.recorder.start(now, self.works.id(&self.recorder, timer), ready);
-        self.recorder.start(now, poll, Ready::Unknown);
+        self.recorder.resumed(now, self.works.id(&self.recorder, timer), ready);
     }
 }
 

@@ -1,0 +1,43 @@
+//! Programs that were built without debug info.
+
+use serde_json::Value;
+
+use crate::harness::{Program, Report, STALL};
+
+#[inline(never)]
+fn import_prices() {
+    std::thread::sleep(STALL);
+    // Keeps the call above from becoming a jump.
+    std::hint::black_box(());
+}
+
+#[lagtrace_tokio::main(worker_threads = 1)]
+async fn main() {
+    tokio::spawn(async { import_prices() }).await.unwrap();
+}
+
+fn stall_and_advice(report: &Report) -> &Value {
+    let warnings = report.0["warnings"].to_string();
+    assert!(warnings.contains("Cargo profile"), "{warnings}");
+    &report.list("stalls")[0]
+}
+
+#[test]
+fn symbols_name_the_function_and_the_report_says_how_to_get_lines() {
+    let mut program = Program::new(|| main()).stripped("--strip-debug");
+    program.run();
+    let report = program.report();
+    let culprit = &stall_and_advice(&report)["culprit"];
+    assert_eq!(culprit["function"], "recording::debug_info::import_prices");
+    assert_eq!(culprit["line"], Value::Null);
+}
+
+#[test]
+fn without_symbols_frames_are_addresses_and_nobody_is_blamed() {
+    let mut program = Program::new(|| main()).stripped("--strip-all");
+    program.run();
+    let report = program.report();
+    let stall = stall_and_advice(&report);
+    assert!(stall["stack"].to_string().contains("stripped+0x"), "{stall:#}");
+    assert_eq!(stall["culprit"]["function"], Value::Null);
+}
