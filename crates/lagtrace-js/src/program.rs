@@ -45,6 +45,11 @@ impl Program {
         Ok(Self { script, arguments })
     }
 
+    /// The script's real path.
+    pub fn path(&self) -> &str {
+        &self.script.path
+    }
+
     /// Runs the program on the main thread, and ends the process when it ends.
     ///
     /// The program gets the process's signals and standard streams. However it ends, short of a

@@ -6,11 +6,13 @@ mod export;
 mod flamegraph;
 mod record;
 mod report;
+mod run;
 
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Run(run::Args),
     Record(record::Args),
     Attach(attach::Args),
     Report(report::Args),
@@ -22,6 +24,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
+            Self::Run(args) => run::run(args),
             Self::Record(args) => record::run(args),
             Self::Attach(args) => attach::run(args),
             Self::Report(args) => report::run(args),

@@ -1,0 +1,2 @@
+exports.early = 1;
+exports.fromB = require('./cycle-b');

@@ -1,0 +1,1 @@
+throw new Error('from a module');
