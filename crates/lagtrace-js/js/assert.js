@@ -25,7 +25,7 @@ class AssertionError extends Error {
     this.generatedMessage = !message;
     this.code = 'ERR_ASSERTION';
     Object.assign(this, { actual, expected, operator });
-    this.stack = [`${this}`, ...frames].join('\n');
+    Object.assign(this, { stack: [`${this}`, ...frames].join('\n') });
   }
 
   toString() {

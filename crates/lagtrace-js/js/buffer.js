@@ -96,8 +96,8 @@ Bytes.prototype.constructor = Buffer;
 module.exports = {
   Buffer: /** @type {typeof Buffer & typeof statics} */ (Buffer),
   INSPECT_MAX_BYTES,
-  atob: globalThis.atob,
-  btoa: globalThis.btoa,
+  atob,
+  btoa,
   constants,
   kMaxLength: constants.MAX_LENGTH,
   kStringMaxLength: constants.MAX_STRING_LENGTH,

@@ -23,7 +23,7 @@ function wantsColor(output) {
 
 /**
  * The methods are closures because programs pass them around unbound.
- * @param {{ stdout: Output, stderr?: Output }} outputs read at each write, as `process` makes its own on first use
+ * @param {Record<string, Output>} outputs `stdout` and `stderr`, read at each write, as `process` makes its own on first use
  * @param {{ colorMode?: boolean | 'auto', groupIndentation?: number, inspectOptions?: object }} options
  */
 function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, inspectOptions }) {

@@ -213,8 +213,9 @@ Object.assign(EventEmitter, {
   on: lazily('on'),
   once: lazily('once'),
   addAbortListener: lazily('addAbortListener'),
-  /** @type {(emitter: EventEmitter, name: EventName) => Listener[]} */
-  getEventListeners: (emitter, name) => emitter.listeners(name),
+  /** @type {(emitter: EventEmitter, name: EventName) => unknown[]} */
+  getEventListeners: (emitter, name) =>
+    require('./internal/event-target').listenersOf(emitter, String(name)) ?? emitter.listeners(name),
   /** @type {(emitter: EventEmitter) => number} */
   getMaxListeners: (emitter) => emitter.getMaxListeners(),
   /** @type {(emitter: EventEmitter, name: EventName) => number} */

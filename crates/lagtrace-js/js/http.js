@@ -1,6 +1,6 @@
 'use strict';
 
-const { validateInteger, validateObject } = require('./internal/errors');
+const { refuseOptions, validateInteger, validateObject } = require('./internal/errors');
 const { Connection } = require('./internal/http/connection');
 const { validateHeaderName, validateHeaderValue } = require('./internal/http/fields');
 const { IncomingMessage } = require('./internal/http/incoming');
@@ -24,6 +24,7 @@ class Server extends net.Server {
   constructor(options, listener) {
     if (typeof options === 'function') [options, listener] = [undefined, options];
     validateObject((options ??= {}), 'options');
+    refuseOptions(options, ['IncomingMessage', 'ServerResponse', 'insecureHTTPParser']);
     super({ noDelay: true, ...options, allowHalfOpen: true });
     /** @type {(name: string, fallback: number) => number} */
     const limit = (name, fallback) => {
@@ -36,7 +37,7 @@ class Server extends net.Server {
     this.maxHeaderSize = limit('maxHeaderSize', maxHeaderSize);
     this.requireHostHeader = options.requireHostHeader ?? true;
     if (listener) this.on('request', listener);
-    this.on('connection', (socket) => this.#serve(socket));
+    this.on('connection', (/** @type {unknown} */ socket) => this.#serve(socket));
   }
 
   /** @param {unknown} socket */

@@ -83,7 +83,7 @@ function deprecate(original, message, code) {
 
 /** @type {(section: string, onFirstUse?: (log: Function) => void) => Function} */
 function debuglog(section, onFirstUse) {
-  const enabled = (process.env.NODE_DEBUG ?? '').split(',').some((pattern) => {
+  const enabled = (process.env.NODE_DEBUG ?? '').split(',').some((/** @type {string} */ pattern) => {
     const source = pattern.trim().replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*');
     return new RegExp(`^${source}$`, 'i').test(section);
   });

@@ -3,7 +3,7 @@
 
 const { classOf } = binding('types');
 const { bytesOf } = require('./encodings');
-const { isAnyArrayBuffer, isBoxedPrimitive } = require('../util/types');
+const types = require('../util/types');
 
 const { propertyIsEnumerable, toString } = Object.prototype;
 
@@ -50,10 +50,10 @@ class Comparison {
     }
     const kind = classOf(a);
     if (kind !== classOf(b)) return [kind, classOf(b)].every((each) => ['Object', 'Module'].includes(each));
-    if (kind === 'Date' || isBoxedPrimitive(a)) return Object.is(a.valueOf(), b.valueOf());
+    if (kind === 'Date' || types.isBoxedPrimitive(a)) return Object.is(a.valueOf(), b.valueOf());
     if (kind === 'RegExp') return `${a}` === `${b}` && a.lastIndex === b.lastIndex;
     if (kind === 'Map' || kind === 'Set') return a.size === b.size && this.#sameMembers(a, b);
-    if (!ArrayBuffer.isView(a) && !isAnyArrayBuffer(a)) return true;
+    if (!ArrayBuffer.isView(a) && !types.isAnyArrayBuffer(a)) return true;
     const byValue = !this.strict && kind.startsWith('Float');
     const [left, right] = byValue ? [a, b] : [bytesOf(a), bytesOf(b)];
     return left.length === right.length && left.every((/** @type {number} */ item, /** @type {number} */ i) => item === right[i]);

@@ -116,6 +116,11 @@ function unsupported(what) {
   return codedError(Error, 'ERR_NOT_SUPPORTED', message);
 }
 
+/** @type {(options: Record<string, unknown>, names: string[]) => void} For options that must not be ignored. */
+function refuseOptions(options, names) {
+  for (const name of names) if (options[name]) throw unsupported(`The option "${name}"`);
+}
+
 /**
  * @param {string} type
  * @returns {(value: unknown, name: string) => void}
@@ -173,6 +178,7 @@ module.exports = {
   invalidArgValue,
   outOfRange,
   received,
+  refuseOptions,
   unsupported,
   validateAbortSignal,
   validateBoolean,

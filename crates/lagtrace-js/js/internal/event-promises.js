@@ -1,6 +1,7 @@
 'use strict';
 // `events.once` and `events.on`: events as promises and as async iterators.
 
+const { whenAborted } = require('./abort');
 const { abortError, invalidArgType, validateAbortSignal, validateFunction, validateObject } = require('./errors');
 
 /** The listeners of one wait, on emitters and on event targets, to be removed together. */
@@ -29,7 +30,7 @@ class Subscriptions {
    */
   addFailures(source, name, signal, fail) {
     if (name !== 'error' && source.on) this.add(source, 'error', fail);
-    if (signal) this.add(signal, 'abort', () => fail(abortError(signal)));
+    if (signal) this.#removals.push(whenAborted(signal, () => fail(abortError(signal))));
   }
 
   clear() {
@@ -117,8 +118,7 @@ function addAbortListener(signal, listener) {
   validateAbortSignal(signal ?? null, 'signal');
   validateFunction(listener, 'listener');
   if (signal.aborted) queueMicrotask(listener);
-  else signal.addEventListener('abort', listener, { once: true });
-  return { [Symbol.dispose]: () => signal.removeEventListener('abort', listener) };
+  return { [Symbol.dispose]: whenAborted(signal, listener) };
 }
 
 module.exports = { addAbortListener, on, once };

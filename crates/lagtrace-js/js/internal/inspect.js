@@ -130,8 +130,8 @@ class Inspector {
    * @param {any} list
    */
   namedKeys(list) {
-    // Listing the keys of a large typed array would make a string of every index.
-    if (ArrayBuffer.isView(list) && list.byteLength > 10_000) return [];
+    // Listing the keys of a long list would make a string of every index.
+    if (list.length > 10_000) return [];
     const keys = Reflect.ownKeys(list);
     const lastIndex = keys.findLastIndex((key) => typeof key === 'string' && /^(0|[1-9]\d{0,8})$/.test(key));
     return keys.slice(lastIndex + 1).filter((key) => this.options.showHidden || propertyIsEnumerable.call(list, key));

@@ -4,7 +4,7 @@
 const { invalidArgType } = require('./errors');
 const { inspect } = require('./inspect');
 const { displayWidth } = require('./inspect-layout');
-const { isMap, isSet } = require('../util/types');
+const types = require('../util/types');
 
 /** @param {string[][]} columns each with its heading first */
 function draw(columns) {
@@ -31,9 +31,9 @@ function table(data, only, options) {
     return inspect(value, { depth: isWide ? -1 : 0, maxArrayLength: 3, breakLength: Infinity, ...options });
   };
 
-  if (isMap(data) || isSet(data)) {
+  if (types.isMap(data) || types.isSet(data)) {
     const values = [...data.values()];
-    const keys = isMap(data) ? [['Key', ...[...data.keys()].map(cell)]] : [];
+    const keys = types.isMap(data) ? [['Key', ...[...data.keys()].map(cell)]] : [];
     return draw([['(iteration index)', ...values.map((_, i) => cell(i))], ...keys, ['Values', ...values.map(cell)]]);
   }
 

@@ -2,7 +2,7 @@
 // `TextEncoder` and `TextDecoder`.
 
 const { isUtf8 } = binding('buffer');
-const { isAnyArrayBuffer } = require('../util/types');
+const types = require('../util/types');
 const { WholeCharacters, bytesOf, findEncoding, utf8 } = require('./encodings');
 const { codedError, invalidArgType } = require('./errors');
 
@@ -46,7 +46,7 @@ class TextDecoder {
 
   /** @param {any} input */
   decode(input = new Uint8Array(0), { stream = false } = {}) {
-    if (!ArrayBuffer.isView(input) && !isAnyArrayBuffer(input)) {
+    if (!ArrayBuffer.isView(input) && !types.isAnyArrayBuffer(input)) {
       throw invalidArgType('input', ['SharedArrayBuffer', 'ArrayBuffer', 'ArrayBufferView'], input);
     }
     const { encoding } = this.#characters;

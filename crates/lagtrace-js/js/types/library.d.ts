@@ -93,3 +93,6 @@ interface Uint8ArrayConstructor {
   fromBase64(text: string): Uint8Array<ArrayBuffer>;
   fromHex(text: string): Uint8Array<ArrayBuffer>;
 }
+
+declare function atob(text: string): string;
+declare function btoa(text: string): string;

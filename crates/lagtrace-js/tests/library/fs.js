@@ -43,6 +43,10 @@ const inEachForm = Object.entries(forms).map(([form, call]) => [
 
 steps({
   ...Object.fromEntries(inEachForm),
+  async racingFolders() {
+    await Promise.all([1, 2, 3, 4].map(() => fs.promises.mkdir('p/q/r/s', { recursive: true })));
+    console.log(fs.readdirSync('p', { recursive: true }));
+  },
   async descriptors() {
     const fd = fs.openSync('file', 'w+');
     const buffer = Buffer.alloc(4);

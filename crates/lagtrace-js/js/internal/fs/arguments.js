@@ -54,7 +54,7 @@ function toPosition(position) {
 /** @type {(time: any) => number} */
 function toSeconds(time) {
   const seconds = time instanceof Date ? time.getTime() / 1000 : typeof time === 'string' ? Number(time) : time;
-  if (!Number.isFinite(seconds)) throw errors().invalidArgType('time', ['Date', 'an Time in seconds'], time);
+  if (!Number.isFinite(seconds)) throw errors().invalidArgType('time', ['number', 'Date'], time);
   return seconds;
 }
 

@@ -109,27 +109,28 @@ const writeFileWith = (defaultFlag) =>
     });
   };
 
+/** @type {(path: string, mode: number, mayMakeParent: boolean) => Steps} Returns the first folder that it made. */
+function* ensureFolder(path, mode, mayMakeParent) {
+  try {
+    yield ['mkdir', path, mode];
+    return path;
+  } catch (error) {
+    const { code } = Object(error);
+    const parent = require('../../path').dirname(path);
+    if (code === 'ENOENT' && mayMakeParent && parent !== path) {
+      const first = yield* ensureFolder(parent, mode, true);
+      const own = yield* ensureFolder(path, mode, false);
+      return first ?? own;
+    }
+    if (code !== 'EEXIST' || !new Stats(yield ['stat', path]).isDirectory()) throw error;
+    return undefined;
+  }
+}
+
 /** @type {Operation} */
 function* mkdir(path, options) {
   const { recursive, mode = 0o777 } = typeof options === 'object' ? (options ?? {}) : { mode: options };
-  /** @type {Call} */
-  const call = ['mkdir', toPath(path), toMode(mode)];
-  if (!recursive) return yield call;
-  try {
-    yield call;
-    return call[1];
-  } catch (error) {
-    const { code } = Object(error);
-    const parent = require('../../path').dirname(call[1]);
-    if (code === 'ENOENT' && parent !== call[1] && call[1] !== '') {
-      const first = yield* mkdir(parent, options);
-      // Another process may have made it meanwhile, so the last step goes by the same rules.
-      const own = first === undefined ? yield call : yield* mkdir(path, options);
-      return first ?? own;
-    }
-    if (code !== 'EEXIST' || !new Stats(yield ['stat', call[1]]).isDirectory()) throw error;
-    return undefined;
-  }
+  return recursive ? yield* ensureFolder(toPath(path), toMode(mode), true) : yield ['mkdir', toPath(path), toMode(mode)];
 }
 
 /** @type {Operation} */

@@ -3,7 +3,7 @@
 const parser = binding('http');
 const { Buffer } = require('../../buffer');
 const { Bytes } = require('../bytes');
-const { codedError, unsupported } = require('../errors');
+const { codedError, refuseOptions } = require('../errors');
 const { toPort } = require('../net/address');
 const { connectionReset } = require('../system-error');
 const { emitTraced } = require('../traced');
@@ -56,7 +56,7 @@ class ClientRequest extends OutgoingMessage {
       throw codedError(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${this.protocol}" not supported. Expected "http:"`);
     }
     if (/[^\x21-\xff]/.test(this.path)) throw codedError(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
-    for (const name of ['socketPath', 'createConnection']) if (options[name]) throw unsupported(`The option ${name}`);
+    refuseOptions(options, ['socketPath', 'createConnection', 'localAddress', 'localPort', 'lookup']);
     const port = toPort(options.port || 80, 'Port');
 
     if (options.headers) this._addHeaders(options.headers);

@@ -5,7 +5,7 @@ const { validateHeaderValue } = require('./fields');
 const { STATUS_CODES } = require('./names');
 const { OutgoingMessage } = require('./outgoing');
 
-/** @typedef {{ keepAliveLine: string, onResponseSent(response: ServerResponse): void }} Owner */
+/** @typedef {{ keepAliveLine: string, onResponseSent(response: any): void }} Owner */
 
 let dateSecond = 0;
 let dateLine = '';

@@ -2,7 +2,7 @@
 // Ports, hosts and the arguments that name them.
 
 const tcp = binding('tcp');
-const { codedError, received, unsupported } = require('../errors');
+const { codedError, received, refuseOptions, unsupported } = require('../errors');
 
 /** @type {(text: unknown) => number} 4, 6, or 0 if it is no address. */
 const isIP = (text) => tcp.ipVersion(`${text}`);
@@ -23,6 +23,7 @@ function endpointArguments(args) {
   const [first, host] = args;
   const options = typeof first === 'object' && first !== null ? first : { port: first, host: typeof host === 'string' ? host : undefined };
   if (options.path || (typeof first === 'string' && Number.isNaN(Number(first)))) throw unsupported('A Unix socket');
+  refuseOptions(options, ['fd', 'ipv6Only', 'localAddress', 'localPort', 'lookup', 'onread']);
   return [options, listener];
 }
 

@@ -6,7 +6,7 @@ const { codedError, validateFunction, validateNumber } = require('../errors');
 const { Readable } = require('../stream/readable');
 const { writable } = require('../stream/writable');
 const { socketError } = require('../system-error');
-const { describeAddress, endpointArguments, lookUp, toPort } = require('./address');
+const { describeAddress, endpointArguments, isIP, lookUp, toPort } = require('./address');
 
 /** @typedef {import('../stream/base').Done} Done */
 
@@ -95,8 +95,9 @@ class Socket extends writable(Readable) {
     this._configure(options);
     this.connecting = true;
     lookUp(options.host || 'localhost', (error, addresses) => {
+      const preferred = addresses.filter((address) => isIP(address) === options.family);
       if (error) this.destroy(error);
-      else if (!this.destroyed) this.#tryAddresses(addresses, port, []);
+      else if (!this.destroyed) this.#tryAddresses(preferred.length > 0 ? preferred : addresses, port, []);
     });
     return this;
   }

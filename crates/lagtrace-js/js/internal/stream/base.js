@@ -56,8 +56,7 @@ class Stream extends EventEmitter {
     if (signal === undefined) return;
     const abort = () => this.destroy(abortError(signal));
     if (signal.aborted) process.nextTick(abort);
-    signal.addEventListener('abort', abort);
-    this.once('close', () => signal.removeEventListener('abort', abort));
+    this.once('close', require('../abort').whenAborted(signal, abort));
   }
 }
 
