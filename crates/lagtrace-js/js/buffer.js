@@ -76,14 +76,15 @@ const statics = {
   /** @type {(list: Uint8Array[], length?: number) => InstanceType<typeof Bytes>} */
   concat(list, length) {
     if (!Array.isArray(list)) throw errors().invalidArgType('list', 'Array', list);
-    list.forEach((part, i) => checkBytes(part, `list[${i}]`));
-    const total = length ?? list.reduce((sum, part) => sum + part.length, 0);
-    checkIndex(total, 'length', constants.MAX_LENGTH);
-    const whole = new Bytes(list.length === 0 ? 0 : total);
-    let offset = 0;
-    for (const part of list) {
-      whole.set(offset + part.length > total ? part.subarray(0, total - offset) : part, offset);
-      offset = Math.min(offset + part.length, total);
+    let total = 0;
+    for (let i = 0; i < list.length; i++) {
+      if (!(list[i] instanceof Uint8Array)) checkBytes(list[i], `list[${i}]`);
+      total += list[i].length;
+    }
+    if (length !== undefined && list.length > 0) checkIndex((total = length), 'length', constants.MAX_LENGTH);
+    const whole = new Bytes(total);
+    for (let i = 0, offset = 0; i < list.length && offset < total; offset += list[i++].length) {
+      whole.set(offset + list[i].length > total ? list[i].subarray(0, total - offset) : list[i], offset);
     }
     return whole;
   },

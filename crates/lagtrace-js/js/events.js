@@ -19,11 +19,13 @@ let defaultMaxListeners = 10;
  * @param {{ captureRejections?: boolean }} [options]
  */
 function EventEmitter(options) {
-  /**
-   * Each list is replaced, never changed, so `emit` needs no copy.
-   * @type {Record<EventName, Listeners> | undefined}
-   */
-  this._events = Object.hasOwn(this, '_events') ? this._events : undefined;
+  if (this._events !== undefined && !Object.hasOwn(this, '_events')) {
+    /**
+     * Each list is replaced, never changed, so `emit` needs no copy.
+     * @type {Record<EventName, Listeners> | undefined}
+     */
+    this._events = undefined;
+  }
   if (options?.captureRejections) {
     errors().validateBoolean(options.captureRejections, 'options.captureRejections');
     Object.assign(this, { [capturesRejections]: true });

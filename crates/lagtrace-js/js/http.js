@@ -1,8 +1,8 @@
 'use strict';
 
+const writer = binding('http_writer');
 const { refuseOptions, validateInteger, validateObject } = require('./internal/errors');
 const { Connection } = require('./internal/http/connection');
-const { validateHeaderName, validateHeaderValue } = require('./internal/http/fields');
 const { IncomingMessage } = require('./internal/http/incoming');
 const { METHODS, STATUS_CODES } = require('./internal/http/names');
 const { OutgoingMessage } = require('./internal/http/outgoing');
@@ -80,8 +80,10 @@ const http = {
   Server,
   ServerResponse,
   maxHeaderSize,
-  validateHeaderName,
-  validateHeaderValue,
+  /** @param {unknown} name */
+  validateHeaderName: (name, role = 'Header name') => writer.checkName(name, role),
+  /** @type {(name: string, value: unknown) => void} */
+  validateHeaderValue: (name, value) => writer.checkValue(name, value),
   /** @param {ConstructorParameters<typeof Server>} args */
   createServer: (...args) => new Server(...args),
   /** @type {(...args: any[]) => any} */

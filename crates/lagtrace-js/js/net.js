@@ -80,7 +80,7 @@ class Server extends EventEmitter {
   /** @param {Error} error */
   #fail(error) {
     this.#attempt = undefined;
-    process.nextTick(emitTraced, this, 'net.error', 'error', error);
+    process.nextTick(emitTraced, this, 'net.error', 'error', [error]);
   }
 
   /** @param {number} handle */
@@ -92,7 +92,7 @@ class Server extends EventEmitter {
     if (this.#connections >= (this.maxConnections ?? Infinity)) {
       const { localAddress, localPort, remoteAddress, remotePort, remoteFamily } = socket;
       socket.destroy();
-      emitTraced(this, 'net.drop', 'drop', { localAddress, localPort, remoteAddress, remotePort, remoteFamily });
+      emitTraced(this, 'net.drop', 'drop', [{ localAddress, localPort, remoteAddress, remotePort, remoteFamily }]);
       return;
     }
     this.#connections++;
@@ -102,7 +102,7 @@ class Server extends EventEmitter {
     };
     socket._configure(this.#options);
     if (this.#options.pauseOnConnect) socket.pause();
-    emitTraced(this, 'net.connection', 'connection', Object.assign(socket, { server: this }));
+    emitTraced(this, 'net.connection', 'connection', [Object.assign(socket, { server: this })]);
   }
 
   /** @param {(error?: Error) => void} [callback] */

@@ -1,6 +1,9 @@
 'use strict';
 
 const { continueAs } = binding('trace');
+const EventEmitter = require('../events');
+
+const { emit } = EventEmitter.prototype;
 
 /**
  * Emits an event so that each listener shows in the trace as a callback of its own, at its own line.
@@ -13,16 +16,16 @@ const { continueAs } = binding('trace');
  * @param {unknown[]} args
  * @returns {boolean} whether there was a listener
  */
-function emitTraced(emitter, kind, name, ...args) {
+function emitTraced(emitter, kind, name, args = []) {
   const listeners = emitter._events?.[name];
-  if (listeners === undefined) return name === 'error' && emitter.emit(name, ...args);
-  if (listeners.length === 1 || name === 'error') {
-    continueAs(kind, listeners[0].listener ?? listeners[0]);
+  if (name === 'error' || emitter.emit !== emit) {
+    if (listeners) continueAs(kind, listeners[0].listener ?? listeners[0]);
     return emitter.emit(name, ...args);
   }
-  for (const listener of listeners) {
-    continueAs(kind, listener.listener ?? listener);
-    listener.apply(emitter, args);
+  if (listeners === undefined) return false;
+  for (let i = 0; i < listeners.length; i++) {
+    continueAs(kind, listeners[i].listener ?? listeners[i]);
+    listeners[i].apply(emitter, args);
   }
   return true;
 }

@@ -28,14 +28,28 @@ interface Bindings {
     call(call: FileCall): unknown;
     submit(call: FileCall, work: object, callback: (result: unknown) => void): void;
   };
-  http: {
+  http_parser: {
     open(isServer: boolean, maxHeaderSize: number): number;
     /** Returns how many bytes wait to be parsed. */
-    push(parser: number, bytes: Uint8Array): number;
+    push(parser: number, bytes: ArrayBuffer): number;
     next(parser: number, isBodiless: boolean): HttpPart;
     endsWithInput(parser: number): boolean;
+    mergeFields(fields: string): Record<string, any>;
     /** Returns what was not parsed. */
     close(parser: number): ArrayBuffer;
+  };
+  http_writer: {
+    create(): object;
+    checkName(name: unknown, role: string): void;
+    checkValue(name: string, value: unknown): void;
+    setHeader(message: object, name: string, value: unknown): void;
+    setTrailer(message: object, name: string, value: unknown): void;
+    getHeader(message: object, name: string): number | string | string[] | undefined;
+    removeHeader(message: object, name: string): void;
+    headerNames(message: object): string[];
+    /** Fixes the head, and says whether the connection may stay open afterwards. */
+    start(message: object, firstLine: string, terms: number, keepAliveMs: number): boolean;
+    frame(message: object, piece: string | Uint8Array, isLast: boolean): ArrayBuffer;
   };
   os: {
     uname(): [type: string, hostname: string, release: string, version: string, machine: string];

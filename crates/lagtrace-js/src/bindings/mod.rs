@@ -4,7 +4,8 @@
 mod buffer;
 mod errno;
 mod fs;
-mod http;
+mod http_parser;
+mod http_writer;
 mod immediates;
 mod modules;
 mod os;
@@ -25,7 +26,8 @@ pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
         "buffer" => buffer::define(js, exports),
         "errno" => errno::define(js, exports),
         "fs" => fs::define(js, exports),
-        "http" => http::define(js, exports),
+        "http_parser" => http_parser::define(js, exports),
+        "http_writer" => http_writer::define(js, exports),
         "immediates" => immediates::define(js, exports),
         "modules" => modules::define(js, exports),
         "os" => os::define(js, exports),

@@ -3,20 +3,22 @@
 
 use std::borrow::Cow;
 
-use rquickjs::{FromJs, TypedArray};
+use rquickjs::{ArrayBuffer, FromJs, TypedArray};
 
 use crate::engine::{Ctx, Result, Value};
 
-/// An argument that is a `Uint8Array`, or a string taken as UTF-8.
+/// An argument that is a `Uint8Array`, an `ArrayBuffer`, or a string taken as UTF-8.
 pub enum Bytes {
     Array(TypedArray<'static, u8>),
+    Memory(ArrayBuffer<'static>),
     Text(rquickjs::CString<'static>),
 }
 
 impl FromJs<'static> for Bytes {
-    fn from_js(_: &Ctx, value: Value) -> Result<Self> {
+    fn from_js(ctx: &Ctx, value: Value) -> Result<Self> {
         match value.try_into_string() {
             Ok(text) => text.to_cstring().map(Self::Text),
+            Err(value) if is_array_buffer(&value) => ArrayBuffer::from_js(ctx, value).map(Self::Memory),
             Err(value) => TypedArray::from_value(value).map(Self::Array),
         }
     }
@@ -28,9 +30,17 @@ impl Bytes {
         match self {
             // SAFETY: only JavaScript can detach, resize or write to the array, and none runs in `read`.
             Self::Array(array) => read(unsafe { array.as_bytes() }.unwrap_or_default()),
+            // SAFETY: as above.
+            Self::Memory(memory) => read(unsafe { memory.as_bytes() }.unwrap_or_default()),
             Self::Text(text) => read(&without_lone_surrogates(text.as_bytes())),
         }
     }
+}
+
+/// rquickjs finds this out by having the engine throw, which is slow.
+fn is_array_buffer(value: &Value) -> bool {
+    // SAFETY: the value is alive, and the call only reads its class.
+    unsafe { rquickjs::qjs::JS_IsArrayBuffer(value.as_raw()) }
 }
 
 /// The engine writes a lone surrogate as three bytes that are not UTF-8. Node writes U+FFFD.

@@ -3,4 +3,4 @@
 pub mod bytes;
 pub mod errno;
 pub mod files;
-pub mod http_parser;
+pub mod http;

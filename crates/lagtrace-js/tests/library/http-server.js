@@ -31,7 +31,7 @@ const routes = {
       () => response.setHeader('a'),
       () => response.writeHead(42),
       () => response.write(1),
-      () => ({ ...response.setHeader('A', 1).appendHeader('a', '2').getHeaders() }),
+      () => ({ ...response.setHeader('N', 1).setHeader('A', '1').appendHeader('a', '2').getHeaders() }),
       () => response.end('done').setHeader('late', 1),
     );
   },

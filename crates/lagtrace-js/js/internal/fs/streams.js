@@ -21,13 +21,10 @@ const onFile = (Side) =>
     /** @type {number | null} */
     fd = null;
     autoClose = true;
+    _kind = 'fs.stream';
     /** @type {(() => void) | undefined} */
     #afterJob;
     #isWorking = false;
-
-    get _kind() {
-      return 'fs.stream';
-    }
 
     get pending() {
       return this.fd === null;
@@ -45,7 +42,7 @@ const onFile = (Side) =>
         this.fd = fd ?? null;
         if (error) this.destroy(error);
         if (this.destroyed) return;
-        this._emit('open', fd);
+        this._emit('open', [fd]);
         this._emit('ready');
         onOpen();
       });
@@ -91,12 +88,9 @@ class ReadStream extends onFile(Readable) {
   constructor(path, given) {
     super();
     this.#options = toOptions(given);
+    this.readableHighWaterMark = this.#options.highWaterMark ?? 64 * 1024;
     if (this.#options.encoding) this.setEncoding(this.#options.encoding);
     this._open(path, this.#options, 'r', () => this.#continue());
-  }
-
-  get readableHighWaterMark() {
-    return this.#options.highWaterMark ?? 64 * 1024;
   }
 
   #continue() {
@@ -158,10 +152,10 @@ class WriteStream extends onFile(writable(Stream)) {
     }
   }
 
-  /** @type {(chunk: string | Uint8Array, done: Done) => boolean} */
-  _write(chunk, done) {
+  /** @param {string | Uint8Array} chunk */
+  _write(chunk) {
     if (chunk.length === 0) return true;
-    this._job('write', this.#writeAll(toBytes(chunk, 'utf8', 'chunk')), done);
+    this._job('write', this.#writeAll(toBytes(chunk, 'utf8', 'chunk')), (error) => this._written(error));
     return false;
   }
 

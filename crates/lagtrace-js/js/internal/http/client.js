@@ -1,17 +1,16 @@
 'use strict';
 
-const parser = binding('http');
+const parser = binding('http_parser');
+const writer = binding('http_writer');
 const { Buffer } = require('../../buffer');
 const { Bytes } = require('../bytes');
 const { codedError, refuseOptions } = require('../errors');
 const { toPort } = require('../net/address');
 const { connectionReset } = require('../system-error');
-const { emitTraced } = require('../traced');
 const { URL } = require('../url');
 const { Agent } = require('./agent');
-const { validateHeaderName } = require('./fields');
 const { HEAD, IncomingMessage, parseError } = require('./incoming');
-const { OutgoingMessage } = require('./outgoing');
+const { OutgoingMessage, TERMS } = require('./outgoing');
 
 const USUALLY_BODILESS = ['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT'];
 
@@ -34,7 +33,7 @@ class ClientRequest extends OutgoingMessage {
   #isResponseFull = false;
   #hasInputEnded = false;
   #socketListeners = Object.entries({
-    error: (/** @type {Error} */ error) => this._emit('error', error),
+    error: (/** @type {Error} */ error) => this._emit('error', [error]),
     close: (/** @type {boolean} */ hadError) => this.#onSocketClose(hadError),
     drain: () => this._emit('drain'),
     timeout: () => [this, this.res].forEach((each) => each?._emit('timeout')),
@@ -51,7 +50,8 @@ class ClientRequest extends OutgoingMessage {
     this.protocol = options.protocol ?? 'http:';
     this.host = options.hostname || options.host || 'localhost';
     this.path = options.path || '/';
-    this.method = validateHeaderName(options.method || 'GET', 'Method').toUpperCase();
+    writer.checkName(options.method || 'GET', 'Method');
+    this.method = (options.method || 'GET').toUpperCase();
     if (this.protocol !== 'http:') {
       throw codedError(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${this.protocol}" not supported. Expected "http:"`);
     }
@@ -77,11 +77,17 @@ class ClientRequest extends OutgoingMessage {
     if (this.hasHeader('expect')) this.flushHeaders();
   }
 
-  /** @param {number} [bodyLength] */
-  _startMessage(bodyLength) {
+  /** @param {string | Uint8Array} [wholeBody] */
+  _startMessage(wholeBody) {
     const isFramed = this.hasHeader('content-length') || this.hasHeader('transfer-encoding');
-    this._hasBody = isFramed || bodyLength !== 0 || !USUALLY_BODILESS.includes(this.method);
-    this._composeHead(`${this.method} ${this.path} HTTP/1.1\r\n`, '', '', true, bodyLength);
+    const hasBody = isFramed || wholeBody?.length !== 0 || !USUALLY_BODILESS.includes(this.method);
+    const terms =
+      TERMS.PEER_IS_1_1 |
+      (hasBody ? TERMS.HAS_BODY : 0) |
+      (wholeBody === undefined ? 0 : TERMS.IS_WHOLE) |
+      (this.shouldKeepAlive ? TERMS.KEEP_ALIVE : 0);
+    this.shouldKeepAlive = writer.start(this._message, `${this.method} ${this.path} HTTP/1.1\r\n`, terms, 0);
+    this.headersSent = true;
   }
 
   /** @type {(socket: any, isReused: boolean) => void} */
@@ -89,14 +95,14 @@ class ClientRequest extends OutgoingMessage {
     this.reusedSocket = isReused;
     this.#parser = parser.open(false, this.#maxHeaderSize);
     for (const [name, listener] of this.#socketListeners) socket.on(name, listener);
-    socket._consumer = (/** @type {Uint8Array | null} */ bytes) => {
-      if (bytes === null) this.#hasInputEnded = true;
+    socket._consumer = (/** @type {ArrayBuffer | undefined} */ bytes) => {
+      if (bytes === undefined) this.#hasInputEnded = true;
       else parser.push(this.#parser, bytes);
       this.#advance();
     };
     if (this.#timeout !== undefined) socket.setTimeout(this.#timeout);
     this._attach(socket);
-    process.nextTick(() => this._emit('socket', socket));
+    process.nextTick(() => this._emit('socket', [socket]));
   }
 
   #advance() {
@@ -104,7 +110,7 @@ class ClientRequest extends OutgoingMessage {
       const part = parser.next(this.#parser, this.method === 'HEAD' || this.method === 'CONNECT');
       if (typeof part === 'number') break;
       if (Array.isArray(part)) this.#onHead(part[0], part[1], part[2], part[3]);
-      else if (typeof part === 'string') this.#onBodyEnd(part);
+      else if (typeof part === 'string') this.res?._complete(part);
       else if (part instanceof ArrayBuffer) this.#isResponseFull = !this.res?._push(new Bytes(part));
       else this.socket.destroy(parseError(part));
     }
@@ -117,37 +123,31 @@ class ClientRequest extends OutgoingMessage {
 
   /** @type {(flags: number, statusCode: any, statusMessage: string, headerLines: string) => void} */
   #onHead(flags, statusCode, statusMessage, headerLines) {
-    const response = new IncomingMessage(this.socket, flags, headerLines, () => {
+    const onRoom = () => {
       if (this.#isResponseFull) process.nextTick(() => this.#advance());
       this.#isResponseFull = false;
-    });
+    };
+    const response = new IncomingMessage(this.socket, flags, headerLines, { onRoom });
     Object.assign(response, { statusCode, statusMessage, req: this });
     if (statusCode === 101 || this.method === 'CONNECT') {
       const event = statusCode === 101 ? 'upgrade' : 'connect';
       const { socket } = this;
       const rest = this.#leaveSocket();
       socket.setTimeout(0).emit('agentRemove');
-      response._complete('');
-      if (!this._emit(event, response, socket, rest)) socket.destroy();
+      if (!this._emit(event, [response, socket, rest])) socket.destroy();
     } else if (statusCode < 200) {
       if (statusCode === 100) this._emit('continue');
-      this._emit('information', response);
+      this._emit('information', [response]);
     } else {
       this.res = response;
       this.shouldKeepAlive &&= (flags & HEAD.KEEP_ALIVE) !== 0;
-      if (!(flags & HEAD.HAS_BODY)) this.#onBodyEnd('');
-      if (!emitTraced(this, 'http.response', 'response', response)) response.resume();
+      response.once('end', () => this.#finishExchange());
+      if (!this._emit('response', [response])) response.resume();
     }
   }
 
-  /** @param {string} trailerLines */
-  #onBodyEnd(trailerLines) {
-    this.res?._complete(trailerLines);
-    this.res?.prependOnceListener('end', () => this.#finishExchange());
-  }
-
-  _finished() {
-    super._finished();
+  _finish() {
+    super._finish();
     this.#finishExchange();
   }
 
@@ -172,7 +172,7 @@ class ClientRequest extends OutgoingMessage {
   /** @param {boolean} hadError */
   #onSocketClose(hadError) {
     this.#leaveSocket();
-    if (this.res === null && !hadError) this._emit('error', connectionReset('socket hang up'));
+    if (this.res === null && !hadError) this._emit('error', [connectionReset('socket hang up')]);
     else if (this.res && !this.res.complete) this.res._abort();
   }
 

@@ -4,7 +4,7 @@
 // Its requests are served one at a time, and the next is not parsed until the system has taken the whole response
 // before it. With a cap on what is read ahead, that bounds the memory a client can hold.
 
-const parser = binding('http');
+const parser = binding('http_parser');
 const { Bytes } = require('../bytes');
 const { codedError } = require('../errors');
 const { emitTraced } = require('../traced');
@@ -64,7 +64,6 @@ class Connection {
   #state = 'head';
   #isRequestFull = false;
   #deadline = new Deadline(() => this.#onDeadline());
-  #server;
   #parser;
   #listeners;
 
@@ -76,7 +75,7 @@ class Connection {
   constructor(server, socket, onGone) {
     this.socket = socket;
     this.onGone = onGone;
-    this.#server = server;
+    this.server = server;
     this.#parser = parser.open(true, server.maxHeaderSize);
     this.#listeners = Object.entries({
       error: (/** @type {Error} */ error) => this.#fail(error),
@@ -85,7 +84,7 @@ class Connection {
       timeout: () => this.#onTimeout(),
     });
     for (const [name, listener] of this.#listeners) socket.on(name, listener);
-    socket._consumer = (/** @type {Uint8Array | null} */ bytes) => this.#onBytes(bytes);
+    socket._consumer = this.#onBytes.bind(this);
     if (server.timeout) socket.setTimeout(server.timeout);
     this.#awaitHead();
   }
@@ -94,23 +93,17 @@ class Connection {
     return this.#state === 'idle' || (this.#state === 'head' && this.socket.bytesRead === 0);
   }
 
-  get keepAliveLine() {
-    const ms = this.#server.keepAliveTimeout;
-    return ms > 0 ? `Keep-Alive: timeout=${Math.floor(ms / 1000)}\r\n` : '';
-  }
-
   #awaitHead() {
     this.#state = 'head';
-    this.#deadline.set(this.#server.headersTimeout || this.#server.requestTimeout);
+    this.#deadline.set(this.server.headersTimeout || this.server.requestTimeout);
   }
 
-  /** @param {Uint8Array | null} bytes */
+  /** @param {ArrayBuffer | undefined} bytes */
   #onBytes(bytes) {
-    if (bytes === null) {
+    if (bytes === undefined) {
       this.#onEnd();
     } else if (this.#state !== 'over') {
-      const held = parser.push(this.#parser, bytes);
-      if (held > MAX_READ_AHEAD) this.socket._setReading(false);
+      if (parser.push(this.#parser, bytes) > MAX_READ_AHEAD) this.socket._setReading(false);
       this.#advance();
     }
   }
@@ -123,7 +116,7 @@ class Connection {
   }
 
   #advance() {
-    while (this.#state !== 'over' && !this.socket.destroyed && (this.#request ? !this.#isRequestFull : !this.#response)) {
+    while ((this.#request ? !this.#isRequestFull : !this.#response) && this.#state !== 'over' && !this.socket.destroyed) {
       const part = parser.next(this.#parser, false);
       if (typeof part === 'number') {
         if (part > 0 && this.#state === 'idle') this.#awaitHead();
@@ -137,17 +130,17 @@ class Connection {
     }
   }
 
-  #onRoom = () => {
+  onRoom() {
     if (!this.#isRequestFull) return;
     this.#isRequestFull = false;
     process.nextTick(() => this.#advance());
-  };
+  }
 
   /** @type {(flags: number, method: any, url: string, headerLines: string) => void} */
   #onHead(flags, method, url, headerLines) {
     if (!KNOWN_METHODS.has(method)) return this.#fail(parseError({ code: 'HPE_INVALID_METHOD', reason: 'Invalid method encountered' }));
-    const server = this.#server;
-    const request = new IncomingMessage(this.socket, flags, headerLines, this.#onRoom);
+    const server = this.server;
+    const request = new IncomingMessage(this.socket, flags, headerLines, this);
     request.method = method;
     request.url = url;
     if (method === 'CONNECT') return this.#handOver('connect', request);
@@ -156,22 +149,20 @@ class Connection {
     this.#state = 'exchange';
     this.#deadline.set(flags & HEAD.HAS_BODY ? server.requestTimeout : 0);
     if (flags & HEAD.HAS_BODY) this.#request = request;
-    else request._complete('');
     const response = (this.#response = new ServerResponse(request, this));
-    response.shouldKeepAlive = (flags & HEAD.KEEP_ALIVE) !== 0;
-    response.socket = this.socket;
+    if (!(flags & HEAD.KEEP_ALIVE)) response.shouldKeepAlive = false;
 
     if ((flags & (HEAD.IS_1_1 | HEAD.HAS_HOST)) === HEAD.IS_1_1 && server.requireHostHeader) {
       response.writeHead(400, { Connection: 'close' }).end();
     } else if (!(flags & HEAD.HAS_EXPECT && flags & HEAD.IS_1_1) || this.#meetExpectation(request, response)) {
-      emitTraced(server, 'http.request', 'request', request, response);
+      emitTraced(server, 'http.request', 'request', [request, response]);
     }
   }
 
   /** @type {(request: any, response: any) => boolean} Returns whether the request is to be served as usual. */
   #meetExpectation(request, response) {
     const wantsContinue = /\b100-continue\b/i.test(request.headers.expect);
-    if (emitTraced(this.#server, 'http.request', wantsContinue ? 'checkContinue' : 'checkExpectation', request, response)) return false;
+    if (emitTraced(this.server, 'http.request', wantsContinue ? 'checkContinue' : 'checkExpectation', [request, response])) return false;
     if (wantsContinue) response.writeContinue();
     else response.writeHead(417).end();
     return wantsContinue;
@@ -185,7 +176,7 @@ class Connection {
     else this.#becomeIdle();
   }
 
-  /** @param {InstanceType<typeof ServerResponse>} response */
+  /** @param {any} response */
   onResponseSent(response) {
     const { req: request } = response;
     this.#response = undefined;
@@ -203,7 +194,7 @@ class Connection {
 
   #becomeIdle() {
     if (this.#state === 'over') return;
-    const ms = this.#server.keepAliveTimeout;
+    const ms = this.server.keepAliveTimeout;
     this.#state = 'idle';
     this.#deadline.set(ms && ms + KEEP_ALIVE_GRACE);
   }
@@ -214,7 +205,7 @@ class Connection {
     request._complete('');
     for (const [name, listener] of this.#listeners) this.socket.off(name, listener);
     this.socket._consumer = undefined;
-    if (!emitTraced(this.#server, `http.${event}`, event, request, this.socket, rest)) this.socket.destroy();
+    if (!emitTraced(this.server, `http.${event}`, event, [request, this.socket, rest])) this.socket.destroy();
   }
 
   #release() {
@@ -230,7 +221,7 @@ class Connection {
   }
 
   #onTimeout() {
-    const heard = [this.#request, this.#response, this.#server].map((each) => each?.emit('timeout', this.socket));
+    const heard = [this.#request, this.#response, this.server].map((each) => each?.emit('timeout', this.socket));
     if (!heard.includes(true)) this.socket.destroy();
   }
 
@@ -239,8 +230,8 @@ class Connection {
     if (this.#state === 'over') return;
     this.#state = 'over';
     // If a `clientError` listener leaves the socket open, this closes it.
-    this.#deadline.set(this.#server.headersTimeout);
-    if (emitTraced(this.#server, 'http.clientError', 'clientError', error, this.socket)) return;
+    this.#deadline.set(this.server.headersTimeout);
+    if (emitTraced(this.server, 'http.clientError', 'clientError', [error, this.socket])) return;
     const status = STATUS_OF_ERROR[`${error.code}`] ?? 400;
     if (this.socket.writable && (this.#response ? !this.#response.headersSent : !this.#request)) {
       this.socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);

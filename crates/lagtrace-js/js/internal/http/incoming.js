@@ -1,71 +1,48 @@
 'use strict';
 
+const { mergeFields } = binding('http_parser');
+const { withDefaults } = require('../stream/base');
 const { Readable } = require('../stream/readable');
 const { connectionReset } = require('../system-error');
 
-/** The bits of a parsed head's `flags`; `src/bindings/http.rs` sets them. */
+/** The bits of a parsed head's `flags`; `src/bindings/http_parser.rs` sets them. */
 const HEAD = { IS_1_1: 1, KEEP_ALIVE: 2, HAS_BODY: 4, UPGRADE: 8, HAS_HOST: 16, HAS_EXPECT: 32 };
-
-/** When one of these is repeated, the first counts. */
-const SINGLE_VALUED = new Set(
-  `age authorization content-length content-type etag expires from host if-modified-since if-unmodified-since
-   last-modified location max-forwards proxy-authorization referer retry-after server user-agent`.split(/\s+/),
-);
 
 /** @param {string} lines names and values in turn, one to a line */
 const splitFields = (lines) => (lines === '' ? [] : lines.split('\n'));
 
-/** @param {string[]} fields */
-function mergeFields(fields) {
-  /** @type {Record<string, any>} */
-  const merged = {};
-  for (let i = 0; i < fields.length; i += 2) {
-    const name = fields[i].toLowerCase();
-    const value = fields[i + 1];
-    if (name === 'set-cookie') (merged[name] ??= []).push(value);
-    else if (typeof merged[name] !== 'string') merged[name] = value;
-    else if (!SINGLE_VALUED.has(name)) merged[name] += (name === 'cookie' ? '; ' : ', ') + value;
-  }
-  return merged;
-}
+const DEFAULTS = {
+  _kind: 'http',
+  complete: true,
+  httpVersionMajor: 1,
+  httpVersionMinor: 1,
+  method: /** @type {string | null} */ (null),
+  url: '',
+  statusCode: /** @type {number | null} */ (null),
+  statusMessage: /** @type {string | null} */ (null),
+  _sourceEnded: true,
+  _trailerLines: '',
+};
 
 /** A request that a server got, or a response that a client got. Its headers become objects only when asked for. */
-class IncomingMessage extends Readable {
-  complete = false;
-  /** @type {string | null} */
-  method = null;
-  url = '';
-  /** @type {number | null} */
-  statusCode = null;
-  /** @type {string | null} */
-  statusMessage = null;
-  #headerLines;
-  #trailerLines = '';
-  /** @type {Record<string, any> | undefined} */
-  #headers;
-
+class IncomingMessage extends withDefaults(Readable, DEFAULTS) {
   /**
    * @param {any} socket
-   * @param {() => void} [onRoom] called when the program has read what was held
+   * @param {{ onRoom(): void }} [source] is told when the program has read what was held
    */
-  constructor(socket, flags = HEAD.IS_1_1, headerLines = '', onRoom = undefined) {
+  constructor(socket, flags = HEAD.IS_1_1, headerLines = '', source = undefined) {
     super();
     this.socket = socket;
-    this.httpVersionMinor = flags & HEAD.IS_1_1;
-    this.#headerLines = headerLines;
-    this._onRoom = onRoom;
-  }
-
-  get _kind() {
-    return 'http';
+    this._headerLines = headerLines;
+    if (!(flags & HEAD.IS_1_1)) this.httpVersionMinor = 0;
+    if (flags & HEAD.HAS_BODY) {
+      this.complete = this._sourceEnded = false;
+      this._source = source;
+    }
   }
 
   get connection() {
     return this.socket;
-  }
-
-  get httpVersionMajor() {
-    return 1;
   }
 
   get httpVersion() {
@@ -77,15 +54,16 @@ class IncomingMessage extends Readable {
   }
 
   get rawHeaders() {
-    return splitFields(this.#headerLines);
+    return splitFields(this._headerLines);
   }
 
+  /** @returns {Record<string, any>} */
   get headers() {
-    return (this.#headers ??= mergeFields(this.rawHeaders));
+    return (this._headers ??= mergeFields(this._headerLines));
   }
 
   set headers(headers) {
-    this.#headers = headers;
+    this._headers = headers;
   }
 
   get headersDistinct() {
@@ -96,11 +74,11 @@ class IncomingMessage extends Readable {
   }
 
   get rawTrailers() {
-    return splitFields(this.#trailerLines);
+    return splitFields(this._trailerLines);
   }
 
   get trailers() {
-    return mergeFields(this.rawTrailers);
+    return mergeFields(this._trailerLines);
   }
 
   /** @type {(ms: number, listener?: () => void) => this} */
@@ -111,12 +89,12 @@ class IncomingMessage extends Readable {
   }
 
   _read() {
-    this._onRoom?.();
+    this._source?.onRoom();
   }
 
   /** @param {string} trailerLines */
   _complete(trailerLines) {
-    this.#trailerLines = trailerLines;
+    if (trailerLines) this._trailerLines = trailerLines;
     this.complete = true;
     this._push(null);
   }
@@ -125,7 +103,7 @@ class IncomingMessage extends Readable {
   _stopIterating() {
     if (this.method !== null) this.socket = null;
     this.destroy();
-    this._onRoom?.();
+    this._source?.onRoom();
   }
 
   /** The connection was lost. */
@@ -140,7 +118,14 @@ class IncomingMessage extends Readable {
       this.socket?.destroy();
     }
     // A peer that goes away must not end a process that does not listen for it.
-    done(this.listenerCount('error') > 0 ? error : null);
+    done(this._events?.error ? error : null);
+  }
+
+  /** @param {unknown} error */
+  _emitClosed(error) {
+    super._emitClosed(error);
+    // Listeners usually close over their message, and only a collection would free such a cycle.
+    this._events = undefined;
   }
 }
 

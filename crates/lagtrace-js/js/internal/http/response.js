@@ -1,30 +1,32 @@
 'use strict';
 
+const writer = binding('http_writer');
 const { codedError } = require('../errors');
-const { validateHeaderValue } = require('./fields');
+const { withDefaults } = require('../stream/base');
 const { STATUS_CODES } = require('./names');
-const { OutgoingMessage } = require('./outgoing');
+const { OutgoingMessage, TERMS, headersSent } = require('./outgoing');
 
-/** @typedef {{ keepAliveLine: string, onResponseSent(response: any): void }} Owner */
+/** @typedef {{ server: { keepAliveTimeout: number }, onResponseSent(response: any): void }} Owner */
 
-let dateSecond = 0;
-let dateLine = '';
+const { HAS_BODY, IS_WHOLE, KEEP_ALIVE, PEER_IS_1_1, SEND_DATE } = TERMS;
 
-function currentDateLine() {
-  const second = Math.floor(Date.now() / 1000);
-  if (second !== dateSecond) [dateSecond, dateLine] = [second, `Date: ${new Date().toUTCString()}\r\n`];
-  return dateLine;
+/** @type {Record<number, string | undefined>} */
+const usualFirstLines = {};
+
+/** @type {(code: number, reason: string | undefined) => string} */
+function firstLine(code, reason) {
+  if (!reason) return (usualFirstLines[code] ??= `HTTP/1.1 ${code} ${STATUS_CODES[code] ?? 'unknown'}\r\n`);
+  writer.checkValue('statusMessage', reason);
+  return `HTTP/1.1 ${code} ${reason}\r\n`;
 }
 
-class ServerResponse extends OutgoingMessage {
-  statusCode = 200;
-  /** @type {string | undefined} */
-  statusMessage;
-  sendDate = true;
-  #owner;
-  /** @type {number | undefined} Passed around `writeHead`, which middleware wraps to see every head. */
-  #bodyLength;
+const DEFAULTS = {
+  statusCode: 200,
+  statusMessage: /** @type {string | undefined} */ (undefined),
+  sendDate: true,
+};
 
+class ServerResponse extends withDefaults(OutgoingMessage, DEFAULTS) {
   /**
    * @param {InstanceType<typeof import('./incoming').IncomingMessage>} request
    * @param {Owner} [owner]
@@ -32,34 +34,39 @@ class ServerResponse extends OutgoingMessage {
   constructor(request, owner) {
     super();
     this.req = request;
-    this.#owner = owner;
+    this.socket = request.socket;
+    this._owner = owner;
   }
 
-  /** @param {number} [bodyLength] */
-  _startMessage(bodyLength) {
-    this.#bodyLength = bodyLength;
+  /** @param {string | Uint8Array} [wholeBody] */
+  _startMessage(wholeBody) {
+    // Middleware wraps `writeHead` to see every head, so all heads go through it.
+    this._isWhole = wholeBody !== undefined;
     this.writeHead(this.statusCode);
   }
 
   /** @type {(statusCode: number, reason?: any, headers?: any) => this} */
   writeHead(statusCode, reason, headers) {
-    this._checkHeadersOpen('write');
+    if (this.headersSent) throw headersSent('write');
     const code = statusCode | 0;
     if (code < 100 || code > 999) throw codedError(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', `Invalid status code: ${statusCode}`);
     if (typeof reason === 'string') this.statusMessage = reason;
     else headers ??= reason;
-    if (this.statusMessage) validateHeaderValue('statusMessage', this.statusMessage);
-    else this.statusMessage = STATUS_CODES[code] ?? 'unknown';
-    this.statusCode = code;
+    const line = firstLine(code, this.statusMessage);
     if (headers) this._addHeaders(headers);
-    this._hasBody = this.req.method !== 'HEAD' && code >= 200 && code !== 204 && code !== 304;
-    this._composeHead(
-      `HTTP/1.1 ${code} ${this.statusMessage}\r\n`,
-      this.sendDate && !this._fields.has('date') ? currentDateLine() : '',
-      this.#owner?.keepAliveLine ?? '',
-      this.req.httpVersionMinor === 1,
-      this.#bodyLength,
-    );
+
+    const { req: request } = this;
+    const terms =
+      (request.method !== 'HEAD' && code >= 200 && code !== 204 && code !== 304 ? HAS_BODY : 0) |
+      (this._isWhole ? IS_WHOLE : 0) |
+      (request.httpVersionMinor === 1 ? PEER_IS_1_1 : 0) |
+      (this.shouldKeepAlive ? KEEP_ALIVE : 0) |
+      (this.sendDate ? SEND_DATE : 0);
+    const keepAlive = writer.start(this._message, line, terms, this._owner?.server.keepAliveTimeout ?? 0);
+    if (keepAlive !== this.shouldKeepAlive) this.shouldKeepAlive = keepAlive;
+    if (code !== this.statusCode) this.statusCode = code;
+    this.statusMessage ||= STATUS_CODES[code] ?? 'unknown';
+    this.headersSent = true;
     return this;
   }
 
@@ -81,16 +88,16 @@ class ServerResponse extends OutgoingMessage {
     return this;
   }
 
-  _finished() {
+  _finish() {
     this.socket = null;
-    super._finished();
-    this.#owner?.onResponseSent(this);
+    super._finish();
+    this._owner?.onResponseSent(this);
   }
 
   /** The exchange is over, finished or not. */
   _close() {
-    this.destroyed = true;
-    this._emitClosed(undefined);
+    this.destroyed = this.closed = true;
+    if (this._events) this._emit('close');
   }
 
   /** @param {unknown} error */

@@ -11,6 +11,7 @@ const { describeAddress, endpointArguments, isIP, lookUp, toPort } = require('./
 /** @typedef {import('../stream/base').Done} Done */
 
 class Socket extends writable(Readable) {
+  _kind = 'net';
   connecting = false;
   bytesRead = 0;
   /** @type {number | undefined} */
@@ -23,7 +24,7 @@ class Socket extends writable(Readable) {
   #idleTimer;
   /** @type {ReturnType<typeof describeAddress>} */
   #peer;
-  /** @type {((bytes: Uint8Array | null) => void) | undefined} Takes what is read, in place of the `data` events. */
+  /** @type {((bytes: ArrayBuffer | undefined) => void) | undefined} Takes what is read, in place of the `data` events. */
   _consumer;
   /** @type {(() => void) | undefined} Tells the server that accepted this socket that it is gone. */
   _onDestroyed;
@@ -33,10 +34,6 @@ class Socket extends writable(Readable) {
     super();
     this.allowHalfOpen = Boolean(options?.allowHalfOpen);
     if (options?.signal) this._destroyOnAbort(options.signal);
-  }
-
-  get _kind() {
-    return 'net';
   }
 
   get pending() {
@@ -131,7 +128,7 @@ class Socket extends writable(Readable) {
   /** @param {number} handle of a connected stream */
   _open(handle) {
     this.#handle = handle;
-    tcp.read(handle, (result) => this.#onRead(result));
+    tcp.read(handle, this.#onRead.bind(this));
     if (!this.#isReading) tcp.setReading(handle, false);
     for (const apply of this.#settings?.values() ?? []) apply(handle);
     this.#idleTimer?.refresh();
@@ -144,13 +141,12 @@ class Socket extends writable(Readable) {
       this.destroy(socketError(result, 'read'));
       return;
     }
-    const bytes = result === undefined ? null : new Bytes(result);
-    this.bytesRead += bytes?.length ?? 0;
+    this.bytesRead += result?.byteLength ?? 0;
     this.#idleTimer?.refresh();
-    if (this._consumer) this._consumer(bytes);
-    else if (!this._push(bytes)) this._setReading(false);
+    if (this._consumer) this._consumer(result);
+    else if (!this._push(result ? new Bytes(result) : null)) this._setReading(false);
     // The end is announced even if nobody reads, so long as nothing is left unread.
-    if (bytes === null && this.readableLength === 0) this.read();
+    if (result === undefined && this.readableLength === 0) this.read();
   }
 
   _read() {
@@ -163,14 +159,17 @@ class Socket extends writable(Readable) {
     this.#isReading = isReading;
   }
 
-  /** @type {(chunk: string | Uint8Array, done: Done) => boolean} */
-  _write(chunk, done) {
+  /** @param {number} result */
+  #onWritten = (result) => {
+    this.#bytesSent += Math.max(result, 0);
     this.#idleTimer?.refresh();
-    const sent = tcp.write(Number(this.#handle), chunk, (result) => {
-      this.#bytesSent += Math.max(result, 0);
-      this.#idleTimer?.refresh();
-      done(result < 0 ? socketError(result, 'write') : null);
-    });
+    this._written(result < 0 ? socketError(result, 'write') : null);
+  };
+
+  /** @param {string | Uint8Array} chunk */
+  _write(chunk) {
+    this.#idleTimer?.refresh();
+    const sent = tcp.write(/** @type {number} */ (this.#handle), chunk, this.#onWritten);
     this.#bytesSent += sent ?? 0;
     return sent !== undefined;
   }
@@ -192,8 +191,8 @@ class Socket extends writable(Readable) {
     this.#handle = undefined;
     this.connecting = false;
     clearTimeout(this.#idleTimer);
-    if (error) process.nextTick(() => this._emit('error', error));
-    const announce = () => this._emitClosed(undefined, Boolean(error));
+    if (error) process.nextTick(() => this._emit('error', [error]));
+    const announce = () => this._emitClosed(undefined, [Boolean(error)]);
     if (handle === undefined) process.nextTick(announce);
     else tcp.close(handle, announce);
     this._onDestroyed?.();

@@ -10,19 +10,35 @@ const { emitTraced } = require('../traced');
 
 const HIGH_WATER_MARK = 16 * 1024;
 
-class Stream extends EventEmitter {
-  destroyed = false;
+/**
+ * Stands in for class fields. The engine is slow to give an object a property, and a server makes two streams for
+ * each request. With the first values on a prototype, an instance pays only for what changes.
+ * @template {new (...args: any[]) => object} Base
+ * @template {object} Fields
+ * @param {Base} Class
+ * @param {Fields} defaults
+ * @returns {new () => InstanceType<Base> & Fields}
+ */
+function withDefaults(Class, defaults) {
+  const Extended = class extends Class {};
+  Object.assign(Extended.prototype, defaults);
+  return /** @type {any} */ (Extended);
+}
 
+const DEFAULTS = {
   /** What the kinds of this stream's callbacks start with in the trace. */
-  get _kind() {
-    return 'stream';
-  }
+  _kind: 'stream',
+  destroyed: false,
+  closed: false,
+  errored: /** @type {unknown} */ (null),
+};
 
+class Stream extends withDefaults(EventEmitter, DEFAULTS) {
   /** @param {unknown} [error] */
   destroy(error) {
     if (this.destroyed) return this;
     this.destroyed = true;
-    this.errored = error ?? null;
+    if (error) this.errored = error;
     this._destroy(error, (failure) => process.nextTick(() => this._emitClosed(failure)));
     return this;
   }
@@ -32,17 +48,17 @@ class Stream extends EventEmitter {
     done(error);
   }
 
-  /** @type {(error: unknown, ...closeArguments: unknown[]) => void} */
-  _emitClosed(error, ...closeArguments) {
+  /** @type {(error: unknown, closeArguments?: unknown[]) => void} */
+  _emitClosed(error, closeArguments) {
     this.closed = true;
-    if (error) this._emit('error', error);
-    this._emit('close', ...closeArguments);
+    if (error) this._emit('error', [error]);
+    this._emit('close', closeArguments);
   }
 
-  /** @type {(name: string, ...args: unknown[]) => boolean} See `emitTraced` for when this may be called. */
-  _emit(name, ...args) {
+  /** @type {(name: string, args?: unknown[]) => boolean} See `emitTraced` for when this may be called. */
+  _emit(name, args) {
     if (this._events?.[name] === undefined && name !== 'error') return false;
-    return emitTraced(this, `${this._kind}.${name}`, name, ...args);
+    return emitTraced(this, `${this._kind}.${name}`, name, args);
   }
 
   /** One side has come to its end. */
@@ -71,4 +87,4 @@ function toChunk(chunk, encoding) {
 const writeAfterEnd = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
 const writeAfterDestroy = () => codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
 
-module.exports = { HIGH_WATER_MARK, Stream, toChunk, writeAfterDestroy, writeAfterEnd };
+module.exports = { HIGH_WATER_MARK, Stream, toChunk, withDefaults, writeAfterDestroy, writeAfterEnd };

@@ -3,33 +3,31 @@
 const { Buffer } = require('../../buffer');
 const { WholeCharacters, encodingNamed } = require('../encodings');
 const { codedError } = require('../errors');
-const { HIGH_WATER_MARK, Stream } = require('./base');
+const { HIGH_WATER_MARK, Stream, withDefaults } = require('./base');
+
+/** @type {any[]} Shared by all streams that have held no chunk yet, so never added to. */
+const NOTHING = [];
+
+const DEFAULTS = {
+  readableFlowing: /** @type {boolean | null} */ (null),
+  readableLength: 0,
+  readableEnded: false,
+  readableHighWaterMark: HIGH_WATER_MARK,
+  _held: /** @type {any[]} */ (NOTHING),
+  _sourceEnded: false,
+  _isScheduled: false,
+  _characters: /** @type {InstanceType<typeof WholeCharacters> | undefined} */ (undefined),
+  _pipes: /** @type {Map<unknown, { isFull: boolean, undo(): void }> | undefined} */ (undefined),
+};
 
 /** The reading side of a stream. A source calls `_push`, and is told by `_read` when there is room again. */
-class Readable extends Stream {
-  /** @type {boolean | null} */
-  readableFlowing = null;
-  readableLength = 0;
-  readableEnded = false;
-  /** @type {any[]} */
-  #chunks = [];
-  #sourceEnded = false;
-  #isScheduled = false;
-  /** @type {InstanceType<typeof WholeCharacters> | undefined} */
-  #characters;
-  /** @type {Map<unknown, { isFull: boolean, undo(): void }> | undefined} */
-  #pipes;
-
+class Readable extends withDefaults(Stream, DEFAULTS) {
   get readable() {
     return !this.readableEnded && !this.destroyed;
   }
 
   get readableEncoding() {
-    return this.#characters?.encoding.name ?? null;
-  }
-
-  get readableHighWaterMark() {
-    return HIGH_WATER_MARK;
+    return this._characters?.encoding.name ?? null;
   }
 
   /** @abstract */
@@ -43,67 +41,67 @@ class Readable extends Stream {
    */
   _push(bytes) {
     if (this.destroyed) return true;
-    this.#sourceEnded = bytes === null;
-    const chunk = this.#decode(bytes);
+    if (bytes === null) this._sourceEnded = true;
+    const chunk = this._characters ? this._decode(bytes) : bytes;
     if (chunk?.length) {
-      if (bytes && this.readableFlowing && this.#chunks.length === 0 && !this.#isScheduled) {
-        this._emit('data', chunk);
+      if (bytes && this.readableFlowing && this._held.length === 0 && !this._isScheduled) {
+        this._emit('data', [chunk]);
         return true;
       }
-      this.#chunks.push(chunk);
+      if (this._held === NOTHING) this._held = [];
+      this._held.push(chunk);
       this.readableLength += chunk.length;
     }
-    if (this.readableFlowing || this._events?.readable) this.#schedule();
+    if (this.readableFlowing || this._events?.readable) this._schedule();
     return this.readableLength < this.readableHighWaterMark;
   }
 
   /** @param {Uint8Array | null} bytes */
-  #decode(bytes) {
-    if (this.#characters === undefined) return bytes;
-    return this.#characters.encoding.decode(this.#characters.take(bytes ?? new Uint8Array(0), bytes === null));
+  _decode(bytes) {
+    return this._characters?.encoding.decode(this._characters.take(bytes ?? new Uint8Array(0), bytes === null));
   }
 
-  #schedule() {
-    if (this.#isScheduled) return;
-    this.#isScheduled = true;
-    process.nextTick(() => this.#deliver());
+  _schedule() {
+    if (this._isScheduled) return;
+    this._isScheduled = true;
+    process.nextTick(() => this._deliver());
   }
 
-  #deliver() {
-    this.#isScheduled = false;
+  _deliver() {
+    this._isScheduled = false;
     if (this.destroyed || this.readableEnded) return;
-    if (this.#chunks.length > 0 || this.#sourceEnded) this._emit('readable');
-    while (this.readableFlowing && this.#chunks.length > 0 && !this.destroyed) this._emit('data', this.#shift());
+    if (this._events?.readable && (this._held.length > 0 || this._sourceEnded)) this._emit('readable');
+    while (this.readableFlowing && this._held.length > 0 && !this.destroyed) this._emit('data', [this._shift()]);
     if (this.destroyed) return;
-    if (!this.#sourceEnded) {
+    if (!this._sourceEnded) {
       if (this.readableLength < this.readableHighWaterMark) this._read();
-    } else if (this.#chunks.length === 0) {
+    } else if (this._held.length === 0) {
       this.readableEnded = true;
       this._emit('end');
       this._sideEnded();
     }
   }
 
-  #shift() {
-    const chunk = this.#chunks.shift();
+  _shift() {
+    const chunk = this._held.shift();
     this.readableLength -= chunk.length;
     return chunk;
   }
 
   /** @param {number} [size] */
   read(size) {
-    const wanted = size === undefined || this.#sourceEnded ? Math.min(size ?? Infinity, this.readableLength) : size;
+    const wanted = size === undefined || this._sourceEnded ? Math.min(size ?? Infinity, this.readableLength) : size;
     let chunk = null;
     if (wanted > 0 && wanted <= this.readableLength) {
-      const parts = this.#chunks;
-      const all = parts.length === 1 ? parts[0] : this.#characters ? parts.join('') : Buffer.concat(parts);
+      const parts = this._held;
+      const all = parts.length === 1 ? parts[0] : this._characters ? parts.join('') : Buffer.concat(parts);
       this.readableLength -= wanted;
-      this.#chunks = this.readableLength > 0 ? [all.slice(wanted)] : [];
+      this._held = this.readableLength > 0 ? [all.slice(wanted)] : [];
       chunk = all.slice(0, wanted);
       this.emit('data', chunk);
     }
-    if (this.#sourceEnded) {
-      if (this.readableLength === 0) this.#schedule();
+    if (this._sourceEnded) {
+      if (this.readableLength === 0) this._schedule();
     } else if (!this.destroyed && (wanted > 0 && chunk === null || this.readableLength < this.readableHighWaterMark)) {
       this._read();
     }
@@ -114,15 +112,15 @@ class Readable extends Stream {
   unshift(chunk, encoding) {
     const bytes = Buffer.from(chunk, encoding);
     if (bytes.length === 0) return;
-    this.#chunks.unshift(this.#characters?.encoding.decode(bytes) ?? bytes);
-    this.readableLength += this.#chunks[0].length;
-    if (this.readableFlowing) this.#schedule();
+    this._held = [this._characters?.encoding.decode(bytes) ?? bytes, ...this._held];
+    this.readableLength += this._held[0].length;
+    if (this.readableFlowing) this._schedule();
   }
 
   /** @type {(name: string | symbol, listener: (...args: any[]) => void) => this} */
   on(name, listener) {
     super.addListener(name, listener);
-    if (name === 'readable') this.pause().#schedule();
+    if (name === 'readable') this.pause()._schedule();
     else if (name === 'data' && this.readableFlowing !== false) this.resume();
     return this;
   }
@@ -136,7 +134,7 @@ class Readable extends Stream {
     if (this.readableFlowing) return this;
     this.readableFlowing = !this._events?.readable;
     if (this._events?.resume) process.nextTick(() => this.emit('resume'));
-    this.#schedule();
+    this._schedule();
     return this;
   }
 
@@ -153,11 +151,12 @@ class Readable extends Stream {
 
   /** @param {string} [name] */
   setEncoding(name) {
-    const wasBytes = this.#characters === undefined;
-    this.#characters = new WholeCharacters(encodingNamed(name));
-    if (wasBytes && this.#chunks.length > 0) {
-      const text = `${this.#decode(Buffer.concat(this.#chunks))}${this.#sourceEnded ? this.#decode(null) : ''}`;
-      this.#chunks = text === '' ? [] : [text];
+    const wasBytes = this._characters === undefined;
+    this._characters = new WholeCharacters(encodingNamed(name));
+    if (wasBytes && this._held.length > 0) {
+      /** @type {string} */
+      const text = `${this._decode(Buffer.concat(this._held))}${this._sourceEnded ? this._decode(null) : ''}`;
+      this._held = text === '' ? [] : [text];
       this.readableLength = text.length;
     }
     return this;
@@ -165,7 +164,7 @@ class Readable extends Stream {
 
   /** @param {any} target */
   pipe(target, { end = true } = {}) {
-    const pipes = (this.#pipes ??= new Map());
+    const pipes = (this._pipes ??= new Map());
     /** @param {unknown} chunk */
     const onData = (chunk) => {
       pipe.isFull = target.write(chunk) === false;
@@ -193,8 +192,8 @@ class Readable extends Stream {
 
   /** @param {unknown} [target] every target if there is none */
   unpipe(target) {
-    for (const [each, pipe] of this.#pipes ?? []) {
-      if ((target === undefined || each === target) && this.#pipes?.delete(each)) pipe.undo();
+    for (const [each, pipe] of this._pipes ?? []) {
+      if ((target === undefined || each === target) && this._pipes?.delete(each)) pipe.undo();
     }
     return this;
   }

@@ -31,6 +31,7 @@ const writable = (Stream) =>
     #chunks = [];
     /** @type {Done[]} */
     #callbacks = [];
+    #underWay = { length: 0, callbacks: this.#callbacks };
     /** Set until the sink is open, and while it works. */
     #isBusy = true;
 
@@ -43,11 +44,11 @@ const writable = (Stream) =>
     }
 
     /**
-     * Either returns true, as all of the chunk is written, or calls `done` later.
+     * Either returns true, as all of the chunk is written, or calls `_written` later.
      * @abstract
-     * @type {(chunk: Chunk, done: Done) => boolean}
+     * @type {(chunk: Chunk) => boolean}
      */
-    _write(_chunk, _done) {
+    _write(_chunk) {
       throw codedError(Error, 'ERR_METHOD_NOT_IMPLEMENTED', 'The _write() method is not implemented');
     }
 
@@ -72,12 +73,24 @@ const writable = (Stream) =>
         this.destroy(error);
         return false;
       }
-      this.#chunks.push(chunk);
-      if (callback) this.#callbacks.push(callback);
+      return this._enqueue(chunk, callback);
+    }
+
+    /** @type {(chunk: Chunk, callback: Done | undefined) => boolean} `write`, without its checks. */
+    _enqueue(chunk, callback) {
+      if (this.#isBusy || this.writableCorked > 0) {
+        this.#chunks.push(chunk);
+        if (callback) this.#callbacks.push(callback);
+      } else if (this._write(chunk)) {
+        if (callback) process.nextTick(callback, null);
+        return true;
+      } else {
+        this.#isBusy = true;
+        this.#underWay = { length: chunk.length, callbacks: callback ? [callback] : [] };
+      }
       this.writableLength += chunk.length;
-      this.#flush();
       if (this.writableLength >= HIGH_WATER_MARK) this.writableNeedDrain = true;
-      return this.writableLength < HIGH_WATER_MARK && !this.destroyed;
+      return this.writableLength < HIGH_WATER_MARK;
     }
 
     /** @type {(data?: any, encoding?: any, callback?: Done) => this} */
@@ -133,18 +146,24 @@ const writable = (Stream) =>
     }
 
     #writeQueued() {
-      const [chunk, callbacks, length] = [joined(this.#chunks), this.#callbacks, this.writableLength];
+      const chunk = joined(this.#chunks);
+      const callbacks = this.#callbacks;
+      this.#underWay = { length: this.writableLength, callbacks };
       this.#chunks = [];
       this.#callbacks = [];
-      this.#isBusy = !this._write(chunk, (error) => {
-        this.writableLength -= length;
-        if (!error) this._sinkReady();
-        this.#afterWrite(callbacks, error);
-        if (error) this.destroy(error);
-      });
+      this.#isBusy = !this._write(chunk);
       if (this.#isBusy) return;
-      this.writableLength -= length;
+      this.writableLength = 0;
       if (callbacks.length > 0 || this.writableNeedDrain) process.nextTick(() => this.#afterWrite(callbacks, null));
+    }
+
+    /** @param {unknown} error */
+    _written(error) {
+      const { length, callbacks } = this.#underWay;
+      this.writableLength -= length;
+      if (error) this.destroy(error);
+      else this._sinkReady();
+      this.#afterWrite(callbacks, error);
     }
 
     /** @type {(callbacks: Done[], error: unknown) => void} */

@@ -1,4 +1,4 @@
-//! `binding('http')`: HTTP parsers, by number.
+//! `binding('http_parser')`: HTTP parsers, by number.
 
 use std::cell::RefCell;
 
@@ -9,7 +9,7 @@ use slab::Slab;
 
 use crate::engine::{Ctx, Js, Object, Result, Value};
 use crate::library::bytes::Bytes;
-use crate::library::http_parser::{Failure, Head, Parser, Part, Role, Start};
+use crate::library::http::{Failure, Fields, Head, Parser, Part, Role, Start};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     let parsers: &RefCell<Slab<Parser>> = Box::leak(Box::default());
@@ -31,7 +31,14 @@ pub fn define(_: Js, exports: &Object) -> Result<()> {
     exports.set("push", Func::from(push))?;
     exports.set("next", Func::from(next))?;
     exports.set("endsWithInput", Func::from(|id: usize| parsers.borrow()[id].ends_with_input()))?;
+    exports.set("mergeFields", Func::from(merge_fields))?;
     exports.set("close", Func::from(close))
+}
+
+fn merge_fields(ctx: Ctx, lines: String) -> Result<Object> {
+    let object = Object::new(ctx)?;
+    Fields::merged(&lines).0.into_iter().try_for_each(|(name, value)| object.set(name, value))?;
+    Ok(object)
 }
 
 /// Each kind of part becomes a value of another type; `js/types/library.d.ts` lists them.

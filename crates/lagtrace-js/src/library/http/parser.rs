@@ -1,11 +1,8 @@
 //! Cuts a stream of bytes into HTTP/1 messages: a head, the pieces of a body, and an end.
 
-mod head;
-
 use httparse::Status;
 
-use self::head::Body;
-pub use self::head::{Head, Role, Start};
+use super::head::{self, Body, Head, Role};
 
 /// Node's limit on a chunk's size and extensions.
 const MAX_CHUNK_LINE: usize = 16 * 1024;
@@ -20,7 +17,7 @@ pub struct Failure {
     pub reason: &'static str,
 }
 
-const HEAD_TOO_LARGE: Failure = Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
+pub(super) const HEAD_TOO_LARGE: Failure = Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
 const CHUNK_LINE_TOO_LARGE: Failure =
     Failure { code: "HPE_CHUNK_EXTENSIONS_OVERFLOW", reason: "Chunk extensions overflow" };
 const BAD_CHUNK: Failure =
