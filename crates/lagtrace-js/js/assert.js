@@ -12,7 +12,8 @@ const { codedError, invalidArgType, received, validateFunction, validateObject }
 /** @type {(value: unknown) => string} */
 const inspect = (value) => require('./internal/inspect').inspect(value);
 /** @type {(facts: Facts) => string} */
-const describe = (facts) => require('./internal/assert-diff').describeFailure(facts.operator, facts.actual, facts.expected);
+const describe = (facts) =>
+  require('./internal/assert-diff').describeFailure(facts.operator, facts.actual, facts.expected);
 
 class AssertionError extends Error {
   /** @param {Facts & { message?: string }} options */
@@ -20,7 +21,9 @@ class AssertionError extends Error {
     validateObject(options, 'options');
     const { message, actual, expected, operator } = options;
     super(message ?? describe(options));
-    const frames = `${this.stack}`.split('\n').filter((line) => line.startsWith('    at ') && !line.includes('node:assert'));
+    const frames = `${this.stack}`
+      .split('\n')
+      .filter((line) => line.startsWith('    at ') && !line.includes('node:assert'));
     Object.defineProperty(this, 'name', { value: 'AssertionError', writable: true, configurable: true });
     this.generatedMessage = !message;
     this.code = 'ERR_ASSERTION';
@@ -58,7 +61,10 @@ const comparison =
 const matching = (operator, wanted) => (actual, expected, message) => {
   if (!(expected instanceof RegExp)) throw invalidArgType('regexp', 'RegExp', expected);
   if (typeof actual === 'string' && expected.test(actual) === wanted) return;
-  const generated = typeof actual === 'string' ? badMatch(actual, expected, wanted) : invalidArgType('string', 'string', actual).message;
+  const generated =
+    typeof actual === 'string'
+      ? badMatch(actual, expected, wanted)
+      : invalidArgType('string', 'string', actual).message;
   throw failure({ actual, expected, operator }, message, generated);
 };
 
@@ -74,11 +80,13 @@ class Comparison {}
  * @type {(error: any, expected: any) => string | undefined}
  */
 function mismatch(error, expected) {
-  if (expected instanceof RegExp) return expected.test(String(error)) ? undefined : badMatch(String(error), expected, true);
+  if (expected instanceof RegExp)
+    return expected.test(String(error)) ? undefined : badMatch(String(error), expected, true);
   if (typeof expected === 'function') {
     if (expected.prototype !== undefined && error instanceof expected) return undefined;
     if (expected === Error || expected.prototype instanceof Error) {
-      const got = error instanceof Error ? `"${error.name}"\n\nError message:\n\n${error.message}` : `"${inspect(error)}"`;
+      const got =
+        error instanceof Error ? `"${error.name}"\n\nError message:\n\n${error.message}` : `"${inspect(error)}"`;
       return `The error is expected to be an instance of "${expected.name}". Received ${got}`;
     }
     const verdict = expected.call({}, error);
@@ -94,7 +102,9 @@ function mismatch(error, expected) {
     if (key in error) Reflect.set(got, key, error[key]);
     Reflect.set(wanted, key, matches ? error[key] : expected[key]);
   }
-  return isDeepStrictEqual(got, wanted) ? undefined : describe({ actual: got, expected: wanted, operator: 'deepStrictEqual' });
+  return isDeepStrictEqual(got, wanted)
+    ? undefined
+    : describe({ actual: got, expected: wanted, operator: 'deepStrictEqual' });
 }
 
 /** @type {(operator: string, noun: string, outcome: Outcome, expected: any, message?: Message) => void} */
@@ -135,7 +145,11 @@ function outcomeOf(run) {
 /** @type {(source: any) => Promise<Outcome>} */
 function rejectionOf(source) {
   const promise = typeof source === 'function' ? source() : source;
-  if (typeof promise?.then === 'function') return promise.then(() => undefined, (/** @type {unknown} */ error) => ({ error }));
+  if (typeof promise?.then === 'function')
+    return promise.then(
+      () => undefined,
+      (/** @type {unknown} */ error) => ({ error }),
+    );
   if (promise === source) throw invalidArgType('promiseFn', ['function', 'Promise'], source);
   const message = `Expected instance of Promise to be returned from the "promiseFn" function but got ${received(promise)}.`;
   throw codedError(TypeError, 'ERR_INVALID_RETURN_VALUE', message);
@@ -163,9 +177,11 @@ const methods = {
   /** @type {(run: () => unknown, expected?: unknown, message?: Message) => void} */
   throws: (run, expected, message) => expectError('throws', 'exception', outcomeOf(run), expected, message),
   /** @type {(run: () => unknown, expected?: unknown, message?: Message) => void} */
-  doesNotThrow: (run, expected, message) => expectNoError('doesNotThrow', 'exception', outcomeOf(run), expected, message),
+  doesNotThrow: (run, expected, message) =>
+    expectNoError('doesNotThrow', 'exception', outcomeOf(run), expected, message),
   /** @type {(source: unknown, expected?: unknown, message?: Message) => Promise<void>} */
-  rejects: async (source, expected, message) => expectError('rejects', 'rejection', await rejectionOf(source), expected, message),
+  rejects: async (source, expected, message) =>
+    expectError('rejects', 'rejection', await rejectionOf(source), expected, message),
   /** @type {(source: unknown, expected?: unknown, message?: Message) => Promise<void>} */
   doesNotReject: async (source, expected, message) =>
     expectNoError('doesNotReject', 'rejection', await rejectionOf(source), expected, message),

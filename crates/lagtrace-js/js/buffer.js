@@ -19,16 +19,22 @@ function from(value, encodingOrOffset, length) {
   if (isArrayBuffer(value)) {
     const offset = Number(encodingOrOffset) || 0;
     const outside = offset > value.byteLength ? 'offset' : offset + Number(length) > value.byteLength && 'length';
-    if (outside) throw errors().codedError(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', `"${outside}" is outside of buffer bounds`);
+    if (outside)
+      throw errors().codedError(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', `"${outside}" is outside of buffer bounds`);
     return new Bytes(value, offset, length);
   }
   if (typeof value === 'object' && value !== null) {
     const inner = value[Symbol.toPrimitive]?.('string') ?? value.valueOf?.();
-    if (inner !== value && (typeof inner === 'string' || Object(inner) === inner)) return from(inner, encodingOrOffset, length);
+    if (inner !== value && (typeof inner === 'string' || Object(inner) === inner))
+      return from(inner, encodingOrOffset, length);
     if (value.length !== undefined || ArrayBuffer.isView(value)) return new Bytes(value);
     if (value.type === 'Buffer' && Array.isArray(value.data)) return new Bytes(value.data);
   }
-  throw errors().invalidArgType('first argument', ['string', 'Buffer', 'ArrayBuffer', 'Array', 'an Array-like Object'], value);
+  throw errors().invalidArgType(
+    'first argument',
+    ['string', 'Buffer', 'ArrayBuffer', 'Array', 'an Array-like Object'],
+    value,
+  );
 }
 
 /** @type {(size: number, fill?: unknown, encoding?: string) => InstanceType<typeof Bytes>} */

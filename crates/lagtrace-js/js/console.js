@@ -75,7 +75,13 @@ function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, ins
     },
     /** @type {(value: unknown, options?: object) => void} */
     dir(value, options) {
-      log(require('./internal/inspect').inspect(value, { customInspect: false, ...optionsFor(outputs.stdout), ...options }));
+      log(
+        require('./internal/inspect').inspect(value, {
+          customInspect: false,
+          ...optionsFor(outputs.stdout),
+          ...options,
+        }),
+      );
     },
     /** @type {(data: unknown, columns?: string[]) => void} */
     table(data, columns) {
@@ -90,7 +96,8 @@ function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, ins
     },
     /** @type {(condition: unknown, ...args: unknown[]) => void} */
     assert(condition, ...args) {
-      if (!condition) methods.warn(args.length > 0 ? `Assertion failed: ${args[0]}` : 'Assertion failed', ...args.slice(1));
+      if (!condition)
+        methods.warn(args.length > 0 ? `Assertion failed: ${args[0]}` : 'Assertion failed', ...args.slice(1));
     },
     count(label = 'default') {
       const count = (counts.get(`${label}`) ?? 0) + 1;

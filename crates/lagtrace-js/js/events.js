@@ -164,7 +164,8 @@ EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
 /** @type {(name?: EventName) => any} */
 EventEmitter.prototype.removeAllListeners = function removeAllListeners(name) {
   // Those who listen for removals go last, so that they hear of all the others.
-  const names = name === undefined ? [...this.eventNames().filter((n) => n !== 'removeListener'), 'removeListener'] : [name];
+  const names =
+    name === undefined ? [...this.eventNames().filter((n) => n !== 'removeListener'), 'removeListener'] : [name];
   for (const each of names) {
     for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
   }
@@ -206,7 +207,10 @@ EventEmitter.prototype.getMaxListeners = function getMaxListeners() {
 };
 
 /** @type {(name: 'on' | 'once' | 'addAbortListener') => (...args: any[]) => any} */
-const lazily = (name) => (...args) => Reflect.apply(require('./internal/event-promises')[name], undefined, args);
+const lazily =
+  (name) =>
+  (...args) =>
+    Reflect.apply(require('./internal/event-promises')[name], undefined, args);
 
 EventEmitter.EventEmitter = EventEmitter;
 Object.assign(EventEmitter, {

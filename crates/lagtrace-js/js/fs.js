@@ -4,7 +4,7 @@ const { constants } = binding('fs');
 const { runOnPool, runSync } = require('./internal/fs/drivers');
 const { operations, withReadBuffer } = require('./internal/fs/operations');
 const { Dirent, Stats } = require('./internal/fs/stats');
-const { defineLazily } = require('./internal/lazy');
+const { defineLazily, defineRefusals } = require('./internal/lazy');
 
 const customPromisify = Symbol.for('nodejs.util.promisify.custom');
 const streams = () => require('./internal/fs/streams');
@@ -17,7 +17,15 @@ function takeCallback(args) {
 }
 
 /** @type {Record<string, any>} */
-const fs = { constants, Dirent, Stats, F_OK: constants.F_OK, R_OK: constants.R_OK, W_OK: constants.W_OK, X_OK: constants.X_OK };
+const fs = {
+  constants,
+  Dirent,
+  Stats,
+  F_OK: constants.F_OK,
+  R_OK: constants.R_OK,
+  W_OK: constants.W_OK,
+  X_OK: constants.X_OK,
+};
 
 for (const [name, operation] of Object.entries(operations)) {
   /** @type {Record<string, (...args: any[]) => unknown>} */
@@ -32,12 +40,20 @@ for (const [name, operation] of Object.entries(operations)) {
 }
 
 // `read` and `write` also hand back the buffer.
-for (const [name, count] of /** @type {const} */ ([['read', 'bytesRead'], ['write', 'bytesWritten']])) {
+for (const [name, count] of /** @type {const} */ ([
+  ['read', 'bytesRead'],
+  ['write', 'bytesWritten'],
+])) {
   /** @type {(fd: number, ...args: any[]) => void} */
   fs[name] = (fd, ...args) => {
     const callback = takeCallback(args);
     const [buffer, ...range] = name === 'read' ? withReadBuffer(args) : args;
-    runOnPool(name, operations[name](fd, buffer, ...range), (error, bytes = 0) => callback(error, bytes, buffer), callback);
+    runOnPool(
+      name,
+      operations[name](fd, buffer, ...range),
+      (error, bytes = 0) => callback(error, bytes, buffer),
+      callback,
+    );
   };
   fs[name][customPromisify] = (/** @type {unknown[]} */ ...args) =>
     new Promise((resolve, reject) => {
@@ -81,6 +97,9 @@ fs.realpathSync.native = fs.realpathSync;
 fs.createReadStream = (path, options) => new (streams().ReadStream)(path, options);
 /** @type {(path: unknown, options?: unknown) => unknown} */
 fs.createWriteStream = (path, options) => new (streams().WriteStream)(path, options);
+
+const missing = 'chown cp fchown futimes lchown lutimes opendir readv statfs writev';
+defineRefusals(fs, 'fs', `${missing} ${missing.replaceAll(' ', 'Sync ')}Sync unwatchFile watch watchFile`);
 
 module.exports = defineLazily(fs, {
   promises: () => require('./fs/promises'),

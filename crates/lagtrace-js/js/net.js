@@ -44,7 +44,11 @@ class Server extends EventEmitter {
   listen(...args) {
     const [{ port: givenPort, host, signal }, listener] = endpointArguments(args);
     if (this.#attempt) {
-      throw codedError(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
+      throw codedError(
+        Error,
+        'ERR_SERVER_ALREADY_LISTEN',
+        'Listen method has been called more than once without closing.',
+      );
     }
     const port = toPort(givenPort ?? 0, 'options.port');
     const attempt = (this.#attempt = {});

@@ -1,6 +1,7 @@
 'use strict';
 
 const native = binding('os');
+const { defineRefusals } = require('./internal/lazy');
 
 /** @type {(name: string) => string} */
 const readProc = (name) => require('./fs').readFileSync(`/proc/${name}`, 'utf8');
@@ -15,11 +16,15 @@ function cpus() {
   const msPerTick = 10;
   return (readProc('stat').match(/^cpu\d.*/gm) ?? []).map((line, i) => {
     const [, user, nice, sys, idle, , irq] = line.split(' ').map((ticks) => Number(ticks) * msPerTick);
-    return { model: models[i] ?? 'unknown', speed: parseInt(speeds[i] ?? '0', 10), times: { user, nice, sys, idle, irq } };
+    return {
+      model: models[i] ?? 'unknown',
+      speed: parseInt(speeds[i] ?? '0', 10),
+      times: { user, nice, sys, idle, irq },
+    };
   });
 }
 
-module.exports = {
+const os = {
   EOL: '\n',
   devNull: '/dev/null',
   arch: () => process.arch,
@@ -39,3 +44,6 @@ module.exports = {
   uptime: () => parseFloat(readProc('uptime')),
   version: () => native.uname()[3],
 };
+defineRefusals(os, 'os', 'getPriority networkInterfaces setPriority userInfo');
+
+module.exports = os;

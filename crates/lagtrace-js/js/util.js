@@ -2,7 +2,7 @@
 
 const { codedError, invalidArgType, invalidArgValue, validateFunction, validateString } = require('./internal/errors');
 const { format, formatArguments } = require('./internal/format');
-const { defineLazily } = require('./internal/lazy');
+const { defineLazily, defineRefusals } = require('./internal/lazy');
 
 const customPromisify = Symbol.for('nodejs.util.promisify.custom');
 
@@ -84,7 +84,10 @@ function deprecate(original, message, code) {
 /** @type {(section: string, onFirstUse?: (log: Function) => void) => Function} */
 function debuglog(section, onFirstUse) {
   const enabled = (process.env.NODE_DEBUG ?? '').split(',').some((/** @type {string} */ pattern) => {
-    const source = pattern.trim().replace(/[^\w*]/g, '\\$&').replaceAll('*', '.*');
+    const source = pattern
+      .trim()
+      .replace(/[^\w*]/g, '\\$&')
+      .replaceAll('*', '.*');
     return new RegExp(`^${source}$`, 'i').test(section);
   });
   /** @type {(...args: unknown[]) => void} */
@@ -108,12 +111,15 @@ function styleText(styles, text) {
 }
 
 const util = {
+  _extend: Object.assign,
   callbackify,
   debuglog,
   deprecate,
   format,
   /** @type {(options: object, ...args: unknown[]) => string} */
   formatWithOptions: (options, ...args) => formatArguments(options, args),
+  /** @param {number} errno */
+  getSystemErrorName: (errno) => binding('errno').describe(errno)[0],
   inherits,
   isArray: Array.isArray,
   promisify,
@@ -121,6 +127,8 @@ const util = {
   /** @param {unknown} text */
   toUSVString: (text) => `${text}`.toWellFormed(),
 };
+
+defineRefusals(util, 'util', 'MIMEParams MIMEType aborted getSystemErrorMap parseArgs parseEnv');
 
 module.exports = defineLazily(util, {
   inspect: () => require('./internal/inspect').inspect,

@@ -70,7 +70,11 @@ impl Program {
             ev.run()?;
         }
         loop {
-            if lifecycle(js, "beforeExit") { ev.drain() } else { ev.leave_drain_unfinished() }
+            if lifecycle(js, "beforeExit") {
+                ev.drain()
+            } else {
+                ev.leave_drain_unfinished()
+            }
             if !ev.is_alive() {
                 break;
             }

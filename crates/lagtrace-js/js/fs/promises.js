@@ -2,6 +2,7 @@
 
 const { runPromised } = require('../internal/fs/drivers');
 const { operations, withReadBuffer } = require('../internal/fs/operations');
+const { defineRefusals } = require('../internal/lazy');
 
 /** @type {(name: string, ...args: any[]) => Promise<any>} */
 function run(name, ...args) {
@@ -67,5 +68,11 @@ for (const name of Object.keys(operations)) {
   if (!takesDescriptor) promises[name] = (/** @type {unknown[]} */ ...args) => run(name, ...args);
 }
 promises.open = async (/** @type {unknown[]} */ ...args) => new FileHandle(await run('open', ...args));
+defineRefusals(promises, 'fs.promises', 'chown cp lchown lutimes opendir statfs watch');
+defineRefusals(
+  FileHandle.prototype,
+  'FileHandle',
+  'chown createReadStream createWriteStream readLines readv utimes writev',
+);
 
 module.exports = promises;

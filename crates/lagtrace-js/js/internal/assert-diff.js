@@ -3,7 +3,14 @@
 
 const { inspect } = require('./inspect');
 
-const ONE_ENTRY_A_LINE = { compact: false, customInspect: false, depth: 1000, maxArrayLength: null, sorted: true, getters: true };
+const ONE_ENTRY_A_LINE = {
+  compact: false,
+  customInspect: false,
+  depth: 1000,
+  maxArrayLength: null,
+  sorted: true,
+  getters: true,
+};
 const MAX_LINES = 50;
 
 /** @param {unknown} value */
@@ -85,7 +92,8 @@ function describeFailure(operator, actual, expected) {
     case 'deepEqual':
       return `Expected values to be loosely deep-equal:\n\n${show(actual)}\n\nshould loosely deep-equal\n\n${show(expected)}`;
     case 'notDeepEqual':
-      if (show(actual) === show(expected)) return `Expected "actual" not to be loosely deep-equal to:\n\n${show(actual)}`;
+      if (show(actual) === show(expected))
+        return `Expected "actual" not to be loosely deep-equal to:\n\n${show(actual)}`;
       return `Expected values not to be loosely deep-equal:\n\n${show(actual)}\n\nshould not loosely deep-equal\n\n${show(expected)}`;
     default:
       return `${show(actual)} ${operator} ${show(expected)}`;

@@ -22,7 +22,8 @@ function checkFits(value, size, signed) {
   if (!(value < min || value >= limit)) return;
   const n = typeof value === 'bigint' ? 'n' : '';
   const power = `2${n} ** ${bits}${n}`;
-  const range = size <= 4 ? `>= ${min} and <= ${2 ** bits - 1}` : `>= ${signed ? `-(${power})` : `0${n}`} and < ${power}`;
+  const range =
+    size <= 4 ? `>= ${min} and <= ${2 ** bits - 1}` : `>= ${signed ? `-(${power})` : `0${n}`} and < ${power}`;
   throw errors().outOfRange('value', range, value);
 }
 
@@ -83,7 +84,10 @@ for (const order of ['LE', 'BE']) {
   const littleEndian = order === 'LE';
   defineFixedSize(`Float${order}`, 'Float32', 4, littleEndian);
   defineFixedSize(`Double${order}`, 'Float64', 8, littleEndian);
-  for (const [name, type] of [['Int', 'Int'], ['UInt', 'Uint']]) {
+  for (const [name, type] of [
+    ['Int', 'Int'],
+    ['UInt', 'Uint'],
+  ]) {
     defineFixedSize(`${name}16${order}`, `${type}16`, 2, littleEndian);
     defineFixedSize(`${name}32${order}`, `${type}32`, 4, littleEndian);
     defineFixedSize(`Big${name}64${order}`, `Big${type}64`, 8, littleEndian);

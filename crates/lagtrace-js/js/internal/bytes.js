@@ -23,7 +23,8 @@ function search(bytes, value, offset, encoding, forwards) {
   let needle = value;
   if (typeof value === 'string') needle = bytesOf(encodingNamed(encoding).encode(value));
   else if (typeof value === 'number') needle = Uint8Array.of(value);
-  else if (!(value instanceof Uint8Array)) throw errors().invalidArgType('value', ['number', 'string', 'Buffer', 'Uint8Array'], value);
+  else if (!(value instanceof Uint8Array))
+    throw errors().invalidArgType('value', ['number', 'string', 'Buffer', 'Uint8Array'], value);
 
   let from = Number.isNaN(Number(offset)) ? (forwards ? 0 : bytes.length) : Math.trunc(offset);
   if (from < 0) from += bytes.length;
@@ -35,7 +36,11 @@ function search(bytes, value, offset, encoding, forwards) {
 /** @type {(bytes: Bytes, size: number) => Bytes} */
 function swap(bytes, size) {
   if (bytes.length % size !== 0) {
-    throw errors().codedError(RangeError, 'ERR_INVALID_BUFFER_SIZE', `Buffer size must be a multiple of ${size * 8}-bits`);
+    throw errors().codedError(
+      RangeError,
+      'ERR_INVALID_BUFFER_SIZE',
+      `Buffer size must be a multiple of ${size * 8}-bits`,
+    );
   }
   for (let i = 0; i < bytes.length; i += size) bytes.subarray(i, i + size).reverse();
   return bytes;
@@ -53,7 +58,8 @@ class Bytes extends Uint8Array {
 
   /** @type {(text: string, ...rest: any[]) => number} The rest is `offset`, `length` and `encoding`, each optional. */
   write(text, ...rest) {
-    if (typeof text !== 'string') throw errors().codedError(TypeError, 'ERR_INVALID_ARG_TYPE', 'argument must be a string');
+    if (typeof text !== 'string')
+      throw errors().codedError(TypeError, 'ERR_INVALID_ARG_TYPE', 'argument must be a string');
     const encoding = encodingNamed(typeof rest.at(-1) === 'string' ? rest.pop() : undefined);
     const [offset = 0, length = this.length] = rest;
     checkIndex(offset, 'offset', this.length);
@@ -75,7 +81,8 @@ class Bytes extends Uint8Array {
     const [offset = 0, end = this.length] = rest;
     checkIndex(offset, 'offset', 2 ** 32);
     checkIndex(end, 'end', this.length);
-    if (value === '' || (typeof value !== 'string' && !ArrayBuffer.isView(value))) return super.fill(value, offset, end);
+    if (value === '' || (typeof value !== 'string' && !ArrayBuffer.isView(value)))
+      return super.fill(value, offset, end);
     const pattern = bytesOf(typeof value === 'string' ? encodingNamed(encoding).encode(value) : value);
     if (pattern.length === 0) throw errors().invalidArgValue('value', value);
     const target = this.subarray(offset, end);

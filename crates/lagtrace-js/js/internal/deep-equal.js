@@ -56,7 +56,10 @@ class Comparison {
     if (!ArrayBuffer.isView(a) && !types.isAnyArrayBuffer(a)) return true;
     const byValue = !this.strict && kind.startsWith('Float');
     const [left, right] = byValue ? [a, b] : [bytesOf(a), bytesOf(b)];
-    return left.length === right.length && left.every((/** @type {number} */ item, /** @type {number} */ i) => item === right[i]);
+    return (
+      left.length === right.length &&
+      left.every((/** @type {number} */ item, /** @type {number} */ i) => item === right[i])
+    );
   }
 
   /** @type {(a: Map<unknown, unknown> | Set<unknown>, b: Map<unknown, unknown> | Set<unknown>) => boolean} */
@@ -67,7 +70,10 @@ class Comparison {
     });
     return left.every(([key, item]) => {
       for (const [otherKey, otherItem] of unmatched) {
-        if (this.equal(key, otherKey) && (item === key ? this.equal(otherKey, otherItem) : this.equal(item, otherItem))) {
+        if (
+          this.equal(key, otherKey) &&
+          (item === key ? this.equal(otherKey, otherItem) : this.equal(item, otherItem))
+        ) {
           return unmatched.delete(otherKey);
         }
       }
@@ -83,7 +89,10 @@ class Comparison {
     // Listing the keys of a large typed array would make a string of every index.
     if (ArrayBuffer.isView(a) && a.byteLength > 10_000) return true;
     const keys = keysOf(a);
-    return keys.length === keysOf(b).length && keys.every((key) => propertyIsEnumerable.call(b, key) && this.equal(a[key], b[key]));
+    return (
+      keys.length === keysOf(b).length &&
+      keys.every((key) => propertyIsEnumerable.call(b, key) && this.equal(a[key], b[key]))
+    );
   }
 }
 

@@ -33,7 +33,11 @@ function toCodeUnits(units, text) {
  * @param {string} text
  */
 function base64Digits(text) {
-  const digits = text.split('=', 1)[0].replaceAll('-', '+').replaceAll('_', '/').replace(/[^A-Za-z0-9+/]+/g, '');
+  const digits = text
+    .split('=', 1)[0]
+    .replaceAll('-', '+')
+    .replaceAll('_', '/')
+    .replace(/[^A-Za-z0-9+/]+/g, '');
   return digits.length % 4 === 1 ? digits.slice(0, -1) : digits;
 }
 
@@ -108,7 +112,10 @@ const ENCODINGS = new Map([
   ['binary', latin1],
   ['ascii', { ...latin1, name: 'ascii', decode: (bytes) => fromCodeUnits(bytes.map((byte) => byte & 0x7f)) }],
   ['base64', base64],
-  ['base64url', { ...base64, name: 'base64url', decode: (bytes) => bytes.toBase64({ alphabet: 'base64url', omitPadding: true }) }],
+  [
+    'base64url',
+    { ...base64, name: 'base64url', decode: (bytes) => bytes.toBase64({ alphabet: 'base64url', omitPadding: true }) },
+  ],
   ['hex', hex],
 ]);
 
@@ -124,7 +131,9 @@ function encodingNamed(name) {
 
 /** @param {ArrayBufferView | ArrayBufferLike} source */
 const bytesOf = (source) =>
-  ArrayBuffer.isView(source) ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
+  ArrayBuffer.isView(source)
+    ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength)
+    : new Uint8Array(source);
 
 /** Cuts a stream of chunks only between characters. */
 class WholeCharacters {

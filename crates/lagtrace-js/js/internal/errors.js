@@ -10,7 +10,8 @@ const inspect = (value, options) => require('./inspect').inspect(value, options)
  * The lines of an error's stack, without those inside this file.
  * @param {Error} error
  */
-const callerFrames = (error) => `${error.stack}`.split('\n').filter((line) => /^ {4}at (?!.*node:internal\/errors:)/.test(line));
+const callerFrames = (error) =>
+  `${error.stack}`.split('\n').filter((line) => /^ {4}at (?!.*node:internal\/errors:)/.test(line));
 
 /** @this {CodedError} */
 function describeWithCode() {

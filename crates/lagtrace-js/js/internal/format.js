@@ -22,7 +22,8 @@ function describesItself(object) {
   if (owner === null || typeof owner.toString !== 'function') return false;
   if (owner === object) return true;
   const Class = Object.hasOwn(owner, 'constructor') ? owner.constructor : undefined;
-  const isOfTheLanguage = /\[native code\]/.test(`${Class}`) && !['Buffer', 'URL', 'URLSearchParams'].includes(Class.name);
+  const isOfTheLanguage =
+    /\[native code\]/.test(`${Class}`) && !['Buffer', 'URL', 'URLSearchParams'].includes(Class.name);
   return !isOfTheLanguage;
 }
 

@@ -60,7 +60,9 @@ const collection = (Class) => (subject) => {
     const shown = [];
     for (const [key, item] of Reflect.apply(Class.prototype.entries, value, [])) {
       if (shown.length >= inspector.maxItems) break;
-      shown.push(Class === Set ? inspector.showNested(item) : `${inspector.showNested(key)} => ${inspector.showNested(item)}`);
+      shown.push(
+        Class === Set ? inspector.showNested(item) : `${inspector.showNested(key)} => ${inspector.showNested(item)}`,
+      );
     }
     return withRest(shown, size - shown.length);
   };
@@ -76,7 +78,10 @@ function callable({ value, name, tag }) {
   }
   const orphan = name === null ? ' (null prototype)' : '';
   const subclass = name === null || name === classOf(value) ? '' : ` ${name}`;
-  return { base: `[${classOf(value)}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}`, style: 'special' };
+  return {
+    base: `[${classOf(value)}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}`,
+    style: 'special',
+  };
 }
 
 /** @type {(subject: Subject) => Shape} */
@@ -129,7 +134,9 @@ function promise(subject) {
   const { value, inspector } = subject;
   const [state, result] = promiseState(value);
   const mark = inspector.options.stylize(`<${state}>`, 'special');
-  const entries = () => [state === 'pending' ? mark : (state === 'rejected' ? `${mark} ` : '') + inspector.showNested(result)];
+  const entries = () => [
+    state === 'pending' ? mark : (state === 'rejected' ? `${mark} ` : '') + inspector.showNested(result),
+  ];
   return { prefix: label(subject, 'Promise'), entries };
 }
 

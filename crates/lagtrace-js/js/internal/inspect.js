@@ -39,7 +39,11 @@ const defaultOptions = {
 function constructorName(value) {
   for (let owner = value; owner !== null; owner = Object.getPrototypeOf(owner)) {
     const Class = Object.getOwnPropertyDescriptor(owner, 'constructor')?.value;
-    if (typeof Class === 'function' && Class.name && Object.prototype.isPrototypeOf.call(Class.prototype ?? {}, value)) {
+    if (
+      typeof Class === 'function' &&
+      Class.name &&
+      Object.prototype.isPrototypeOf.call(Class.prototype ?? {}, value)
+    ) {
       return String(Class.name);
     }
   }
@@ -157,7 +161,15 @@ class Inspector {
     const isNewTag = typeof rawTag === 'string' && rawTag !== '' && rawTag !== name;
     const tag = isNewTag && !propertyIsEnumerable.call(value, Symbol.toStringTag) ? ` [${rawTag}]` : '';
     const subject = { value, name, tag, inspector: this };
-    const { base = '', style = '', prefix, isList, isEmpty, keys = this.ownKeys(value), entries: ownEntries } = shapeOf(subject);
+    const {
+      base = '',
+      style = '',
+      prefix,
+      isList,
+      isEmpty,
+      keys = this.ownKeys(value),
+      entries: ownEntries,
+    } = shapeOf(subject);
     const open = (prefix ? `${prefix} ` : '') + (isList ? '[' : '{');
     const close = isList ? ']' : '}';
     if (keys.length === 0 && (isEmpty || !ownEntries)) return base ? stylize(base, style) : open + close;
@@ -181,8 +193,11 @@ class Inspector {
     const entries = items.concat(properties);
     const cycle = this.#cycleNumbers.get(value);
     const reference = cycle && stylize(`<ref *${cycle}>`, 'special');
-    const isNumeric = (/** @type {string} */ _, /** @type {number} */ i) => ['number', 'bigint'].includes(typeof value[i]);
-    const list = isList ? { alignRight: entries.every(isNumeric), truncated: entries.length > this.maxItems } : undefined;
+    const isNumeric = (/** @type {string} */ _, /** @type {number} */ i) =>
+      ['number', 'bigint'].includes(typeof value[i]);
+    const list = isList
+      ? { alignRight: entries.every(isNumeric), truncated: entries.length > this.maxItems }
+      : undefined;
     const height = this.#latestDepth - depth;
     const block = { base: [reference, base].filter(Boolean).join(' '), open, close, entries, height, list };
     return layOut({ ...block, indent: this.#indent }, this.options);

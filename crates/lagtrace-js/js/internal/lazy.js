@@ -20,4 +20,17 @@ function defineLazily(target, makers) {
   return /** @type {any} */ (target);
 }
 
-module.exports = { defineLazily };
+/**
+ * Gives a module the functions of Node's that it lacks, as functions that say so. The engine's own
+ * "not a function" would not even name them.
+ * @type {(target: object, moduleName: string, names: string) => void}
+ */
+function defineRefusals(target, moduleName, names) {
+  const refusal = (/** @type {string} */ name) =>
+    function refuse() {
+      throw require('./errors').unsupported(`${moduleName}.${name}`);
+    };
+  for (const name of names.split(/\s+/)) Reflect.set(target, name, refusal(name));
+}
+
+module.exports = { defineLazily, defineRefusals };

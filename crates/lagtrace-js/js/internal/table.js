@@ -27,7 +27,8 @@ function table(data, only, options) {
   if (only !== undefined && !Array.isArray(only)) throw invalidArgType('properties', 'Array', only);
   /** @param {any} value */
   const cell = (value) => {
-    const isWide = typeof value === 'object' && value !== null && !Array.isArray(value) && Object.keys(value).length > 2;
+    const isWide =
+      typeof value === 'object' && value !== null && !Array.isArray(value) && Object.keys(value).length > 2;
     return inspect(value, { depth: isWide ? -1 : 0, maxArrayLength: 3, breakLength: Infinity, ...options });
   };
 

@@ -9,7 +9,13 @@ const { codedError, invalidArgType } = require('./errors');
 /** @type {Record<string, string | undefined>} The standard's names for the encodings that are decoded here. */
 const STANDARD_NAMES = { utf8: 'utf-8', utf16le: 'utf-16le', latin1: 'windows-1252', ascii: 'windows-1252' };
 /** @type {Record<string, string | undefined>} */
-const ALIASES = { 'utf-16': 'utf16le', 'iso-8859-1': 'latin1', 'windows-1252': 'latin1', 'us-ascii': 'latin1', ascii: 'latin1' };
+const ALIASES = {
+  'utf-16': 'utf16le',
+  'iso-8859-1': 'latin1',
+  'windows-1252': 'latin1',
+  'us-ascii': 'latin1',
+  ascii: 'latin1',
+};
 
 class TextEncoder {
   get encoding() {

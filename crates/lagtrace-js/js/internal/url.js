@@ -31,9 +31,14 @@ class URLSearchParams {
   /** @param {any} source a query, a list of pairs or an object */
   constructor(source = '') {
     if (Object(source) !== source) replacePairs(this, text(source ?? ''));
-    else this.#pairs = [...(source[Symbol.iterator] ? source : Object.entries(source))].map((pair) => [...pair].map(text));
+    else
+      this.#pairs = [...(source[Symbol.iterator] ? source : Object.entries(source))].map((pair) => [...pair].map(text));
     if (this.#pairs.every((pair) => pair.length === 2)) return;
-    throw require('./errors').codedError(TypeError, 'ERR_INVALID_TUPLE', 'Each query pair must be an iterable [name, value] tuple');
+    throw require('./errors').codedError(
+      TypeError,
+      'ERR_INVALID_TUPLE',
+      'Each query pair must be an iterable [name, value] tuple',
+    );
   }
 
   get size() {

@@ -27,8 +27,10 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         handle.borrow().0.borrow_mut().trailers.set(name, value);
         Ok(())
     };
-    let get_header = |handle: Handle, name: String| handle.borrow().0.borrow().headers.get(&name).cloned();
-    let remove_header = |handle: Handle, name: String| handle.borrow().0.borrow_mut().headers.remove(&name);
+    let get_header =
+        |handle: Handle, name: String| handle.borrow().0.borrow().headers.get(&name).cloned();
+    let remove_header =
+        |handle: Handle, name: String| handle.borrow().0.borrow_mut().headers.remove(&name);
     let header_names = |handle: Handle| -> Vec<_> {
         handle.borrow().0.borrow().headers.0.iter().map(|field| field.0.clone()).collect()
     };
@@ -36,12 +38,24 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         handle.borrow().0.borrow_mut().start(&first_line, &terms(flags, keep_alive_ms))
     };
     let frame = |ctx: Ctx, handle: Handle, piece: Bytes, is_last| {
-        ArrayBuffer::new(ctx, piece.with(|piece| handle.borrow().0.borrow_mut().frame(piece, is_last)))
+        ArrayBuffer::new(
+            ctx,
+            piece.with(|piece| handle.borrow().0.borrow_mut().frame(piece, is_last)),
+        )
     };
     let prototype = js.object()?;
-    exports.set("create", Func::from(move || Handle::instance_proto(Message::default(), prototype.clone())))?;
-    exports.set("checkName", Func::from(move |name, role: String| checked_name(js, name, &role).map(drop)))?;
-    exports.set("checkValue", Func::from(move |name: Coerced<String>, value| checked_value(js, &name, value).map(drop)))?;
+    exports.set(
+        "create",
+        Func::from(move || Handle::instance_proto(Message::default(), prototype.clone())),
+    )?;
+    exports.set(
+        "checkName",
+        Func::from(move |name, role: String| checked_name(js, name, &role).map(drop)),
+    )?;
+    exports.set(
+        "checkValue",
+        Func::from(move |name: Coerced<String>, value| checked_value(js, &name, value).map(drop)),
+    )?;
     exports.set("setHeader", Func::from(set_header))?;
     exports.set("setTrailer", Func::from(set_trailer))?;
     exports.set("getHeader", Func::from(get_header))?;
@@ -53,7 +67,8 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
 
 /// The bits are those of `TERMS` in `js/internal/http/outgoing.js`.
 fn terms(flags: u32, keep_alive_ms: f64) -> Terms {
-    let [has_body, is_whole, peer_is_1_1, keep_alive, send_date] = std::array::from_fn(|bit| flags >> bit & 1 == 1);
+    let [has_body, is_whole, peer_is_1_1, keep_alive, send_date] =
+        std::array::from_fn(|bit| flags >> bit & 1 == 1);
     let keep_alive_seconds = (keep_alive_ms > 0.0).then_some((keep_alive_ms / 1000.0) as u32);
     Terms { has_body, is_whole, peer_is_1_1, keep_alive, keep_alive_seconds, send_date }
 }
@@ -70,7 +85,11 @@ fn checked_name(js: Js, name: Value, role: &str) -> Result<String> {
     if is_string && is_token(&name) {
         return Ok(name);
     }
-    Err(refuse(js, "ERR_INVALID_HTTP_TOKEN", format!("{role} must be a valid HTTP token [\"{name}\"]")))
+    Err(refuse(
+        js,
+        "ERR_INVALID_HTTP_TOKEN",
+        format!("{role} must be a valid HTTP token [\"{name}\"]"),
+    ))
 }
 
 fn checked_value(js: Js, name: &str, value: Value) -> Result<FieldValue> {
@@ -94,9 +113,9 @@ impl FromJs<'static> for FieldValue {
     fn from_js(_: &Ctx, value: Value) -> Result<Self> {
         Ok(match value.as_number() {
             Some(number) => Self::Number(number),
-            None if value.is_array() => {
-                Self::Many(value.get::<Vec<Coerced<String>>>()?.into_iter().map(|text| text.0).collect())
-            }
+            None if value.is_array() => Self::Many(
+                value.get::<Vec<Coerced<String>>>()?.into_iter().map(|text| text.0).collect(),
+            ),
             None => Self::One(value.get::<Coerced<String>>()?.0),
         })
     }

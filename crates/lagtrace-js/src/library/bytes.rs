@@ -18,7 +18,9 @@ impl FromJs<'static> for Bytes {
     fn from_js(ctx: &Ctx, value: Value) -> Result<Self> {
         match value.try_into_string() {
             Ok(text) => text.to_cstring().map(Self::Text),
-            Err(value) if is_array_buffer(&value) => ArrayBuffer::from_js(ctx, value).map(Self::Memory),
+            Err(value) if is_array_buffer(&value) => {
+                ArrayBuffer::from_js(ctx, value).map(Self::Memory)
+            }
             Err(value) => TypedArray::from_value(value).map(Self::Array),
         }
     }

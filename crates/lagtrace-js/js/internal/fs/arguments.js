@@ -12,12 +12,14 @@ function toPath(path, name = 'path') {
   if (path instanceof Uint8Array) {
     text = require('../encodings').utf8.decode(path);
   } else if (typeof path?.href === 'string' && path.protocol) {
-    if (path.protocol !== 'file:') throw errors().codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
+    if (path.protocol !== 'file:')
+      throw errors().codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
     text = decodeURIComponent(path.pathname);
   }
   if (typeof text !== 'string') throw errors().invalidArgType(name, ['string', 'Buffer', 'URL'], path);
-  if (text.includes('\0')) throw errors().invalidArgValue(name, path, 'must be a string, Uint8Array, or URL without null bytes');
-  return text;
+  if (text.includes('\0'))
+    throw errors().invalidArgValue(name, path, 'must be a string, Uint8Array, or URL without null bytes');
+  return text.toWellFormed();
 }
 
 /** @type {(fd: any) => number} */
@@ -39,7 +41,8 @@ function toFlags(flags) {
 /** @type {(mode: any) => number} */
 function toMode(mode) {
   if (typeof mode === 'string' && /^[0-7]+$/.test(mode)) return parseInt(mode, 8);
-  if (typeof mode === 'string') throw errors().invalidArgValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
+  if (typeof mode === 'string')
+    throw errors().invalidArgValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
   if (mode !== mode >>> 0) errors().validateInteger(mode, 'mode', 0, 2 ** 32 - 1);
   return mode;
 }
@@ -84,8 +87,10 @@ function toBytes(data, encoding, name) {
  * @type {(buffer: any, rest: any[]) => [Uint8Array, number]}
  */
 function toRange(buffer, rest) {
-  if (!ArrayBuffer.isView(buffer)) throw errors().invalidArgType('buffer', ['Buffer', 'TypedArray', 'DataView'], buffer);
-  const range = typeof rest[0] === 'object' && rest[0] !== null ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
+  if (!ArrayBuffer.isView(buffer))
+    throw errors().invalidArgType('buffer', ['Buffer', 'TypedArray', 'DataView'], buffer);
+  const range =
+    typeof rest[0] === 'object' && rest[0] !== null ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
   const offset = range.offset ?? 0;
   errors().validateInteger(offset, 'offset', 0, buffer.byteLength);
   const room = buffer.byteLength - offset;

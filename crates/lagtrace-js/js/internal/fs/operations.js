@@ -3,7 +3,17 @@
 // `drivers.js` makes the sync, callback and promise forms from it.
 
 const { constants } = binding('fs');
-const { toBytes, toDescriptor, toFlags, toMode, toOptions, toPath, toPosition, toRange, toSeconds } = require('./arguments');
+const {
+  toBytes,
+  toDescriptor,
+  toFlags,
+  toMode,
+  toOptions,
+  toPath,
+  toPosition,
+  toRange,
+  toSeconds,
+} = require('./arguments');
 const { Dirent, FIELDS, Stats } = require('./stats');
 
 /** @typedef {[syscall: string, ...args: any[]]} Call */
@@ -85,8 +95,9 @@ function* readFile(file, options) {
     const facts = yield ['fstat', fd];
     const isFile = (facts[FIELDS.indexOf('mode')] & constants.S_IFMT) === constants.S_IFREG;
     const size = isFile ? facts[FIELDS.indexOf('size')] : 0;
-    if (size >= 2 ** 31) throw errors().codedError(RangeError, 'ERR_FS_FILE_TOO_LARGE', `File size (${size}) is greater than 2 GiB`);
-    for (let left = size || Infinity; left > 0; ) {
+    if (size >= 2 ** 31)
+      throw errors().codedError(RangeError, 'ERR_FS_FILE_TOO_LARGE', `File size (${size}) is greater than 2 GiB`);
+    for (let left = size || Infinity; left > 0;) {
       checkAborted(signal);
       const part = new Uint8Array(yield ['read', fd, Math.min(left, size ? READ_SIZE : UNKNOWN_LENGTH_READ_SIZE), -1]);
       parts.push(part);
@@ -104,7 +115,8 @@ const writeFileWith = (defaultFlag) =>
     const bytes = toBytes(data, encoding, 'data');
     checkAborted(signal);
     yield* withFile(file, flag ?? defaultFlag, mode, function* (fd) {
-      for (let done = 0; done < bytes.length; checkAborted(signal)) done += yield ['write', fd, bytes.subarray(done), -1];
+      for (let done = 0; done < bytes.length; checkAborted(signal))
+        done += yield ['write', fd, bytes.subarray(done), -1];
       if (flush) yield ['fsync', fd];
     });
   };
@@ -130,7 +142,9 @@ function* ensureFolder(path, mode, mayMakeParent) {
 /** @type {Operation} */
 function* mkdir(path, options) {
   const { recursive, mode = 0o777 } = typeof options === 'object' ? (options ?? {}) : { mode: options };
-  return recursive ? yield* ensureFolder(toPath(path), toMode(mode), true) : yield ['mkdir', toPath(path), toMode(mode)];
+  return recursive
+    ? yield* ensureFolder(toPath(path), toMode(mode), true)
+    : yield ['mkdir', toPath(path), toMode(mode)];
 }
 
 /** @type {Operation} */
@@ -140,8 +154,13 @@ function* readdir(path, given) {
   const folders = [[toPath(path), '']];
   for (const [folder, prefix] of folders) {
     for (const [name, mode] of yield ['scandir', folder]) {
-      found.push(options.withFileTypes ? new Dirent(encodeName(name, options), mode, folder) : encodeName(prefix + name, options));
-      if (options.recursive && mode === constants.S_IFDIR) folders.push([require('../../path').join(folder, name), `${prefix}${name}/`]);
+      found.push(
+        options.withFileTypes
+          ? new Dirent(encodeName(name, options), mode, folder)
+          : encodeName(prefix + name, options),
+      );
+      if (options.recursive && mode === constants.S_IFDIR)
+        folders.push([require('../../path').join(folder, name), `${prefix}${name}/`]);
     }
   }
   return found;
@@ -153,7 +172,11 @@ function* rm(target, { force = false, recursive = false } = {}) {
   const stats = yield* operations.lstat(path, { throwIfNoEntry: !force });
   if (stats === undefined) return;
   if (stats.isDirectory() && !recursive) {
-    const error = errors().codedError(Error, 'ERR_FS_EISDIR', `Path is a directory: rm returned EISDIR (is a directory) ${path}`);
+    const error = errors().codedError(
+      Error,
+      'ERR_FS_EISDIR',
+      `Path is a directory: rm returned EISDIR (is a directory) ${path}`,
+    );
     throw Object.assign(error, { errno: 21, syscall: 'rm', path });
   }
   yield [stats.isDirectory() ? 'rm' : 'unlink', path];
@@ -213,7 +236,9 @@ const operations = {
 
   /** @type {Operation} */
   *write(fd, data, ...rest) {
-    const [bytes, position] = ArrayBuffer.isView(data) ? toRange(data, rest) : [toBytes(data, rest[1], 'buffer'), toPosition(rest[0])];
+    const [bytes, position] = ArrayBuffer.isView(data)
+      ? toRange(data, rest)
+      : [toBytes(data, rest[1], 'buffer'), toPosition(rest[0])];
     return yield ['write', toDescriptor(fd), bytes, position];
   },
 };
@@ -222,6 +247,7 @@ const operations = {
  * Fills in the buffer that the callback and promise forms of `read` may be called without.
  * @param {any[]} args those after the descriptor
  */
-const withReadBuffer = (args) => (ArrayBuffer.isView(args[0]) ? args : [args[0]?.buffer ?? buffers().alloc(16_384), args[0]]);
+const withReadBuffer = (args) =>
+  ArrayBuffer.isView(args[0]) ? args : [args[0]?.buffer ?? buffers().alloc(16_384), args[0]];
 
 module.exports = { operations, withReadBuffer };

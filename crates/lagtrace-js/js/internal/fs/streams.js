@@ -145,8 +145,10 @@ class WriteStream extends onFile(writable(Stream)) {
   /** @param {Uint8Array} bytes */
   *#writeAll(bytes) {
     const { start } = this.#options;
-    for (let rest = bytes; rest.length > 0; ) {
-      const length = yield* operations.write(this.fd, rest, { position: start === undefined ? null : start + this.bytesWritten });
+    for (let rest = bytes; rest.length > 0;) {
+      const length = yield* operations.write(this.fd, rest, {
+        position: start === undefined ? null : start + this.bytesWritten,
+      });
       this.bytesWritten += length;
       rest = rest.subarray(length);
     }

@@ -53,15 +53,23 @@ class ClientRequest extends OutgoingMessage {
     writer.checkName(options.method || 'GET', 'Method');
     this.method = (options.method || 'GET').toUpperCase();
     if (this.protocol !== 'http:') {
-      throw codedError(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${this.protocol}" not supported. Expected "http:"`);
+      throw codedError(
+        TypeError,
+        'ERR_INVALID_PROTOCOL',
+        `Protocol "${this.protocol}" not supported. Expected "http:"`,
+      );
     }
-    if (/[^\x21-\xff]/.test(this.path)) throw codedError(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
+    if (/[^\x21-\xff]/.test(this.path))
+      throw codedError(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
     refuseOptions(options, ['socketPath', 'createConnection', 'localAddress', 'localPort', 'lookup']);
     const port = toPort(options.port || 80, 'Port');
 
     if (options.headers) this._addHeaders(options.headers);
     if (!this.hasHeader('host') && options.setHost !== false) {
-      this.setHeader('Host', (this.host.includes(':') ? `[${this.host}]` : this.host) + (port === 80 ? '' : `:${port}`));
+      this.setHeader(
+        'Host',
+        (this.host.includes(':') ? `[${this.host}]` : this.host) + (port === 80 ? '' : `:${port}`),
+      );
     }
     if (options.auth && !this.hasHeader('authorization')) {
       this.setHeader('Authorization', `Basic ${Buffer.from(options.auth).toString('base64')}`);

@@ -116,7 +116,11 @@ class Connection {
   }
 
   #advance() {
-    while ((this.#request ? !this.#isRequestFull : !this.#response) && this.#state !== 'over' && !this.socket.destroyed) {
+    while (
+      (this.#request ? !this.#isRequestFull : !this.#response) &&
+      this.#state !== 'over' &&
+      !this.socket.destroyed
+    ) {
       const part = parser.next(this.#parser, false);
       if (typeof part === 'number') {
         if (part > 0 && this.#state === 'idle') this.#awaitHead();
@@ -138,7 +142,8 @@ class Connection {
 
   /** @type {(flags: number, method: any, url: string, headerLines: string) => void} */
   #onHead(flags, method, url, headerLines) {
-    if (!KNOWN_METHODS.has(method)) return this.#fail(parseError({ code: 'HPE_INVALID_METHOD', reason: 'Invalid method encountered' }));
+    if (!KNOWN_METHODS.has(method))
+      return this.#fail(parseError({ code: 'HPE_INVALID_METHOD', reason: 'Invalid method encountered' }));
     const server = this.server;
     const request = new IncomingMessage(this.socket, flags, headerLines, this);
     request.method = method;
@@ -162,7 +167,10 @@ class Connection {
   /** @type {(request: any, response: any) => boolean} Returns whether the request is to be served as usual. */
   #meetExpectation(request, response) {
     const wantsContinue = /\b100-continue\b/i.test(request.headers.expect);
-    if (emitTraced(this.server, 'http.request', wantsContinue ? 'checkContinue' : 'checkExpectation', [request, response])) return false;
+    if (
+      emitTraced(this.server, 'http.request', wantsContinue ? 'checkContinue' : 'checkExpectation', [request, response])
+    )
+      return false;
     if (wantsContinue) response.writeContinue();
     else response.writeHead(417).end();
     return wantsContinue;

@@ -87,7 +87,8 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
       for (const [name] of fieldPairs(headers)) writer.removeHeader(this._message, name);
       for (const [name, value] of fieldPairs(headers)) this.appendHeader(name, value);
     } else {
-      for (const name in headers) if (Object.hasOwn(headers, name)) writer.setHeader(this._message, name, headers[name]);
+      for (const name in headers)
+        if (Object.hasOwn(headers, name)) writer.setHeader(this._message, name, headers[name]);
     }
   }
 
@@ -118,7 +119,10 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   }
 
   getHeaders() {
-    return Object.setPrototypeOf(Object.fromEntries(this.getHeaderNames().map((name) => [name, this.getHeader(name)])), null);
+    return Object.setPrototypeOf(
+      Object.fromEntries(this.getHeaderNames().map((name) => [name, this.getHeader(name)])),
+      null,
+    );
   }
 
   /** @param {unknown} trailers */

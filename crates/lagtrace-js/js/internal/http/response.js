@@ -49,7 +49,8 @@ class ServerResponse extends withDefaults(OutgoingMessage, DEFAULTS) {
   writeHead(statusCode, reason, headers) {
     if (this.headersSent) throw headersSent('write');
     const code = statusCode | 0;
-    if (code < 100 || code > 999) throw codedError(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', `Invalid status code: ${statusCode}`);
+    if (code < 100 || code > 999)
+      throw codedError(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', `Invalid status code: ${statusCode}`);
     if (typeof reason === 'string') this.statusMessage = reason;
     else headers ??= reason;
     const line = firstLine(code, this.statusMessage);

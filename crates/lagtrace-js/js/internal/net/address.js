@@ -5,13 +5,17 @@ const tcp = binding('tcp');
 const { codedError, received, refuseOptions, unsupported } = require('../errors');
 
 /** @type {(text: unknown) => number} 4, 6, or 0 if it is no address. */
-const isIP = (text) => tcp.ipVersion(`${text}`);
+const isIP = (text) => tcp.ipVersion(`${text}`.toWellFormed());
 
 /** @type {(port: any, name: string) => number} */
 function toPort(port, name) {
   const number = typeof port === 'string' && port.trim() !== '' ? Number(port) : port;
   if (Number.isInteger(number) && number >= 0 && number <= 0xffff) return number;
-  throw codedError(RangeError, 'ERR_SOCKET_BAD_PORT', `${name} should be >= 0 and < 65536. Received ${received(port)}.`);
+  throw codedError(
+    RangeError,
+    'ERR_SOCKET_BAD_PORT',
+    `${name} should be >= 0 and < 65536. Received ${received(port)}.`,
+  );
 }
 
 /**
@@ -21,7 +25,10 @@ function toPort(port, name) {
 function endpointArguments(args) {
   const listener = typeof args.at(-1) === 'function' ? args.pop() : undefined;
   const [first, host] = args;
-  const options = typeof first === 'object' && first !== null ? first : { port: first, host: typeof host === 'string' ? host : undefined };
+  const options =
+    typeof first === 'object' && first !== null
+      ? first
+      : { port: first, host: typeof host === 'string' ? host : undefined };
   if (options.path || (typeof first === 'string' && Number.isNaN(Number(first)))) throw unsupported('A Unix socket');
   refuseOptions(options, ['fd', 'ipv6Only', 'localAddress', 'localPort', 'lookup', 'onread']);
   return [options, listener];

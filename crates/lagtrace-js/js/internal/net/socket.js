@@ -87,7 +87,8 @@ class Socket extends writable(Readable) {
       throw codedError(TypeError, 'ERR_MISSING_ARGS', 'The "options" or "port" or "path" argument must be specified');
     }
     const port = toPort(options.port, 'Port');
-    if (this.destroyed || this.#handle !== undefined) throw codedError(Error, 'ERR_SOCKET_CLOSED', 'A socket connects only once');
+    if (this.destroyed || this.#handle !== undefined)
+      throw codedError(Error, 'ERR_SOCKET_CLOSED', 'A socket connects only once');
     if (listener) this.once('connect', listener);
     this._configure(options);
     this.connecting = true;

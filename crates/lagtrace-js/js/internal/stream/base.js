@@ -85,6 +85,7 @@ function toChunk(chunk, encoding) {
 }
 
 const writeAfterEnd = () => codedError(Error, 'ERR_STREAM_WRITE_AFTER_END', 'write after end');
-const writeAfterDestroy = () => codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
+const writeAfterDestroy = () =>
+  codedError(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed');
 
 module.exports = { HIGH_WATER_MARK, Stream, toChunk, withDefaults, writeAfterDestroy, writeAfterEnd };

@@ -102,7 +102,10 @@ class Readable extends withDefaults(Stream, DEFAULTS) {
     }
     if (this._sourceEnded) {
       if (this.readableLength === 0) this._schedule();
-    } else if (!this.destroyed && (wanted > 0 && chunk === null || this.readableLength < this.readableHighWaterMark)) {
+    } else if (
+      !this.destroyed &&
+      ((wanted > 0 && chunk === null) || this.readableLength < this.readableHighWaterMark)
+    ) {
       this._read();
     }
     return chunk;

@@ -17,7 +17,10 @@ pub enum FieldValue {
 pub struct Fields(pub Vec<(String, FieldValue)>);
 
 pub fn is_token(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_!#$%&'*+.^`|~".contains(&byte))
+    !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_!#$%&'*+.^`|~".contains(&byte))
 }
 
 /// Whether `text` is Latin-1 and cannot break out of its line.
@@ -33,10 +36,14 @@ impl Fields {
         while let (Some(name), Some(value)) = (lines.next(), lines.next()) {
             let name = name.to_ascii_lowercase();
             match merged.0.iter_mut().find(|field| field.0 == name) {
-                None if name == "set-cookie" => merged.0.push((name, FieldValue::Many(vec![value.into()]))),
+                None if name == "set-cookie" => {
+                    merged.0.push((name, FieldValue::Many(vec![value.into()])))
+                }
                 None => merged.0.push((name, FieldValue::One(value.into()))),
                 Some((_, FieldValue::Many(values))) => values.push(value.into()),
-                Some((_, FieldValue::One(joined))) if !SINGLE_VALUED.split(' ').any(|it| it == name) => {
+                Some((_, FieldValue::One(joined)))
+                    if !SINGLE_VALUED.split(' ').any(|it| it == name) =>
+                {
                     joined.extend([if name == "cookie" { "; " } else { ", " }, value]);
                 }
                 Some(_) => {}
@@ -88,7 +95,10 @@ impl FieldValue {
     }
 
     pub(super) fn lists(&self, token: &str) -> bool {
-        self.texts().iter().flat_map(|text| text.split(',')).any(|it| it.trim().eq_ignore_ascii_case(token))
+        self.texts()
+            .iter()
+            .flat_map(|text| text.split(','))
+            .any(|it| it.trim().eq_ignore_ascii_case(token))
     }
 }
 
@@ -100,5 +110,9 @@ pub(super) fn write_line(out: &mut Vec<u8>, name: &str, value: &str) {
 }
 
 pub(super) fn write_latin1(out: &mut Vec<u8>, text: &str) {
-    if text.is_ascii() { out.extend_from_slice(text.as_bytes()) } else { out.extend(text.chars().map(|char| char as u8)) }
+    if text.is_ascii() {
+        out.extend_from_slice(text.as_bytes())
+    } else {
+        out.extend(text.chars().map(|char| char as u8))
+    }
 }

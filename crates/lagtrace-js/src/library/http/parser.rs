@@ -17,7 +17,8 @@ pub struct Failure {
     pub reason: &'static str,
 }
 
-pub(super) const HEAD_TOO_LARGE: Failure = Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
+pub(super) const HEAD_TOO_LARGE: Failure =
+    Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
 const CHUNK_LINE_TOO_LARGE: Failure =
     Failure { code: "HPE_CHUNK_EXTENSIONS_OVERFLOW", reason: "Chunk extensions overflow" };
 const BAD_CHUNK: Failure =

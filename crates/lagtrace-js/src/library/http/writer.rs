@@ -51,7 +51,8 @@ impl Writer {
         };
         let ends_with_connection = self.framing == Framing::Plain && !is_declared;
         let connection = headers.get("connection");
-        let keep_alive = !ends_with_connection && connection.map_or(terms.keep_alive, |it| !it.lists("close"));
+        let keep_alive =
+            !ends_with_connection && connection.map_or(terms.keep_alive, |it| !it.lists("close"));
 
         head.reserve(512);
         write_latin1(head, first_line);
@@ -61,7 +62,9 @@ impl Writer {
         }
         if connection.is_none() {
             write_line(head, "Connection", if keep_alive { "keep-alive" } else { "close" });
-            if let Some(seconds) = terms.keep_alive_seconds.filter(|_| keep_alive && !has("keep-alive")) {
+            if let Some(seconds) =
+                terms.keep_alive_seconds.filter(|_| keep_alive && !has("keep-alive"))
+            {
                 write_line(head, "Keep-Alive", &format!("timeout={seconds}"));
             }
         }
