@@ -17,8 +17,11 @@ pub(crate) struct Drain {
     /// Whether either queue may hold something; it spares most callbacks a look at both.
     queued: Cell<bool>,
     hook: RefCell<Option<DrainHook>>,
+    /// Set by `postpone_drain`, until the callback returns.
     skip_next: Cell<bool>,
+    /// A drain was skipped, and none has run since.
     owed: Cell<bool>,
+    /// Set by `leave_drain_unfinished`, until the next drain.
     unfinished: Cell<bool>,
 }
 

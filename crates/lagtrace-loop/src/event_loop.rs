@@ -7,7 +7,6 @@ use std::{fmt, io};
 
 use lagtrace_recorder::{LoopInfo, Notes, Runtime};
 
-use crate::callback::Name;
 use crate::deferred::Deferred;
 use crate::drain::Drain;
 use crate::hooks::Hooks;
@@ -19,7 +18,7 @@ use crate::pool::Pool;
 use crate::tcp::Sockets;
 use crate::timers::Timers;
 use crate::trace::Trace;
-use crate::{Phase, Ready, Recorder, WorkId, kind, spans};
+use crate::{Phase, Recorder, WorkId, kind};
 
 const NO_STACKS: &str = "Stacks are not sampled inside the Rust callbacks of this loop.";
 
@@ -103,12 +102,14 @@ impl Loop {
     ///
     /// If called from one of this loop's callbacks. A panic in a job or a callback passes through;
     /// after one in a callback, drop the loop.
+    #[track_caller]
     pub fn run(&self) -> io::Result<()> {
         self.run_from(Phase::Timers)
     }
 
     /// Like [`run`](Self::run), but due timers wait for the end of the first turn. Node evaluates an
     /// ES module from an I/O callback, so the module's immediates come before its timers.
+    #[track_caller]
     pub fn run_timers_last(&self) -> io::Result<()> {
         self.run_from(Phase::Pending)
     }
@@ -177,47 +178,6 @@ impl Loop {
     /// The recorder that this loop writes to.
     pub fn recorder(&self) -> &Recorder {
         &self.0.trace.recorder
-    }
-
-    /// Names the callbacks that `schedule` schedules `work`, instead of by their Rust file and line.
-    /// This is for a language runtime, whose callbacks have sites of their own.
-    #[inline]
-    pub fn with_work<T>(&self, work: WorkId, schedule: impl FnOnce() -> T) -> T {
-        self.0.trace.with_work(work, schedule)
-    }
-
-    /// Ends the current callback in the trace, if there is one, and records what follows as `work`.
-    /// A language runtime calls it before its entry script, each tick and each event listener.
-    #[inline]
-    pub fn continue_as(&self, work: WorkId) {
-        self.0.trace.start(work, Ready::Unknown);
-    }
-
-    /// Runs `callbacks` as the given phase.
-    #[inline]
-    pub(crate) fn phase(&self, phase: Phase, callbacks: impl FnOnce()) {
-        self.0.trace.enter(phase);
-        spans::in_phase(phase, || {
-            callbacks();
-            if self.is_drain_postponed() {
-                self.drain();
-            }
-        });
-    }
-
-    /// Takes the next piece of work, unless the loop is stopping. Any borrow that `take` makes has
-    /// ended by the time the work runs.
-    #[inline]
-    pub(crate) fn next_unless_stopping<T>(&self, take: impl FnOnce() -> Option<T>) -> Option<T> {
-        if self.is_stopping() { None } else { take() }
-    }
-
-    /// Runs one callback and the drain after it.
-    #[inline]
-    pub(crate) fn dispatch(&self, name: Name, ready: Ready, callback: impl FnOnce()) {
-        self.0.trace.start(name.work, ready);
-        name.span.in_scope(callback);
-        self.drain_unless_postponed();
     }
 
     pub(crate) fn return_to_program(&self) {

@@ -32,6 +32,7 @@
 
 mod callback;
 mod deferred;
+mod dispatch;
 mod drain;
 mod event_loop;
 mod hooks;

@@ -148,16 +148,15 @@ impl Model {
         model.history
     }
 
-    /// Here and below, `None` means that the program has used up its callbacks.
+    /// Here and below, `None` means that the program has ended.
     fn run(&mut self) -> Option<()> {
         self.call(0)?;
         self.drain()?;
-        if self.holds(|_| true) {
-            self.timers()?;
-        }
-        while self.holds(|_| true) {
+        self.holds(|_| true).then_some(())?;
+        self.timers()?;
+        while self.turn == 0 || self.holds(|_| true) {
             self.turn += 1;
-            if !self.holds(|item| item.delay == 0) {
+            if self.holds(|_| true) && !self.holds(|item| item.delay == 0) {
                 self.now = self.now.max(self.lists.iter().map(|list| list.expiry).min().unwrap());
             }
             for id in std::mem::take(&mut self.immediates) {

@@ -155,6 +155,16 @@ fn the_first_millisecond_lets_a_timer_beat_an_immediate() {
 }
 
 #[test]
+fn run_timers_last_lets_an_immediate_beat_a_timer_that_is_due() {
+    let (ev, log) = (virtual_loop(), Log::default());
+    ev.set_timeout(ms(1), log.says("timer"));
+    ev.set_immediate(log.says("immediate"));
+    spend(&ev, ms(5));
+    ev.run_timers_last().unwrap();
+    log.is(&["immediate", "timer"]);
+}
+
+#[test]
 fn stop_returns_at_once_and_the_next_run_goes_on() {
     let (ev, log) = (virtual_loop(), Log::default());
     let tick = log.says("tick");
