@@ -25,9 +25,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod diff;
 mod digest;
 mod engine;
 pub mod export;
+mod live;
 mod profile;
 pub mod source;
 pub mod text;
@@ -35,6 +37,7 @@ pub mod text;
 pub use digest::Keeper;
 pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, Slice};
 pub use lagtrace_format as format;
+pub use live::Live;
 pub use profile::*;
 
 /// Why a trace could not be analysed.

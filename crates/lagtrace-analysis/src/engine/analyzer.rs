@@ -128,7 +128,21 @@ impl<'a> Analyzer<'a> {
         self.follow_until(now.saturating_sub(LIVE_LAG))
     }
 
+    /// Like [`follow`](Self::follow), and gives what the profile has gained by it.
+    pub(crate) fn follow_stretch(&mut self, now: u64) -> Result<Profile, Error> {
+        self.read_live(now.saturating_sub(LIVE_LAG))?;
+        let stretch = self.drain();
+        self.profile.extend(stretch.clone());
+        Ok(stretch)
+    }
+
     pub(crate) fn follow_until(&mut self, limit: u64) -> Result<(), Error> {
+        self.read_live(limit)?;
+        self.collect();
+        Ok(())
+    }
+
+    fn read_live(&mut self, limit: u64) -> Result<(), Error> {
         // Asked first: a recorder that is gone by now has written all that it ever will.
         let is_live: Vec<_> = (self.reader.loops.iter().zip(&self.trackers))
             .map(|(reader, tracker)| tracker.is_running() && reader.is_live())
@@ -147,7 +161,6 @@ impl<'a> Analyzer<'a> {
                 }
             }
         }
-        self.collect();
         Ok(())
     }
 

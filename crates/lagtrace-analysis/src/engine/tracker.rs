@@ -58,6 +58,8 @@ pub struct Tracker {
     /// Busy time, in all and before this visit to the phase.
     busy: u64,
     busy_before_visit: u64,
+    /// The visit that was going on at the last [`drain`](Self::drain), with its time by then.
+    drained_visit: (Phase, u64),
 
     reading: Option<Reading>,
     /// The last reading before the state began, once there has been one since.
@@ -99,6 +101,7 @@ impl Tracker {
             turn_began: start,
             busy: 0,
             busy_before_visit: 0,
+            drained_visit: (phases[0], 0),
             reading: None,
             reading_before_state: None,
             last_long_wait: (0, 0),
@@ -442,7 +445,10 @@ impl Tracker {
         context: &mut Context,
         names: &Names,
     ) -> LoopProfile {
-        self.end_visit(self.counted_to, context, names);
+        let visit = (self.phase, self.busy - self.busy_before_visit);
+        let drained = std::mem::replace(&mut self.drained_visit, visit);
+        self.phases[visit.0 as usize].adjust_total(visit.1, 0);
+        self.phases[drained.0 as usize].adjust_total(0, drained.1);
         self.pool.end_backlog(context);
         self.ledger.drain_into(delays, context, names);
         self.pool.ledger.drain_into(delays, context, names);
@@ -453,7 +459,8 @@ impl Tracker {
         let fresh =
             LoopProfile { end, status, ..LoopProfile::new(self.profile.info.clone(), start) };
         let mut profile = std::mem::replace(&mut self.profile, fresh);
-        let visited = Phase::ALL.into_iter().zip(&mut self.phases).filter(|(_, it)| it.count() > 0);
+        let visited = (Phase::ALL.into_iter().zip(&mut self.phases))
+            .filter(|(_, it)| it.count() > 0 || it.total() > 0);
         profile.phases.extend(visited.map(|(phase, visits)| (phase, visits.take())));
         profile
     }

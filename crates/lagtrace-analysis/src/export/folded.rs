@@ -7,10 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::{Frame, Profile, Weight};
 
+/// A semicolon would split the frame in two.
+pub(crate) fn escape(label: String) -> String {
+    label.replace(';', "\u{ff1b}")
+}
+
 /// Each stack's nanoseconds. Loops with the same label, such as a service's workers, add up.
 pub fn stacks(profile: &Profile, weight: Weight) -> BTreeMap<String, u64> {
-    // A semicolon would split the frame in two.
-    let escape = |label: String| label.replace(';', "\u{ff1b}");
     let mut stacks = BTreeMap::new();
     for it in &profile.loops {
         let root = escape(it.label());

@@ -88,9 +88,14 @@ impl Dist {
         self.store(value, count);
     }
 
+    /// Changes the total alone, for a value that is still growing and will be recorded later.
+    pub(crate) fn adjust_total(&mut self, more: u64, less: u64) {
+        self.total = self.total.saturating_add(more).saturating_sub(less);
+    }
+
     /// Adds all of `other`.
     pub fn merge(&mut self, other: &Self) {
-        if self.count == 0 {
+        if self.count == 0 && self.total == 0 {
             return self.clone_from(other);
         }
         self.count = self.count.saturating_add(other.count);

@@ -3,7 +3,7 @@
 use super::{Dist, LoopProfile, Precision};
 
 /// The distribution has one value for each microsecond of the loop's time.
-const INSTANT: u128 = 1_000;
+pub(crate) const INSTANT: u128 = 1_000;
 
 impl LoopProfile {
     /// The loop's delay, weighted by time: each microsecond of the loop's life counts once, with
@@ -12,11 +12,18 @@ impl LoopProfile {
     /// While the loop idles that wait is 0. In a turn of length `L` it takes each value from `L`
     /// down to 0 for an equal time.
     pub fn loop_delay(&self) -> Dist {
+        Dist::loop_delay(&self.turns, self.idle)
+    }
+}
+
+impl Dist {
+    /// The [loop delay](LoopProfile::loop_delay) of turns of these lengths and this idle time.
+    pub(crate) fn loop_delay(lengths: &Dist, idle: u64) -> Dist {
         let mut delay = Dist::new(Precision::Fine);
         let buckets = Precision::Fine.histogram();
-        let mut turns = self.turns.values().into_iter().peekable();
-        let mut longer_turns = u128::from(self.turns.count());
-        let mut time = u128::from(self.idle);
+        let mut turns = lengths.values().into_iter().peekable();
+        let mut longer_turns = u128::from(lengths.count());
+        let mut time = u128::from(idle);
         let mut low = 0;
         loop {
             // The time that turns spend with between `low` and `high` still to go.
@@ -31,7 +38,7 @@ impl LoopProfile {
             time %= INSTANT;
             if is_last {
                 // The longest turn's first instant, so that the maximum is exact.
-                match self.turns.max() {
+                match lengths.max() {
                     Some(longest) => delay.record_many(longest, instants.max(1)),
                     None => delay.record_many(0, instants),
                 }

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use dist::Dist;
 pub(crate) use dist::Precision;
 pub use flame::{Flame, Frame, Weight};
+pub(crate) use loop_delay::INSTANT;
 pub(crate) use merge::keep_worst_delays;
 
 /// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.

@@ -1,0 +1,107 @@
+//! One side of a comparison: a profile with its loops added up.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use lagtrace_format::{Phase, Work};
+use rustc_hash::FxHashMap;
+
+use crate::export::Metric;
+use crate::{Dist, LoopProfile, Profile};
+
+/// All loops of a profile together.
+pub struct Run<'a> {
+    /// What it was made from.
+    pub profile: &'a Profile,
+    /// The time of its longest loop.
+    pub length: u64,
+    /// The busy time of all its loops.
+    pub busy: u64,
+    /// See [`LoopProfile::loop_delay`].
+    pub loop_delay: Dist,
+    /// How late each timer ran.
+    pub timer_lateness: Dist,
+    /// The busy time of each visit to each phase.
+    pub phases: BTreeMap<Phase, Dist>,
+    /// Its callbacks.
+    pub sites: Vec<SiteTotals<'a>>,
+    index_of: FxHashMap<Identity<'a>, usize>,
+}
+
+/// The runs of one kind of callback at one site, on all loops and in all phases.
+pub struct SiteTotals<'a> {
+    /// Its kind and site.
+    pub work: &'a Work,
+    /// The first loop that ran it,
+    pub home: &'a LoopProfile,
+    /// and the phase in which it took most time there.
+    pub phase: Phase,
+    /// How long each run took.
+    pub duration: Cow<'a, Dist>,
+}
+
+impl<'a> SiteTotals<'a> {
+    /// Its file, without the part of the path that differs between two checkouts.
+    pub(super) fn file(&self) -> Option<&'a str> {
+        self.work.site.file.as_deref().map(|file| self.home.short_path(file))
+    }
+}
+
+/// Kind, function, file, line and column.
+type Identity<'a> = (&'a str, Option<&'a str>, Option<&'a str>, Option<u32>, Option<u32>);
+
+fn identity<'a>(work: &'a Work, home: &LoopProfile) -> Identity<'a> {
+    let file = work.site.file.as_deref().map(|file| home.short_path(file));
+    (&work.kind, work.site.function.as_deref(), file, work.site.line, work.site.column)
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(profile: &'a Profile) -> Self {
+        let mut run = Self {
+            profile,
+            length: profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0),
+            busy: profile.loops.iter().map(LoopProfile::busy).fold(0, u64::saturating_add),
+            loop_delay: Metric::LoopDelay.of(profile),
+            timer_lateness: Metric::TimerLateness.of(profile),
+            phases: BTreeMap::new(),
+            sites: Vec::new(),
+            index_of: FxHashMap::default(),
+        };
+        for home in &profile.loops {
+            for (phase, visits) in &home.phases {
+                run.phases.entry(*phase).or_default().merge(visits);
+            }
+            for callback in &home.callbacks {
+                let (work, phase) = (&callback.work, callback.phase);
+                let index = *run.index_of.entry(identity(work, home)).or_insert(run.sites.len());
+                let duration = Cow::Borrowed(&callback.duration);
+                match run.sites.get_mut(index) {
+                    Some(site) => site.duration.to_mut().merge(&duration),
+                    None => run.sites.push(SiteTotals { work, home, phase, duration }),
+                }
+            }
+        }
+        run
+    }
+
+    /// Where some loop's work stands in `sites`.
+    pub(super) fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
+        self.index_of.get(&identity(work, home)).copied()
+    }
+
+    /// Nanoseconds as milliseconds for each second of the run.
+    pub fn per_second(&self, time: u64) -> f64 {
+        time as f64 * 1e3 / self.length.max(1) as f64
+    }
+
+    /// The busy share of its loops' time, if they ran at all.
+    pub fn utilisation(&self) -> Option<f64> {
+        let time: f64 = self.profile.loops.iter().map(|it| it.duration() as f64).sum();
+        (time > 0.0).then(|| self.busy as f64 / time)
+    }
+
+    /// The length of its longest stall, if it had one.
+    pub fn longest_stall(&self) -> Option<u64> {
+        self.profile.stalls.first().map(|stall| stall.duration)
+    }
+}

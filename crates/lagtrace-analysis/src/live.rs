@@ -1,0 +1,62 @@
+//! Follows a trace that is being written, and keeps its last seconds apart from the rest.
+
+use std::cmp::Reverse;
+
+use crate::{Analyzer, Error, MILLISECOND, Profile, Stall};
+
+/// The recent past is the half that is being filled and the full one before it.
+const HALF_WINDOW: u64 = 5_000 * MILLISECOND;
+const MAX_LATEST_STALLS: usize = 20;
+
+/// A live trace, with a window on its last five to ten seconds.
+pub struct Live {
+    analyzer: Analyzer<'static>,
+    older: Profile,
+    newer: Profile,
+    /// When `newer` was begun, on the monotonic clock.
+    newer_since: u64,
+    latest_stalls: Vec<Stall>,
+}
+
+impl Live {
+    /// Reads all that the trace has by `now`, which is the time on the monotonic clock.
+    pub fn new(mut analyzer: Analyzer<'static>, now: u64) -> Result<Self, Error> {
+        let newer_since = now.saturating_sub(HALF_WINDOW);
+        analyzer.follow(newer_since)?;
+        let latest_stalls = analyzer.profile().stalls.clone();
+        let (older, newer) = Default::default();
+        let mut live = Self { analyzer, older, newer, newer_since, latest_stalls };
+        live.follow(now)?;
+        Ok(live)
+    }
+
+    /// Reads what the trace has gained.
+    pub fn follow(&mut self, now: u64) -> Result<(), Error> {
+        let stretch = self.analyzer.follow_stretch(now)?;
+        self.latest_stalls.extend(stretch.stalls.iter().cloned());
+        self.latest_stalls.sort_by_key(|stall| Reverse(stall.start));
+        self.latest_stalls.truncate(MAX_LATEST_STALLS);
+        self.newer.extend(stretch);
+        if now.saturating_sub(self.newer_since) >= HALF_WINDOW {
+            (self.older, self.newer_since) = (std::mem::take(&mut self.newer), now);
+        }
+        Ok(())
+    }
+
+    /// Has the whole run's profile, and the stalls that are going on.
+    pub fn analyzer(&self) -> &Analyzer<'static> {
+        &self.analyzer
+    }
+
+    /// The last five to ten seconds. Its loops have the indexes of the whole run's.
+    pub fn recent(&self) -> Profile {
+        let mut recent = self.older.clone();
+        recent.extend(self.newer.clone());
+        recent
+    }
+
+    /// The last stalls that have ended, latest first.
+    pub fn latest_stalls(&self) -> &[Stall] {
+        &self.latest_stalls
+    }
+}
