@@ -14,19 +14,33 @@ pub(crate) struct MainFuture<'a, F> {
     group: &'a Group,
 }
 
-/// Not inlined, so that the caller's frames lie above `stack_base` and stay out of the stacks:
-/// `main` is not to blame for the tasks that it runs.
+/// Not inlined, so that the caller's frames lie above this one and stay out of the stacks: `main`
+/// is not to blame for the tasks that it runs.
 #[inline(never)]
 pub(crate) fn record<F: Future>(
     group: &Group,
     future: Pin<Box<F>>,
     block_on: impl FnOnce(MainFuture<'_, F>) -> F::Output,
 ) -> F::Output {
-    let before = worker::with(|worker| worker.state()).unwrap_or(State::Waiting);
-    let stack_base = std::hint::black_box(&raw const before) as u64;
-    worker::join(group, stack_base);
-    let _restore = Restore(Some(before));
+    let state = worker::with(|worker| worker.state()).unwrap_or(State::Waiting);
+    worker::join(group);
+    let stack_base = worker::with(|worker| worker.end_stacks_at(&raw const state as u64));
+    let _caller = Caller { stack_base, _state: Restore(Some(state)) };
     block_on(MainFuture { future, wakes: WakeClock::new(), group })
+}
+
+/// Puts the thread back as `block_on` found it, when dropped.
+struct Caller {
+    stack_base: Option<u64>,
+    _state: Restore,
+}
+
+impl Drop for Caller {
+    fn drop(&mut self) {
+        if let Some(address) = self.stack_base {
+            worker::with(|worker| worker.end_stacks_at(address));
+        }
+    }
 }
 
 impl<F: Future> Future for MainFuture<'_, F> {

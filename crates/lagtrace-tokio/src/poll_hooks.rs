@@ -43,7 +43,7 @@ fn is_wrapped(location: &'static Location<'static>) -> bool {
 
 #[inline]
 pub(crate) fn before_poll(group: &Group, location: &'static Location<'static>) {
-    worker::join(group, u64::MAX);
+    worker::join(group);
     if !is_wrapped(location) {
         worker::with(|worker| {
             worker.begin_poll(&Work { kind: Kind::Task, location, type_name: "" }, None)

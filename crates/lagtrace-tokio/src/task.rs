@@ -27,7 +27,7 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    tokio::spawn(Task { future, recording: Recording::new::<F>() })
+    tokio::spawn(Task::new(future))
 }
 
 /// Replaces [`tokio::task::spawn_local`], and records what [`spawn`] does.
@@ -37,7 +37,7 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
-    tokio::task::spawn_local(Task { future, recording: Recording::new::<F>() })
+    tokio::task::spawn_local(Task::new(future))
 }
 
 /// Replaces [`tokio::task::spawn_blocking`]. Records how long the job queued and ran, on the
@@ -78,7 +78,7 @@ impl Drop for RunningJob {
 }
 
 pin_project_lite::pin_project! {
-    struct Task<F> {
+    pub(crate) struct Task<F> {
         #[pin]
         future: F,
         recording: Option<Recording>,
@@ -90,16 +90,16 @@ struct Recording {
     wakes: WakeClock,
 }
 
-impl Recording {
+impl<F> Task<F> {
     #[track_caller]
-    fn new<F>() -> Option<Self> {
-        if !is_recording() {
-            return None;
-        }
+    pub(crate) fn new(future: F) -> Self {
         let work = Work::here(Kind::Task).of_type::<F>();
-        #[cfg(tokio_unstable)]
-        crate::poll_hooks::leave_to_wrapper(work.location);
-        Some(Self { work, wakes: WakeClock::new() })
+        let recording = is_recording().then(|| {
+            #[cfg(tokio_unstable)]
+            crate::poll_hooks::leave_to_wrapper(work.location);
+            Recording { work, wakes: WakeClock::new() }
+        });
+        Self { future, recording }
     }
 }
 

@@ -51,11 +51,11 @@ pub(crate) fn with<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
     WORKER.try_with(|worker| worker.try_borrow_mut().ok()?.as_mut().map(act)).ok()?
 }
 
-/// Makes this thread a loop, unless it is one. Its stacks will end at `stack_base`.
+/// Makes this thread a loop, unless it is one.
 #[inline]
-pub(crate) fn join(group: &Group, stack_base: u64) {
+pub(crate) fn join(group: &Group) {
     if with(|_| ()).is_none() {
-        let _ = WORKER.try_with(|slot| slot.replace(Some(Worker::new(group, stack_base))));
+        let _ = WORKER.try_with(|slot| slot.replace(Some(Worker::new(group))));
         if worker_index().is_some() {
             group.count_worker();
         }
@@ -77,7 +77,7 @@ pub(crate) fn now() -> u64 {
 }
 
 pub(crate) fn park(group: &Group) {
-    join(group, u64::MAX);
+    join(group);
     with(|worker| {
         worker.find_seat(group);
         worker.enter(State::Waiting);
@@ -90,7 +90,7 @@ pub(crate) fn unpark() {
 
 impl Worker {
     #[cold]
-    fn new(group: &Group, stack_base: u64) -> Self {
+    fn new(group: &Group) -> Self {
         let thread = std::thread::current();
         let name = match (thread.name().unwrap_or("thread"), worker_index()) {
             (name, Some(index)) if Handle::current().metrics().num_workers() > 1 => {
@@ -112,7 +112,7 @@ impl Worker {
             block_on: recorder.work("block_on", &Site::default()),
             works: Works::default(),
             seat: None,
-            watched: Watched::new(&recorder, stack_base),
+            watched: Watched::new(&recorder),
             _listed: EndedAtExit::new(number, recorder.notes()),
             recorder,
         };
@@ -127,6 +127,11 @@ impl Worker {
 
     pub fn state(&self) -> State {
         self.state
+    }
+
+    /// Returns the address that stacks ended at before.
+    pub fn end_stacks_at(&self, address: u64) -> u64 {
+        self.watched.stack_base.replace(address)
     }
 
     /// Tells the sampler which worker this thread is now, if any.

@@ -9,7 +9,7 @@ use lagtrace_recorder::{Busy, Notes, Recorder};
 pub(crate) use naming::flush;
 pub(crate) use progress::Seat;
 
-use crate::sys::{Subscription, ThreadProbe};
+use crate::sys::{StackBase, Subscription, ThreadProbe};
 use naming::Destination;
 use progress::Progress;
 
@@ -18,15 +18,17 @@ const IN_PLACE_CAVEAT: &str =
 
 /// The watched thread's end of its sampler.
 pub(crate) struct Watched {
+    pub stack_base: StackBase,
     seat: Arc<Mutex<Option<Seat>>>,
     _signals: Option<Subscription>,
 }
 
 impl Watched {
-    /// Has the calling thread sampled. Its stacks end at `stack_base`.
-    pub fn new(recorder: &Recorder, stack_base: u64) -> Self {
+    /// Has the calling thread sampled.
+    pub fn new(recorder: &Recorder) -> Self {
         let notes = recorder.notes();
-        let (probe, signals) = ThreadProbe::new(stack_base, |caveat| notes.caveat(caveat));
+        let stack_base = StackBase::unlimited();
+        let (probe, signals) = ThreadProbe::new(&stack_base, |caveat| notes.caveat(caveat));
         let seat = Arc::default();
         recorder.sample_with(Sampler {
             probe,
@@ -34,7 +36,7 @@ impl Watched {
             destination: Destination::new(notes),
             callback: Callback::default(),
         });
-        Self { seat, _signals: signals }
+        Self { stack_base, seat, _signals: signals }
     }
 
     pub fn set_seat(&self, seat: Option<Seat>) {

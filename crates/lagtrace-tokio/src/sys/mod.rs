@@ -1,13 +1,29 @@
-//! Looking at another thread's stack, which works only on x86-64 Linux.
+//! Looking at another thread, which works only on x86-64 Linux.
 
-cfg_select! {
-    all(target_os = "linux", target_arch = "x86_64") => {
-        mod linux;
-        pub(crate) use linux::{Subscription, Symbols, ThreadProbe, at_exit};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod linux;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod unsupported;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) use linux::{Subscription, Symbols, ThreadProbe, at_exit};
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+pub(crate) use unsupported::{Subscription, Symbols, ThreadProbe, at_exit};
+
+/// Where a thread's stacks end. The frames above it are outside the runtime.
+#[derive(Clone)]
+pub(crate) struct StackBase(Arc<AtomicU64>);
+
+impl StackBase {
+    pub fn unlimited() -> Self {
+        Self(Arc::new(u64::MAX.into()))
     }
-    _ => {
-        mod unsupported;
-        pub(crate) use unsupported::{Subscription, Symbols, ThreadProbe, at_exit};
+
+    pub fn replace(&self, address: u64) -> u64 {
+        self.0.swap(address, Ordering::Relaxed)
     }
 }
 

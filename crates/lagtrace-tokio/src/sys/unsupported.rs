@@ -1,6 +1,6 @@
 use lagtrace_recorder::Site;
 
-use super::{PollState, Stack};
+use super::{PollState, Stack, StackBase};
 
 pub(crate) struct ThreadProbe;
 pub(crate) struct Subscription;
@@ -8,7 +8,7 @@ pub(crate) struct Subscription;
 pub(crate) struct Symbols;
 
 impl ThreadProbe {
-    pub fn new(_stack_base: u64, mut caveat: impl FnMut(&str)) -> (Self, Option<Subscription>) {
+    pub fn new(_: &StackBase, mut caveat: impl FnMut(&str)) -> (Self, Option<Subscription>) {
         caveat("Stacks of Tokio workers are sampled only on x86-64 Linux.");
         (Self, Some(Subscription))
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::sleep;
 
-use lagtrace_tokio::runtime::Builder;
+use lagtrace_tokio::runtime::{Builder, Runtime};
 use tokio::task::{LocalSet, spawn_local, unconstrained};
 
 use crate::harness::{Line, STALL, compute, ms, record};
@@ -93,6 +93,25 @@ fn the_programs_own_hooks_still_run() {
 }
 
 #[test]
+fn each_call_of_block_on_has_its_whole_stack_and_no_more() {
+    #[inline(never)]
+    fn start_up(runtime: &Runtime) {
+        let ballast = std::hint::black_box([0u8; 100_000]);
+        runtime.block_on(async {});
+        std::hint::black_box(&ballast);
+    }
+    let report = record(|| {
+        let runtime = Builder::new_current_thread().build().unwrap();
+        start_up(&runtime);
+        runtime.block_on(async {
+            sleep(STALL); // [second call]
+        });
+    });
+    let stack = report.stall_at("second call")["stack"].as_array().unwrap();
+    assert!(Line::marked("second call").is(stack.last().unwrap()), "{stack:#?}");
+}
+
+#[test]
 fn an_exit_from_a_task_leaves_a_complete_trace() {
     #[lagtrace_tokio::main(worker_threads = 2)]
     async fn main() {
@@ -122,7 +141,7 @@ fn the_poll_hooks_record_each_poll_and_keep_the_programs_own() {
             .on_after_task_poll(|_| _ = HOOK_CALLS.fetch_add(1, Relaxed))
             .build()
             .unwrap();
-        runtime.block_on(runtime.spawn(yield_nine_times())).unwrap(); // [hooked]
+        runtime.block_on(runtime.handle().spawn(yield_nine_times())).unwrap(); // [hooked]
         assert_eq!(HOOK_CALLS.load(Relaxed), 20);
     });
     assert_eq!(report.count_of("task", "hooked"), 10.0);

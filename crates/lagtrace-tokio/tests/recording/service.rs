@@ -92,6 +92,8 @@ fn visit_under_load(address: SocketAddr, paths: &[&str]) {
                 let mut connection = TcpStream::connect(address).unwrap();
                 for _ in (0..MAX_REQUESTS_EACH).take_while(|_| !done.load(Ordering::Relaxed)) {
                     request(&mut connection, "/");
+                    // Clients that never pause would take the CPU from the workers.
+                    thread::sleep(ms(1));
                 }
             });
         }

@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use super::memory;
 use super::snapshot::{Registers, Snapshot};
+use crate::sys::StackBase;
 
 pub(super) struct BlockedThread {
     /// Holds "running", or a line that ends with the stack pointer and the program counter.
@@ -14,10 +15,11 @@ pub(super) struct BlockedThread {
 
 impl BlockedThread {
     /// For the calling thread. Fails if the system does not let a process look at itself.
-    pub fn new(stack_base: u64) -> io::Result<Self> {
+    pub fn new(stack_base: StackBase) -> io::Result<Self> {
         let syscall_file = fs::canonicalize("/proc/thread-self/syscall")?;
         fs::read(&syscall_file)?;
-        memory::read_array::<1>(&raw const stack_base as u64).ok_or_else(io::Error::last_os_error)?;
+        memory::read_array::<1>(&raw const stack_base as u64)
+            .ok_or_else(io::Error::last_os_error)?;
         Ok(Self { syscall_file, snapshot: Snapshot::new(stack_base) })
     }
 

@@ -15,7 +15,7 @@ pub(crate) use exit::at_exit;
 pub(crate) use running::Subscription;
 pub(crate) use symbols::Symbols;
 
-use super::{PollState, Stack};
+use super::{PollState, Stack, StackBase};
 use blocked::BlockedThread;
 use poll_state::PollStateReader;
 use running::CpuTimer;
@@ -30,17 +30,26 @@ pub(crate) struct ThreadProbe {
 }
 
 impl ThreadProbe {
-    /// Stacks end at `stack_base`. What this system does not allow is told to `caveat`.
-    pub fn new(stack_base: u64, mut caveat: impl FnMut(&str)) -> (Self, Option<Subscription>) {
+    /// What this system does not allow is told to `caveat`.
+    pub fn new(
+        stack_base: &StackBase,
+        mut caveat: impl FnMut(&str),
+    ) -> (Self, Option<Subscription>) {
         let poll_state = PollStateReader::new();
         if poll_state.is_none() {
-            caveat("Tokio's current task could not be read, so a stall may be a run of short polls.");
+            caveat(
+                "Tokio's current task could not be read, so a stall may be a run of short polls.",
+            );
         }
-        let blocked = BlockedThread::new(stack_base)
-            .inspect_err(|error| caveat(&format!("Stacks of blocked threads were not sampled: {error}.")))
+        let blocked = BlockedThread::new(stack_base.clone())
+            .inspect_err(|error| {
+                caveat(&format!("Stacks of blocked threads were not sampled: {error}."))
+            })
             .ok();
-        let (timer, subscription) = CpuTimer::new(stack_base)
-            .inspect_err(|error| caveat(&format!("Stacks of running threads were not sampled: {error}.")))
+        let (timer, subscription) = CpuTimer::new(stack_base.clone())
+            .inspect_err(|error| {
+                caveat(&format!("Stacks of running threads were not sampled: {error}."))
+            })
             .ok()
             .unzip();
         (Self { poll_state, blocked, timer }, subscription)
@@ -62,7 +71,10 @@ impl ThreadProbe {
 
     /// The stack that a running thread has delivered since the last call.
     pub fn delivered_stack(&mut self) -> Option<Stack> {
-        self.timer.as_ref()?.collect(|delivery| Stack { addresses: unwind(&delivery.snapshot), mark: delivery.mark })
+        self.timer.as_ref()?.collect(|delivery| Stack {
+            addresses: unwind(&delivery.snapshot),
+            mark: delivery.mark,
+        })
     }
 }
 

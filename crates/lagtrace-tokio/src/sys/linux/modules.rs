@@ -37,7 +37,11 @@ impl Module {
     }
 }
 
-unsafe extern "C" fn push_module(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
+unsafe extern "C" fn push_module(
+    info: *mut libc::dl_phdr_info,
+    _: usize,
+    list: *mut c_void,
+) -> c_int {
     // SAFETY: the loader keeps `info` and what it points to valid during this call, and `list`
     // is the vector in `Module::at`.
     let (info, name, headers, list) = unsafe {

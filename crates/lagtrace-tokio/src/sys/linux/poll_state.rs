@@ -50,7 +50,10 @@ impl PollStateReader {
     }
 
     fn with_layout(layout: Layout) -> Self {
-        Self { task: anchor().wrapping_add(layout.task), budget: anchor().wrapping_add(layout.budget) }
+        Self {
+            task: anchor().wrapping_add(layout.task),
+            budget: anchor().wrapping_add(layout.budget),
+        }
     }
 
     pub fn read(&self) -> Option<PollState> {
@@ -103,15 +106,20 @@ fn find_layout() -> Option<Layout> {
     let trials: Vec<Trial> = (0..4).map(trial).collect::<Option<_>>()?;
 
     let only_place = |fits: fn(&Trial, usize) -> bool| {
-        let mut places = (0..trials[0].before.len()).filter(|&at| trials.iter().all(|trial| fits(trial, at)));
+        let mut places =
+            (0..trials[0].before.len()).filter(|&at| trials.iter().all(|trial| fits(trial, at)));
         let place = places.next().filter(|_| places.next().is_none())?;
         Some((variables.start + place as u64).wrapping_sub(anchor))
     };
     Some(Layout {
-        task: only_place(|trial, at| at % 8 == 0 && trial.before.get(at..at + 8) == Some(&trial.task.to_ne_bytes()))?,
-        budget: only_place(|trial, at| match (trial.before.get(at..at + 2), trial.after.get(at..at + 2)) {
-            (Some(&[1, before]), Some(&[1, after])) => before.checked_sub(1) == Some(after),
-            _ => false,
+        task: only_place(|trial, at| {
+            at % 8 == 0 && trial.before.get(at..at + 8) == Some(&trial.task.to_ne_bytes())
+        })?,
+        budget: only_place(|trial, at| {
+            match (trial.before.get(at..at + 2), trial.after.get(at..at + 2)) {
+                (Some(&[1, before]), Some(&[1, after])) => before.checked_sub(1) == Some(after),
+                _ => false,
+            }
         })?,
     })
 }

@@ -6,12 +6,14 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering, compiler_fence};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{fs, io, mem, ptr};
 
 use super::poll_state;
 use super::snapshot::{Registers, Snapshot};
+use crate::sys::StackBase;
 
 /// Earlier kernels fire CPU timers from the clock interrupt, which may be inside a system call.
 const FIRST_SAFE_KERNEL: (u32, u32) = (5, 10);
@@ -37,14 +39,14 @@ pub(super) struct Delivery {
 }
 
 /// Lets the signal handler use a mailbox on this thread, until dropped.
-pub(crate) struct Subscription(Arc<Mailbox>, std::marker::PhantomData<*const ()>);
+pub(crate) struct Subscription(Arc<Mailbox>, PhantomData<*const ()>);
 
 impl Drop for Subscription {
     fn drop(&mut self) {
         if MAILBOX.get() == Arc::as_ptr(&self.0) {
             MAILBOX.set(ptr::null());
         }
-        std::sync::atomic::compiler_fence(Ordering::SeqCst);
+        compiler_fence(Ordering::SeqCst);
     }
 }
 
@@ -57,7 +59,7 @@ pub(super) struct CpuTimer {
 
 impl CpuTimer {
     /// Makes a timer for the calling thread.
-    pub fn new(stack_base: u64) -> io::Result<(Self, Subscription)> {
+    pub fn new(stack_base: StackBase) -> io::Result<(Self, Subscription)> {
         if kernel_version().is_none_or(|version| version < FIRST_SAFE_KERNEL) {
             return Err(io::Error::other("that takes Linux 5.10 or later"));
         }
@@ -77,7 +79,7 @@ impl CpuTimer {
         let delivery = Delivery { snapshot: Snapshot::new(stack_base), mark: None, fresh: false };
         let mailbox = Arc::new(Mailbox { wants_mark: false.into(), delivery: delivery.into() });
         MAILBOX.set(Arc::as_ptr(&mailbox));
-        let subscription = Subscription(mailbox.clone(), Default::default());
+        let subscription = Subscription(mailbox.clone(), PhantomData);
         Ok((Self { id: id as usize, process: std::process::id(), mailbox }, subscription))
     }
 
@@ -120,7 +122,9 @@ fn claim_signal() -> Option<c_int> {
         // SAFETY: all zeros is a valid `sigaction`, and `on_signal` is async-signal-safe.
         unsafe {
             let mut action: libc::sigaction = mem::zeroed();
-            if libc::sigaction(signal, ptr::null(), &mut action) != 0 || action.sa_sigaction != libc::SIG_DFL {
+            if libc::sigaction(signal, ptr::null(), &mut action) != 0
+                || action.sa_sigaction != libc::SIG_DFL
+            {
                 return false;
             }
             action.sa_sigaction = on_signal as *const () as usize;
@@ -146,7 +150,8 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
         sp: register(libc::REG_RSP),
         bp: Some(register(libc::REG_RBP)),
     });
-    delivery.mark = mailbox.wants_mark.swap(false, Ordering::Relaxed).then(poll_state::mark).flatten();
+    delivery.mark =
+        mailbox.wants_mark.swap(false, Ordering::Relaxed).then(poll_state::mark).flatten();
     delivery.fresh = true;
     // SAFETY: as above. The write is volatile because the system calls change it unseen.
     unsafe { ptr::write_volatile(errno, interrupted_errno) };

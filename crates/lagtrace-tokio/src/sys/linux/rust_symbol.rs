@@ -36,7 +36,10 @@ impl Dependencies {
             _ => Origin::User,
         };
         let owners = match function.strip_prefix('<') {
-            Some(qualified) => [leading_crate(qualified), qualified.rsplit_once(" as ").and_then(|(_, path)| leading_crate(path))],
+            Some(qualified) => [
+                leading_crate(qualified),
+                qualified.rsplit_once(" as ").and_then(|(_, path)| leading_crate(path)),
+            ],
             None => [leading_crate(function), None],
         };
         owners.into_iter().flatten().map(of_crate).min().unwrap_or(Origin::Runtime)
@@ -55,7 +58,8 @@ fn crates_named_in(bytes: &[u8]) -> impl Iterator<Item = String> {
 }
 
 fn leading_crate(path: &str) -> Option<&str> {
-    let path = path.trim_start_matches(['<', '&']).trim_start_matches("mut ").trim_start_matches("dyn ");
+    let path =
+        path.trim_start_matches(['<', '&']).trim_start_matches("mut ").trim_start_matches("dyn ");
     let (name, _) = path.split_once("::")?;
     (name != "__rustc" && name.chars().all(|c| c.is_alphanumeric() || c == '_')).then_some(name)
 }

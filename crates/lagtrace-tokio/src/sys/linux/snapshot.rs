@@ -1,6 +1,9 @@
 //! A copy of a thread's registers and stack, to be unwound later and elsewhere.
 
+use std::sync::atomic::Ordering;
+
 use super::memory;
+use crate::sys::StackBase;
 
 /// A deeper stack loses its outer frames.
 const MAX_STACK_BYTES: usize = 256 << 10;
@@ -15,22 +18,22 @@ pub(super) struct Registers {
 
 pub(super) struct Snapshot {
     pub registers: Registers,
-    /// The frames above this address are outside the runtime, and are left out.
-    stack_base: u64,
+    stack_base: StackBase,
     stack: Box<[u8]>,
     filled: usize,
 }
 
 impl Snapshot {
-    pub fn new(stack_base: u64) -> Self {
+    pub fn new(stack_base: StackBase) -> Self {
         let stack = vec![0; MAX_STACK_BYTES].into();
         Self { registers: Registers::default(), stack_base, stack, filled: 0 }
     }
 
     /// Copies the stack that `registers` describe. May be called from a signal handler.
     pub fn take(&mut self, registers: Registers) {
+        let base = self.stack_base.0.load(Ordering::Relaxed);
         // A stack pointer above the base is on some other stack, such as a coroutine's.
-        let depth = self.stack_base.wrapping_sub(registers.sp).min(MAX_STACK_BYTES as u64);
+        let depth = base.wrapping_sub(registers.sp).min(MAX_STACK_BYTES as u64);
         self.registers = registers;
         self.filled = memory::read(registers.sp, &mut self.stack[..depth as usize]);
     }

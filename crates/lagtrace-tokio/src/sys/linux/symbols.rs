@@ -30,7 +30,10 @@ impl Symbols {
         for &address in addresses {
             frames.extend_from_slice(self.cache.entry(address).or_insert_with(|| {
                 let Some(module) = Module::at(address) else { return Vec::new() };
-                let binary = self.binaries.entry(module.path.clone()).or_insert_with(|| Binary::open(&module));
+                let binary = self
+                    .binaries
+                    .entry(module.path.clone())
+                    .or_insert_with(|| Binary::open(&module));
                 binary.frames(&module, address - module.bias)
             }));
         }
@@ -78,7 +81,8 @@ impl Binary {
         let mut found = self.loader.as_ref()?.find_frames(address).ok()?;
         let mut frames = Vec::new();
         while let Some(frame) = found.next().ok()? {
-            let place = frame.location.and_then(|at| Some(Site::at(at.file?, at.line.unwrap_or(0))));
+            let place =
+                frame.location.and_then(|at| Some(Site::at(at.file?, at.line.unwrap_or(0))));
             // Bare line tables call the body of each `async fn` "{async_fn#0}", which tells nothing.
             let function = frame.function.as_ref().and_then(|function| function.demangle().ok());
             let function = function.filter(|name| !name.starts_with('{')).unwrap_or_default();
@@ -95,9 +99,10 @@ impl Binary {
             _ if module.path.is_some() && is_system => Origin::Runtime,
             _ if module.path.is_some() => Origin::Library,
             (Some(file), _) => origin::of_file(file),
-            (None, Some(function)) => {
-                self.dependencies.get_or_insert_with(|| Dependencies::of(module)).origin_of(function)
-            }
+            (None, Some(function)) => self
+                .dependencies
+                .get_or_insert_with(|| Dependencies::of(module))
+                .origin_of(function),
             (None, None) => Origin::Runtime,
         }
     }

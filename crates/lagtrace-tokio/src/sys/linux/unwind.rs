@@ -49,8 +49,10 @@ impl Unwinder {
     fn caller(&mut self, snapshot: &Snapshot, frame: Cursor) -> Option<Cursor> {
         let mut registers = frame.registers;
         let mut read_stack = |address| snapshot.word(address).ok_or(());
-        let address =
-            self.tables.unwind_frame(frame.address, &mut registers, &mut self.cache, &mut read_stack).ok()??;
+        let address = self
+            .tables
+            .unwind_frame(frame.address, &mut registers, &mut self.cache, &mut read_stack)
+            .ok()??;
         (registers.sp() > frame.registers.sp() && self.load_tables(address))
             .then_some(Cursor { address: FrameAddress::from_return_address(address)?, registers })
     }
@@ -65,7 +67,9 @@ impl Unwinder {
         let by_prologue = frame_size(frame.address.address()).map(|size| sp + size);
         by_prologue.into_iter().chain((sp..sp + SEARCH_BYTES).step_by(8)).find_map(|bp| {
             // The return address lies just above what a frame pointer points at.
-            snapshot.word(bp + 8).filter(|&address| self.is_known_code(address) || Some(bp) == by_prologue)?;
+            snapshot
+                .word(bp + 8)
+                .filter(|&address| self.is_known_code(address) || Some(bp) == by_prologue)?;
             let mut guess = frame;
             guess.registers.set_bp(bp);
             let caller = self.caller(snapshot, guess)?;
@@ -84,9 +88,16 @@ impl Unwinder {
             return true;
         }
         let Some(module) = Module::at(address) else { return false };
-        let Some(code) = module.segment_at(address).filter(|segment| segment.executable) else { return false };
+        let Some(code) = module.segment_at(address).filter(|segment| segment.executable) else {
+            return false;
+        };
         let sections = unwind_sections(&module).unwrap_or_default();
-        self.tables.add_module(framehop::Module::new(String::new(), code.addresses.clone(), module.bias, sections));
+        self.tables.add_module(framehop::Module::new(
+            String::new(),
+            code.addresses.clone(),
+            module.bias,
+            sections,
+        ));
         self.code.push(code.addresses.clone());
         true
     }
@@ -96,7 +107,9 @@ impl Unwinder {
 fn unwind_sections(module: &Module) -> Option<ExplicitModuleSectionInfo<Vec<u8>>> {
     const RELATIVE_I32: u8 = 0x1b;
     let header = module.eh_frame_hdr.clone()?;
-    let [_version, RELATIVE_I32, _, _, offset @ ..] = memory::read_array::<8>(header.start)? else { return None };
+    let [_version, RELATIVE_I32, _, _, offset @ ..] = memory::read_array::<8>(header.start)? else {
+        return None;
+    };
     let start = (header.start + 4).wrapping_add_signed(i32::from_ne_bytes(offset).into());
     // Only the file knows the section's length. The rest of its segment does no harm.
     let frames = start..module.segment_at(start)?.addresses.end;
@@ -124,7 +137,9 @@ fn frame_size(address: u64) -> Option<u64> {
             [0x50..=0x57, after @ ..] | [0x41, 0x50..=0x57, after @ ..] => (8, after),
             // sub rsp, with a short or a long operand
             [0x48, 0x83, 0xec, bytes, after @ ..] => (u64::from(*bytes), after),
-            [0x48, 0x81, 0xec, a, b, c, d, after @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]).into(), after),
+            [0x48, 0x81, 0xec, a, b, c, d, after @ ..] => {
+                (u32::from_le_bytes([*a, *b, *c, *d]).into(), after)
+            }
             _ => return Some(size),
         };
         (rest, size) = (after, size + bytes);
