@@ -1,5 +1,6 @@
 //! The `lagtrace` command: arguments, child processes and printing.
 
+mod bench;
 mod child;
 mod commands;
 mod node;

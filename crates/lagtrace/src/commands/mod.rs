@@ -18,6 +18,7 @@ pub enum Command {
     Report(report::Args),
     Flamegraph(flamegraph::Args),
     Export(export::Args),
+    Bench(crate::bench::Args),
     Completions(completions::Args),
 }
 
@@ -30,6 +31,7 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Flamegraph(args) => flamegraph::run(args),
             Self::Export(args) => export::run(args),
+            Self::Bench(args) => crate::bench::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }

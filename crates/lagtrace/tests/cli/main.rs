@@ -1,4 +1,5 @@
 //! Tests the `lagtrace` binary as users call it, one module for each topic.
 
+mod bench;
 mod report;
 mod support;
