@@ -2,7 +2,7 @@
 
 const { once } = require('events');
 const net = require('net');
-const { attempt, closed, listening, steps, text } = require('./helpers.cjs');
+const { attempt, closed, listening, steps, text } = require('./library-helpers.cjs');
 
 const record = (socket) => {
   const events = [];
@@ -50,7 +50,8 @@ steps({
       {},
       async (socket) => {
         let waits = 0;
-        for (let i = 0; i < 40; i++) if (!socket.write(Buffer.alloc(1 << 20, 'é'))) waits += (await once(socket, 'drain'), 1);
+        for (let i = 0; i < 40; i++)
+          if (!socket.write(Buffer.alloc(1 << 20, 'é'))) waits += (await once(socket, 'drain'), 1);
         socket.end(() => console.log('waited', waits > 0));
       },
       async (connect) => {
@@ -73,11 +74,15 @@ steps({
       },
     ),
   timeout: () =>
-    withServer({}, () => {}, async (connect) => {
-      const socket = connect();
-      socket.once('connect', () => socket.setTimeout(10, () => socket.end().write('too late')));
-      console.log((await record(socket)).sort());
-    }),
+    withServer(
+      {},
+      () => {},
+      async (connect) => {
+        const socket = connect();
+        socket.once('connect', () => socket.setTimeout(10, () => socket.end().write('too late')));
+        console.log((await record(socket)).sort());
+      },
+    ),
   async failures() {
     const server = net.createServer();
     const port = await listening(server);

@@ -27,7 +27,8 @@ exports.steps = async (steps) => {
 
 exports.closed = (emitter) => new Promise((resolve) => emitter.once('close', resolve));
 
-exports.listening = (server) => new Promise((resolve) => server.listen(0, '127.0.0.1', () => resolve(server.address().port)));
+exports.listening = (server) =>
+  new Promise((resolve) => server.listen(0, '127.0.0.1', () => resolve(server.address().port)));
 
 exports.text = async (stream) => {
   const chunks = [];

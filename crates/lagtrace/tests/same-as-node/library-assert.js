@@ -2,7 +2,7 @@
 
 const assert = require('assert');
 const { isDeepStrictEqual } = require('util');
-const { attempt, steps } = require('./helpers.cjs');
+const { attempt, steps } = require('./library-helpers.cjs');
 
 const symbol = Symbol('s');
 const ring = (value) => {

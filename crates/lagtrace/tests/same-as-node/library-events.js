@@ -1,7 +1,7 @@
 'use strict';
 
 const EventEmitter = require('events');
-const { attempt, steps } = require('./helpers.cjs');
+const { attempt, steps } = require('./library-helpers.cjs');
 
 const says = (word) => Object.defineProperty((...args) => console.log(word, ...args), 'name', { value: word });
 
@@ -9,15 +9,21 @@ steps({
   order() {
     const emitter = new EventEmitter();
     const last = says('last');
-    emitter.on('removeListener', (name, listener) => console.log('removed', name, listener.listener ?? listener)).on('newListener', says('added'));
+    emitter
+      .on('removeListener', (name, listener) => console.log('removed', name, listener.listener ?? listener))
+      .on('newListener', says('added'));
     emitter.once('a', says('once')).prependListener('a', says('first')).on('a', last);
-    emitter.prependOnceListener('a', function remover() { this.off('a', last); });
+    emitter.prependOnceListener('a', function remover() {
+      this.off('a', last);
+    });
     console.log(emitter.listeners('a'), emitter.eventNames(), emitter.listenerCount('a', last));
     console.log(emitter.emit('a', 1, 2), emitter.emit('a'), emitter.emit('b'), emitter.emit('toString'));
     console.log(emitter.removeAllListeners().eventNames());
   },
   inheritance() {
-    function Old() { EventEmitter.call(this); }
+    function Old() {
+      EventEmitter.call(this);
+    }
     Old.prototype = new EventEmitter();
     const mixed = Object.assign({}, EventEmitter.prototype);
     console.log(new Old().on('a', says('old')).emit('a'), new Old().emit('a'), mixed.on('a', says('mixed')).emit('a'));
@@ -45,11 +51,18 @@ steps({
   async once() {
     const emitter = new EventEmitter();
     const controller = new AbortController();
-    const waits = [EventEmitter.once(emitter, 'a'), EventEmitter.once(emitter, 'b', { signal: controller.signal }), EventEmitter.once(emitter, 'c')];
+    const waits = [
+      EventEmitter.once(emitter, 'a'),
+      EventEmitter.once(emitter, 'b', { signal: controller.signal }),
+      EventEmitter.once(emitter, 'c'),
+    ];
     emitter.emit('a', 1, 2);
     controller.abort();
     emitter.emit('error', { code: 'FAILED' });
-    console.log((await Promise.allSettled(waits)).map(({ value, reason }) => value ?? reason.code), emitter.eventNames());
+    console.log(
+      (await Promise.allSettled(waits)).map(({ value, reason }) => value ?? reason.code),
+      emitter.eventNames(),
+    );
   },
   async on() {
     const emitter = new EventEmitter();

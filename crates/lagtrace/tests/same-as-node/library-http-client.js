@@ -3,12 +3,15 @@
 const { once } = require('events');
 const http = require('http');
 const net = require('net');
-const { attempt, closed, listening, steps, text } = require('./helpers.cjs');
+const { attempt, closed, listening, steps, text } = require('./library-helpers.cjs');
 
 let connections = 0;
 const server = http.createServer((request, response) => {
   if (request.url === '/silent') return;
-  response.setHeader('Seen', JSON.stringify([request.method, request.url, request.rawHeaders.join().replace(/:\d+/, '')]));
+  response.setHeader(
+    'Seen',
+    JSON.stringify([request.method, request.url, request.rawHeaders.join().replace(/:\d+/, '')]),
+  );
   request.pipe(response);
 });
 server.on('connection', () => connections++);
@@ -17,7 +20,13 @@ let origin;
 async function show(request) {
   const [response] = await once(request, 'response');
   const body = await text(response);
-  console.log(response.statusCode, response.statusMessage, response.headers.seen, body.length > 50 ? body.length : body, request.reusedSocket);
+  console.log(
+    response.statusCode,
+    response.statusMessage,
+    response.headers.seen,
+    body.length > 50 ? body.length : body,
+    request.reusedSocket,
+  );
   await new Promise(setImmediate);
 }
 
@@ -25,10 +34,17 @@ async function against(reply) {
   const canned = net.createServer((socket) => socket.once('data', () => socket.end(reply)));
   const request = http.get({ host: '127.0.0.1', port: await listening(canned) });
   const events = [];
-  request.on('error', (error) => events.push(`error ${error.code}`)).on('information', ({ statusCode }) => events.push(statusCode));
+  request
+    .on('error', (error) => events.push(`error ${error.code}`))
+    .on('information', ({ statusCode }) => events.push(statusCode));
   await Promise.all([
     closed(request),
-    once(request, 'response').then(([response]) => text(response)).then((body) => events.push(body), (error) => events.push(error.code)),
+    once(request, 'response')
+      .then(([response]) => text(response))
+      .then(
+        (body) => events.push(body),
+        (error) => events.push(error.code),
+      ),
   ]);
   console.log(events);
   await closed(canned.close());
@@ -50,7 +66,8 @@ steps({
   },
   async queueing() {
     const agent = new http.Agent({ maxSockets: 1, keepAlive: true });
-    const ask = (body) => once(http.request(origin, { agent, method: 'POST' }).end(body), 'response').then(([response]) => text(response));
+    const ask = (body) =>
+      once(http.request(origin, { agent, method: 'POST' }).end(body), 'response').then(([response]) => text(response));
     console.log(await Promise.all(['a', 'b', 'c'].map(ask)), connections);
     agent.destroy();
   },

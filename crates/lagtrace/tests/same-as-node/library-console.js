@@ -9,7 +9,21 @@ class Named {
 }
 const cycle = {};
 cycle.self = cycle;
-const values = ['12px', '', 1.5, -0, 7n, null, undefined, Symbol('s'), [1, [2, [3]]], { a: { b: 1 } }, new Named(), new Date(0), Buffer.from('a')];
+const values = [
+  '12px',
+  '',
+  1.5,
+  -0,
+  7n,
+  null,
+  undefined,
+  Symbol('s'),
+  [1, [2, [3]]],
+  { a: { b: 1 } },
+  new Named(),
+  new Date(0),
+  Buffer.from('a'),
+];
 for (const specifier of 'sdifOc') for (const value of values) console.log(specifier, format(`<%${specifier}>`, value));
 console.log('%j %j %j', { a: 1 }, undefined, cycle);
 console.log('%s %s', 'one');
@@ -29,7 +43,7 @@ console.count('a');
 console.count();
 console.countReset();
 console.count();
-console.dir({ a: { b: {} , c: { d: 1 } } }, { depth: 0 });
+console.dir({ a: { b: {}, c: { d: 1 } } }, { depth: 0 });
 console.dir('text');
 console.table([{ a: 1, b: 'é' }, { b: { x: 1, y: 2, z: 3 }, c: [1, 2, 3, 4] }, 5]);
 console.table({ first: { a: 1, b: 2 }, second: { b: '漢' } }, ['b']);
@@ -49,4 +63,7 @@ own.assert(true, 'silent');
 own.time('t');
 own.timeLog('t', 'extra');
 own.timeEnd('t');
-console.log(lines.map((line) => line.replace(/[\d.]+m?s\b/, 'TIME')), own instanceof console.Console);
+console.log(
+  lines.map((line) => line.replace(/[\d.]+m?s\b/, 'TIME')),
+  own instanceof console.Console,
+);

@@ -4,7 +4,7 @@
 const { once } = require('events');
 const http = require('http');
 const net = require('net');
-const { attempt, closed, exchange, listening, steps, text } = require('./helpers.cjs');
+const { attempt, closed, exchange, listening, steps, text } = require('./library-helpers.cjs');
 
 const routes = {
   '/': (_, response) => response.end('héllo'),
@@ -36,7 +36,9 @@ const routes = {
     );
   },
 };
-const server = http.createServer({ connectionsCheckingInterval: 20 }, (request, response) => routes[request.url]?.(request, response));
+const server = http.createServer({ connectionsCheckingInterval: 20 }, (request, response) =>
+  routes[request.url]?.(request, response),
+);
 let port;
 const head = (line, ...fields) => `${[`${line} HTTP/1.1`, 'Host: h', ...fields].join('\r\n')}\r\n\r\n`;
 const last = (line, ...fields) => head(line, 'Connection: close', ...fields);
@@ -56,8 +58,25 @@ steps({
     await show(head('POST /', 'Content-Length: 200000'), 'x'.repeat(200_000), last('GET /'));
   },
   async bodies() {
-    await show(last('POST /echo', 'Content-Length: 5', 'Cookie: a', 'Cookie: b', 'X: 1', 'x: \xe9', 'Age: 1', 'Age: 2', 'Empty:'), 'he', 'llo');
-    await show(last('PUT /echo', 'Transfer-Encoding: chunked'), ...'2;x=y\r\nhe\r\nA\r\nllo, world\r\n0\r\nSum: 1\r\n\r\n');
+    await show(
+      last(
+        'POST /echo',
+        'Content-Length: 5',
+        'Cookie: a',
+        'Cookie: b',
+        'X: 1',
+        'x: \xe9',
+        'Age: 1',
+        'Age: 2',
+        'Empty:',
+      ),
+      'he',
+      'llo',
+    );
+    await show(
+      last('PUT /echo', 'Transfer-Encoding: chunked'),
+      ...'2;x=y\r\nhe\r\nA\r\nllo, world\r\n0\r\nSum: 1\r\n\r\n',
+    );
     await show(last('POST /echo', 'Content-Length: 2', 'Expect: 100-continue'), 'hi');
     await show(last('GET /', 'Expect: wonders'));
   },
@@ -69,7 +88,8 @@ steps({
     await show(head('BREW /'));
     await show(head('GET /', 'Bad Name: 1'));
     await show(head('GET /', `Long: ${'x'.repeat(20_000)}`));
-    for (const length of ['-1', '+1', '1x', '9'.repeat(30)]) await show(head('POST /echo', `Content-Length: ${length}`));
+    for (const length of ['-1', '+1', '1x', '9'.repeat(30)])
+      await show(head('POST /echo', `Content-Length: ${length}`));
     await show(head('POST /echo', 'Content-Length: 1', 'Content-Length: 2'));
     await show(head('POST /echo', 'Content-Length: 1', 'Transfer-Encoding: chunked'));
     await show(head('POST /echo', 'Transfer-Encoding: chunked'), 'zz\r\n');
@@ -83,7 +103,8 @@ steps({
       socket.write(request);
       const [incoming, response] = await once(server, 'request');
       const events = [];
-      for (const name of ['aborted', 'error', 'close']) incoming.on(name, (error) => events.push(`${name} ${error?.code}`));
+      for (const name of ['aborted', 'error', 'close'])
+        incoming.on(name, (error) => events.push(`${name} ${error?.code}`));
       socket.destroy();
       await Promise.all([closed(incoming), closed(response)]);
       response.end('too late');

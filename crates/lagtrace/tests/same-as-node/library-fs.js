@@ -3,7 +3,7 @@
 const fs = require('fs');
 const os = require('os');
 const { promisify } = require('util');
-const { attempt, closed, steps, text } = require('./helpers.cjs');
+const { attempt, closed, steps, text } = require('./library-helpers.cjs');
 
 const home = fs.mkdtempSync(`${os.tmpdir()}/lagtrace-fs-`);
 process.on('exit', () => fs.rmSync(home, { recursive: true }));
