@@ -2,4 +2,5 @@
 
 mod bench;
 mod report;
+mod run_library;
 mod support;
