@@ -46,8 +46,10 @@ impl Server {
         line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
     }
 
-    fn descriptors(&self) -> usize {
-        std::fs::read_dir(format!("/proc/{}/fd", self.child.id())).unwrap().count()
+    fn sockets(&self) -> usize {
+        let descriptors = std::fs::read_dir(format!("/proc/{}/fd", self.child.id())).unwrap();
+        let targets = descriptors.filter_map(|entry| std::fs::read_link(entry.ok()?.path()).ok());
+        targets.filter(|target| target.to_string_lossy().starts_with("socket:")).count()
     }
 }
 
@@ -169,7 +171,7 @@ fn damaged_and_dropped_requests_leave_nothing_behind() {
     scratch.write("app.js", PATIENT_SERVER);
     let server = Server::start(&scratch, "app.js");
     server.get("/");
-    let (heap, descriptors) = (server.heap_mb(), server.descriptors());
+    let (heap, sockets) = (server.heap_mb(), server.sockets());
 
     let good = b"POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n\
                  PUT /never HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\nhi";
@@ -186,7 +188,7 @@ fn damaged_and_dropped_requests_leave_nothing_behind() {
         }
     }
     server.get("/");
-    wait_for("the sockets to be closed", || (server.descriptors() <= descriptors).then_some(()));
+    wait_for("the sockets to be closed", || (server.sockets() <= sockets).then_some(()));
     // Cycles wait for a collection, which comes every few megabytes.
     assert!(server.heap_mb() <= heap + 8, "{heap} MB became {}", server.heap_mb());
 }
