@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::io::BufReader;
+use std::path::PathBuf;
 
 use lagtrace_format::{Folder, Names};
 use serde::{Deserialize, Serialize};
@@ -39,38 +40,52 @@ pub struct Keeper {
     names: Option<Names>,
     /// Made when the trace first grows too large.
     analyzer: Option<Analyzer<'static>>,
+    /// On the monotonic clock.
+    digested_until: u64,
+    /// Segments that can go as soon as a digest of them is on disk.
+    spent: Vec<PathBuf>,
 }
 
 impl Keeper {
     /// `names` are those that the digest is read into.
     pub fn new(folder: Folder, names: Names) -> Self {
-        Self { folder, names: Some(names), analyzer: None }
+        Self { folder, names: Some(names), analyzer: None, digested_until: 0, spent: Vec::new() }
     }
 
     /// Once the trace fills three quarters of its cap, digests and drops its oldest segments until
     /// it fills about half. `now` is the time on the monotonic clock.
-    pub fn tidy(&mut self, now: u64) -> Result<(), Error> {
-        let cap = self.folder.max_bytes();
-        if self.folder.bytes() <= cap / 4 * 3 {
-            return Ok(());
+    ///
+    /// Gives the bytes that the trace may grow by before there is more to do.
+    pub fn tidy(&mut self, now: u64) -> Result<u64, Error> {
+        let (cap, bytes) = (self.folder.max_bytes(), self.folder.bytes());
+        if let Some(room) = (cap / 4 * 3).checked_sub(bytes) {
+            return Ok(room);
         }
+        let until = self.folder.time_that_frees(bytes - cap / 2).unwrap_or(0);
+        let until = until.min(now.saturating_sub(MIN_AGE));
+        if until > self.digested_until {
+            self.digest(until)?;
+        }
+        Ok(0)
+    }
+
+    fn digest(&mut self, until: u64) -> Result<(), Error> {
         let analyzer = match &mut self.analyzer {
             Some(analyzer) => analyzer,
             empty => {
-                let options =
-                    Options { names: self.names.take().unwrap_or_default(), ..Options::default() };
+                let names = self.names.take().unwrap_or_default();
+                let options = Options { names, ..Options::default() };
                 empty.insert(Analyzer::open(self.folder.clone(), options)?)
             }
         };
-        let Some(until) = self.folder.time_that_frees_down_to(cap / 2) else { return Ok(()) };
-        let until = until.min(now.saturating_sub(MIN_AGE));
         analyzer.follow_until(until)?;
-        let digest = serde_json::to_vec(&analyzer.digest()).expect("a profile has only text keys");
+        self.digested_until = until;
+        let (digest, spent) = analyzer.digest(until);
+        self.spent.extend(spent);
+        let digest = serde_json::to_vec(&digest).expect("a profile has only text keys");
         self.folder.keep(FILE_NAME, &digest)?;
-        for segment in analyzer.take_spent_segments(until) {
-            // A recorder that saw the trace overflow may have dropped it already.
-            let _ = std::fs::remove_file(segment);
-        }
+        // A recorder that saw the trace overflow may have dropped some already.
+        self.spent.drain(..).for_each(|segment| _ = std::fs::remove_file(segment));
         Ok(())
     }
 }

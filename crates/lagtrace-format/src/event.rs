@@ -137,8 +137,8 @@ pub enum Event {
     Caveat(TextId),
     /// The process still exists.
     Alive,
-    /// Made by the reader: the events before this one are missing. The loop is in this phase.
-    Gap(Phase),
+    /// Made by the reader: events are missing from here on. Those after them begin in this phase.
+    Gap(Option<Phase>),
 }
 
 /// An event with its time.

@@ -268,12 +268,17 @@ impl Folder {
         let describe = |segment: &SegmentFile| {
             let path = self.path_of(segment);
             let metadata = path.metadata().ok()?;
-            Some((metadata.modified().ok()?, metadata.len().next_multiple_of(4096), path))
+            Some((metadata.modified().ok()?, disk_bytes(&metadata), path))
         };
         let mut segments: Vec<_> = self.segments().iter().flatten().filter_map(describe).collect();
         segments.sort();
         segments
     }
+}
+
+/// Files take whole blocks.
+pub(crate) fn disk_bytes(file: &fs::Metadata) -> u64 {
+    file.len().next_multiple_of(4096)
 }
 
 fn manifest_text(max_bytes: u64) -> String {

@@ -268,7 +268,7 @@ impl Recorder {
         self.with(|tape| tape.writer.write(finished, event));
     }
 
-    /// Ends the recording. Call it before an exit that runs no destructors.
+    /// Ends the recording. The process's exit does so too.
     pub fn finish(&self) {
         self.0.finish();
     }

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use lagtrace_format::{Event, segments_started};
@@ -59,12 +59,23 @@ fn watched() -> Option<MutexGuard<'static, Vec<Arc<Watched>>>> {
 }
 
 pub(crate) fn watch(notes: &Notes) {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| sys::at_exit(finish_all));
     if let Some(mut all) = watched()
         && (!all.is_empty() || sys::spawn_without_signals("lagtrace", run).is_ok())
     {
         all.push(Arc::new(Watched { notes: notes.clone(), sampler: Mutex::new(None) }));
     } else {
         notes.caveat("No stacks were sampled, because the watchdog thread could not be started.");
+    }
+}
+
+/// An exit runs no destructors, but it is an orderly end all the same.
+extern "C" fn finish_all() {
+    for Watched { notes, .. } in watched().map(|all| all.clone()).iter().flatten().map(Arc::as_ref)
+    {
+        settle(notes, sys::monotonic());
+        notes.finish();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
@@ -19,7 +19,9 @@ use crate::{complain, units};
 
 const NOTHING_RECORDED: &str = "nothing was recorded: no Node process started, \
      and no program that uses lagtrace-tokio or lagtrace-loop";
-const TIDY_INTERVAL: Duration = Duration::from_millis(200);
+/// No recorder writes faster, which says how long the size cap can go without a look.
+const MAX_BYTES_PER_MILLISECOND: u64 = 100_000;
+const TIDY_INTERVAL_MS: (u64, u64) = (50, 2_000);
 
 #[derive(clap::Args)]
 pub struct RecordingArgs {
@@ -61,11 +63,8 @@ impl Recording {
         let supervision = folder.supervise()?;
         let (stop, stopped) = mpsc::channel();
         let kept = folder.clone();
-        let thread = lagtrace_recorder::spawn_without_signals("lagtrace-cap", move || {
-            let is_running =
-                || stopped.recv_timeout(TIDY_INTERVAL) == Err(RecvTimeoutError::Timeout);
-            keep_cap(&kept, is_running);
-        })?;
+        let keep = move || keep_cap(kept, &stopped);
+        let thread = lagtrace_recorder::spawn_without_signals("lagtrace-cap", keep)?;
         Ok(Self { folder, name, quiet: args.quiet, supervision, keeper: (stop, thread) })
     }
 
@@ -120,13 +119,20 @@ impl Recording {
     }
 }
 
-fn keep_cap(folder: &Folder, mut is_running: impl FnMut() -> bool) {
-    let mut keeper = Keeper::new(folder.clone(), names_for(folder));
-    // A trace that was deleted, or a disk that is full, is reported when the recording ends.
-    while is_running() {
-        let _ = keeper.tidy(lagtrace_recorder::monotonic());
+fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
+    let mut room = folder.max_bytes() / 2;
+    let names = names_for(&folder);
+    let mut keeper = Keeper::new(folder, names);
+    loop {
+        let pause =
+            (room / MAX_BYTES_PER_MILLISECOND).clamp(TIDY_INTERVAL_MS.0, TIDY_INTERVAL_MS.1);
+        let woken = stopped.recv_timeout(Duration::from_millis(pause));
+        // A trace that was deleted, or a disk that is full, is reported when the recording ends.
+        room = keeper.tidy(lagtrace_recorder::monotonic()).unwrap_or(u64::MAX);
+        if woken != Err(RecvTimeoutError::Timeout) {
+            return;
+        }
     }
-    let _ = keeper.tidy(lagtrace_recorder::monotonic());
 }
 
 /// `20270102-114500.lagtrace`, in UTC, with a number if that is taken.

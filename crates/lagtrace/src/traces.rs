@@ -115,7 +115,13 @@ impl Traces {
         let mut merged = Profile::default();
         for (done, folder) in self.folders.iter().enumerate() {
             let (from, names) = (from.unwrap_or(0), names_for(folder));
-            let options = Options { threshold: *threshold, from, to: *to, names };
+            let options = Options {
+                threshold: *threshold,
+                from,
+                to: *to,
+                now: Some(lagtrace_recorder::monotonic()),
+                names,
+            };
             let is_observed = observer.is_some();
             let mut in_scope = |mut slice: lagtrace_analysis::Slice, names: &Names| {
                 slice.loop_index += merged.loops.len();

@@ -1,6 +1,6 @@
 //! Streams a trace into a profile.
 //!
-//! The [`Analyzer`] hands each loop's records to its `Tracker`. That cuts the loop's time into
+//! A `Sweep` hands each loop's records to its `Tracker`. That cuts the loop's time into
 //! pieces, each owned by a node of the `Tree`, and appends them to a `History`. Stalls and blame
 //! are then two questions to that history: who held the loop between these two moments?
 
@@ -13,8 +13,10 @@ mod oversleep;
 mod pool;
 mod stall_log;
 mod stalls;
+mod sweep;
 mod tracker;
 mod tree;
+mod usage;
 
 use lagtrace_format::Names;
 
@@ -30,17 +32,20 @@ pub const DEFAULT_THRESHOLD: u64 = 50 * MILLISECOND;
 pub struct Options {
     /// A stall is longer than this.
     pub threshold: u64,
-    /// Leaves out what ended before this moment. With a value above 0 the digest is left out too.
+    /// Leaves out what ended before this moment. Of the digest, a narrowed analysis keeps only the
+    /// stalls and delays.
     pub from: u64,
     /// Stops at this moment.
     pub to: Option<u64>,
+    /// The time on the monotonic clock. A trace that is still being written is read up to it.
+    pub now: Option<u64>,
     /// The names to read into, which may [rename](Names::renaming) sites.
     pub names: Names,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { threshold: DEFAULT_THRESHOLD, from: 0, to: None, names: Names::default() }
+        Self { threshold: DEFAULT_THRESHOLD, from: 0, to: None, now: None, names: Names::default() }
     }
 }
 

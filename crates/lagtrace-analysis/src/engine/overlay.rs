@@ -56,25 +56,24 @@ pub struct Overlay {
     spans_left_out: usize,
     sample: Option<Sample>,
     paused_until: u64,
+    /// Known as soon as it is marked.
+    last_pause: (u64, u64),
     /// Whether anything above could change who holds the loop.
     pub is_active: bool,
-    /// Running totals.
+    /// Time that samples showed to be a self-refilling queue, for the caller to take.
     pub churning: u64,
-    pub paused: u64,
 }
 
 impl Overlay {
     /// Says whether the marks have to be [replayed](Self::replay) now, to bound their memory.
     #[inline]
     pub fn mark(&mut self, at: u64, mark: Mark) -> bool {
+        if let Mark::Paused { until } = mark {
+            self.last_pause = (at, until);
+        }
         self.marks.push((at, mark));
         self.is_active = true;
         self.marks.len() >= MAX_HELD_MARKS
-    }
-
-    /// Its totals alone.
-    pub fn emptied(&self) -> Self {
-        Self { churning: self.churning, paused: self.paused, ..Self::default() }
     }
 
     /// A sample says nothing of the next callback.
@@ -97,12 +96,10 @@ impl Overlay {
         Some(largest_first(lines)[0].0)
     }
 
-    /// The pauses among the held marks.
-    pub fn held_pauses(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.marks.iter().filter_map(|&(at, mark)| match mark {
-            Mark::Paused { until } => Some((at, until)),
-            _ => None,
-        })
+    /// How much of a stretch that ends now the process's last pause took.
+    pub fn paused_between(&self, from: u64, to: u64) -> u64 {
+        let (start, end) = self.last_pause;
+        end.min(to).saturating_sub(start.max(from))
     }
 
     /// Cuts a stretch at the marks, and gives each piece with its holder to `emit`.
@@ -160,7 +157,6 @@ impl Overlay {
 
         let key = tree[stretch.account].key;
         if now < self.paused_until || now >= stretch.descheduled_from {
-            self.paused += if now < self.paused_until { until - now } else { 0 };
             let descheduled = tree.siteless(key, kind::DESCHEDULED, names);
             return (tree[descheduled].root, until);
         }

@@ -8,16 +8,43 @@ use lagtrace_format::{Names, kind};
 use super::Context;
 use super::history::largest_first;
 use super::tracker::Tracker;
-use super::tree::Label;
+use super::tree::{Label, NodeId, Role};
 use crate::MILLISECOND;
 
 /// Timers tick in milliseconds and waking takes a moment. Up to this much is the loop's own.
-pub const NORMAL_OVERSLEEP: u64 = 3 * MILLISECOND;
+const NORMAL_OVERSLEEP: u64 = 3 * MILLISECOND;
+
+/// Collects the stretches of waiting in which a victim was ready.
+#[derive(Default)]
+pub struct Oversleep {
+    last_long_wait: (u64, u64),
+    stretches: Vec<(u64, u64)>,
+}
+
+impl Oversleep {
+    #[inline]
+    pub fn note_wait(&mut self, start: u64, end: u64) {
+        if end - start > NORMAL_OVERSLEEP {
+            self.last_long_wait = (start, end);
+        }
+    }
+
+    #[inline]
+    pub fn note_victim(&mut self, ready: u64) {
+        let (start, end) = self.last_long_wait;
+        if ready.max(start) + NORMAL_OVERSLEEP < end {
+            match self.stretches.last_mut() {
+                Some((from, to)) if *to == end => *from = ready.min(*from),
+                _ => self.stretches.push((ready, end)),
+            }
+        }
+    }
+}
 
 /// Rewrites the history of the loop at `index`. All loops must have been read as far as that one.
 pub fn explain(trackers: &mut [Tracker], index: usize, context: &mut Context, names: &mut Names) {
     let waiting = trackers[index].waiting;
-    for (from, to) in std::mem::take(&mut trackers[index].overslept) {
+    for (from, to) in std::mem::take(&mut trackers[index].oversleep.stretches) {
         let asleep: Vec<_> = (trackers[index].ledger.history.between(from, to))
             .filter(|&(start, end, node)| node == waiting && end - start > NORMAL_OVERSLEEP)
             .collect();
@@ -57,8 +84,12 @@ fn busiest_peer(
         let tree = &context.tree;
         let pieces = tracker.ledger.history.between(start, end);
         // What was itself rewritten belongs to another loop, and is counted there.
+        let is_own_work = |node: NodeId| {
+            let account = &tree[tree[node].account];
+            account.key.loop_index as usize == tracker.index() && account.role != Role::Nobody
+        };
         let busy = largest_first(
-            (pieces.filter(|&(_, _, node)| tracker.ran(node, tree)))
+            (pieces.filter(|&(_, _, node)| is_own_work(node)))
                 .map(|(start, end, node)| (tree[node].account, end - start)),
         );
         if busy.iter().map(|(_, time)| time).sum::<u64>() >= (end - start) / 4 {

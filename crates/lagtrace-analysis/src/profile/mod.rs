@@ -278,7 +278,10 @@ impl Profile {
     /// All stalls, listed or not.
     pub fn stall_count(&self) -> u64 {
         let culprits = self.loops.iter().flat_map(|it| &it.culprits);
-        culprits.map(|culprit| culprit.duration.count()).fold(0, u64::saturating_add)
+        culprits
+            .map(|culprit| culprit.duration.count())
+            .fold(0, u64::saturating_add)
+            .max(self.stalls.len() as u64)
     }
 
     /// The stall that did the most to one part of a delay, if it was one.
@@ -311,6 +314,11 @@ impl LoopProfile {
             damaged: false,
             info,
         }
+    }
+
+    /// The same loop with nothing counted.
+    pub(crate) fn emptied(&self) -> Self {
+        Self { status: self.status, ..Self::new(self.info.clone(), self.start) }
     }
 
     /// Time spent in its phases.

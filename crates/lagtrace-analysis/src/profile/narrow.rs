@@ -27,6 +27,12 @@ impl Profile {
         }
     }
 
+    /// Keeps the stalls and delays that ended in `range`.
+    pub(crate) fn narrow_digest(&mut self, range: std::ops::Range<u64>) {
+        self.stalls.retain(|stall| range.contains(&stall.start.saturating_add(stall.duration)));
+        self.delays.retain(|delay| range.contains(&delay.ran));
+    }
+
     /// Drops the stalls and delays of loops that get no new number.
     pub(super) fn renumber_loops(&mut self, new_index: impl Fn(usize) -> Option<usize>) {
         let renumber = |index: &mut usize| new_index(*index).map(|new| *index = new).is_some();

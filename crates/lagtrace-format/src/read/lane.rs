@@ -6,40 +6,56 @@ use std::path::PathBuf;
 use super::Losses;
 use super::segment::{SegmentReader, Stop, Unopened};
 use crate::folder::is_locked;
-use crate::layout::{TICK, state};
-use crate::{Event, Names, Record};
+use crate::layout::state;
+use crate::{Event, Folder, Names, Phase, Record, SegmentFile};
 
-#[derive(Default)]
 pub struct LaneReader {
-    /// Segments not yet opened, with their sequence numbers.
-    queue: VecDeque<(u64, PathBuf)>,
+    folder: Folder,
+    /// The segment that would go on from the events read so far.
+    next: SegmentFile,
+    /// The sequence numbers of the segments that are known but not yet opened.
+    queue: VecDeque<u64>,
     /// The sequence number after the last that was queued.
     next_unseen: u64,
-    /// The sequence number that would go on from the events read so far.
-    next_unbroken: u64,
     current: Option<SegmentReader>,
     /// A record that was decoded but is not yet due.
     held: Option<Record>,
-    /// The last segment read says that another follows.
-    expects_more: bool,
     /// Nothing more has been written, as of the last look.
     pub caught_up: bool,
-    /// Segments read to their end, with the time by which they had ended.
-    pub spent: VecDeque<(u64, PathBuf)>,
+    /// Segments read to their end, with the time of their last record.
+    spent: VecDeque<(u64, PathBuf)>,
     pub losses: Losses,
 }
 
 impl LaneReader {
-    pub fn offer(&mut self, sequence: u64, path: PathBuf) {
+    /// `first` need not exist.
+    pub fn new(folder: Folder, first: SegmentFile) -> Self {
+        let (queue, spent, losses) = Default::default();
+        let (current, held) = (None, None);
+        Self {
+            folder,
+            next: first,
+            queue,
+            next_unseen: 0,
+            current,
+            held,
+            caught_up: false,
+            spent,
+            losses,
+        }
+    }
+
+    pub fn offer(&mut self, sequence: u64) {
         if sequence >= self.next_unseen {
             self.next_unseen = sequence.saturating_add(1);
-            self.queue.push_back((sequence, path));
+            self.queue.push_back(sequence);
         }
     }
 
     /// The time of the next record, if one has been written.
+    #[inline]
     pub fn next_time(&mut self, names: &mut Names) -> Option<u64> {
-        if self.held.is_none() {
+        if self.held.is_none() && !self.caught_up {
             self.read_until(0, names, &mut |_, _| {});
         }
         self.held.map(|record| record.at)
@@ -50,13 +66,9 @@ impl LaneReader {
     }
 
     pub fn has_writer(&self) -> bool {
-        let newest = self.queue.back().map(|(_, path)| path);
-        newest.or(self.current.as_ref().map(|it| &it.path)).is_some_and(|path| is_locked(path))
-    }
-
-    /// The next segment exists, or did once, and the folder has to be listed again to find it.
-    pub fn awaits_segment(&self) -> bool {
-        self.expects_more && self.queue.is_empty() && self.current.is_none()
+        let newest =
+            SegmentFile { sequence: self.next_unseen.saturating_sub(1), ..self.next.clone() };
+        is_locked(&self.folder.path_of(&newest))
     }
 
     /// Visits the records before `limit`.
@@ -73,58 +85,82 @@ impl LaneReader {
             } else if self.held.is_some() || self.caught_up {
                 return;
             } else if let Some(segment) = &mut self.current {
-                let stop = segment.read_until(limit, names, visit);
-                self.caught_up = !self.go_on_after(stop);
-            } else {
-                self.caught_up = !self.open_next();
-            }
-        }
-    }
-
-    fn go_on_after(&mut self, stop: Stop) -> bool {
-        let Some(segment) = &self.current else { return false };
-        let header = segment.header;
-        match stop {
-            Stop::Reached(record) => {
-                self.held = Some(record);
-                return true;
-            }
-            Stop::Drained if header.state == state::FAILED => {
-                self.losses.out_of_room = true;
-                self.losses.dropped_events = header.dropped;
-                return false;
-            }
-            // The writer may be at work, or have died as it began the next segment.
-            Stop::Drained if header.state == 0 => return false,
-            Stop::Drained => self.next_unbroken = self.next_unbroken.saturating_add(1),
-            Stop::Damaged => self.losses.damaged = true,
-            Stop::Gone => {}
-        }
-        self.expects_more = header.state != state::SEALED;
-        self.spent.push_back((segment.time(), segment.path.clone()));
-        self.current = None;
-        true
-    }
-
-    fn open_next(&mut self) -> bool {
-        let Some((sequence, path)) = self.queue.pop_front() else { return false };
-        match SegmentReader::open(path.clone()) {
-            Ok((segment, preamble)) => {
-                if sequence != self.next_unbroken {
-                    let event = Event::Gap(preamble.phase);
-                    self.held = Some(Record { at: preamble.time * TICK, turn: false, event });
+                match segment.read_until(limit, names, visit) {
+                    Stop::Reached(record) => self.held = Some(record),
+                    stop => self.leave_segment(stop),
                 }
-                self.next_unbroken = sequence;
-                self.current = Some(segment);
+            } else {
+                self.open_next();
             }
-            Err(Unopened::Blank) if self.queue.is_empty() => {
-                self.queue.push_front((sequence, path));
-                return false;
-            }
-            Err(Unopened::Gone) => {}
-            Err(_) => self.losses.damaged = true,
         }
-        true
+    }
+
+    fn leave_segment(&mut self, stop: Stop) {
+        // Its writer may be at work.
+        let is_open = |segment: &mut SegmentReader| {
+            matches!(stop, Stop::Drained) && segment.header.state == 0
+        };
+        let Some(segment) = self.current.take_if(|segment| !is_open(segment)) else {
+            return self.caught_up = true;
+        };
+        let header = segment.header;
+        self.spent.push_back((segment.time(), segment.path));
+        self.next.sequence = self.next.sequence.saturating_add(1);
+        if header.state == state::CONTINUED {
+            self.offer(self.next.sequence);
+        }
+        if header.state == state::FAILED {
+            (self.losses.out_of_room, self.losses.dropped_events) = (true, header.dropped);
+        }
+        self.losses.damaged |= matches!(stop, Stop::Damaged);
+        if header.state == state::FAILED || !matches!(stop, Stop::Drained) {
+            self.announce_gap(None);
+        }
+    }
+
+    fn open_next(&mut self) {
+        let Some(sequence) = self.queue.pop_front() else { return self.caught_up = true };
+        let file = SegmentFile { sequence, ..self.next.clone() };
+        match SegmentReader::open(self.folder.path_of(&file)) {
+            Ok((segment, preamble)) => {
+                if file != self.next || self.losses.damaged {
+                    self.announce_gap(Some(preamble.phase));
+                }
+                (self.next, self.current) = (file, Some(segment));
+            }
+            Err(Unopened::Blank) if sequence == 0 && self.queue.is_empty() => {
+                self.queue.push_front(sequence);
+                self.caught_up = true;
+            }
+            // The size cap drops old segments, but never a lane's last.
+            Err(Unopened::Gone) if !self.queue.is_empty() => {}
+            Err(_) => {
+                self.losses.damaged = true;
+                self.announce_gap(None);
+            }
+        }
+    }
+
+    /// A gap begins where the records read so far end.
+    pub fn announce_gap(&mut self, phase_after: Option<Phase>) {
+        let at = self.spent.back().map_or(0, |&(end, _)| end);
+        self.held = Some(Record { at, turn: false, event: Event::Gap(phase_after) });
+    }
+
+    pub fn spent_count(&self) -> usize {
+        self.spent.len()
+    }
+
+    /// See [`LoopReader::take_spent`](super::LoopReader::take_spent).
+    pub fn take_spent(&mut self, time: u64) -> Vec<PathBuf> {
+        let has_ended = self.caught_up && self.held.is_none() && !self.has_writer();
+        if let Some(last) = self.current.take_if(|_| has_ended) {
+            self.spent.push_back((last.time(), last.path));
+        }
+        let early = self.spent.iter().take_while(|(end, _)| *end < time).count();
+        let count =
+            if has_ended && early == self.spent.len() { early } else { early.saturating_sub(1) };
+        self.spent.drain(..count).map(|(_, path)| path).collect()
     }
 }
 

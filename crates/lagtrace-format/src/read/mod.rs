@@ -3,13 +3,13 @@
 mod decode;
 mod lane;
 mod segment;
+mod survey;
 
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
 use crate::folder::is_locked;
-use crate::layout::{TICK, state};
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
@@ -58,65 +58,25 @@ impl Reader {
         self.unreadable = 0;
         self.loops.iter_mut().flat_map(|it| &mut it.lanes).for_each(|lane| lane.caught_up = false);
         for file in self.folder.segments()? {
-            let path = self.folder.path_of(&file);
             if !self.index_of.contains_key(&file.loop_id) {
-                match SegmentReader::open(path.clone()) {
+                match SegmentReader::open(self.folder.path_of(&file)) {
                     Ok((_, preamble)) => {
                         self.index_of.insert(file.loop_id.clone(), self.loops.len());
-                        let lanes = Default::default();
-                        self.loops.push(LoopReader { info: preamble.info, lanes });
+                        self.loops.push(LoopReader::new(&self.folder, &file, preamble.info));
                     }
                     Err(Unopened::NewerVersion(version)) => {
                         return Err(Error::NewerVersion(self.folder.path().to_owned(), version));
                     }
-                    Err(Unopened::Damaged) => self.unreadable += 1,
-                    Err(Unopened::Blank | Unopened::Gone) => {}
+                    Err(Unopened::Blank) if is_locked(&self.folder.path_of(&file)) => {}
+                    Err(Unopened::Blank | Unopened::Damaged) => self.unreadable += 1,
+                    Err(Unopened::Gone) => {}
                 }
             }
             if let Some(&index) = self.index_of.get(&file.loop_id) {
-                self.loops[index].lanes[file.lane as usize].offer(file.sequence, path);
+                self.loops[index].lanes[file.lane as usize].offer(file.sequence);
             }
         }
         Ok(())
-    }
-}
-
-impl Folder {
-    /// Whether a recorder had to stop because it could not write.
-    pub fn ran_out_of_room(&self) -> bool {
-        let segments = self.segments().unwrap_or_default();
-        let mut opened =
-            segments.iter().filter_map(|it| SegmentReader::open(self.path_of(it)).ok());
-        opened.any(|(segment, _)| segment.header.state == state::FAILED)
-    }
-
-    /// A time such that the segments which end before it are all that keeps the trace above `bytes`.
-    pub fn time_that_frees_down_to(&self, bytes: u64) -> Option<u64> {
-        let segments = self.segments().ok()?;
-        let mut ends = Vec::new();
-        for (index, segment) in segments.iter().enumerate() {
-            let path = self.path_of(segment);
-            let Ok(metadata) = path.metadata() else { continue };
-            // A segment ends where the next of its lane begins. The last of an ended lane has no
-            // next, and its own beginning has to do.
-            let is_same_lane =
-                |it: &&SegmentFile| (&it.loop_id, it.lane) == (&segment.loop_id, segment.lane);
-            let next = segments.get(index + 1).filter(is_same_lane);
-            if (next.is_some() || !is_locked(&path))
-                && let Ok((_, preamble)) =
-                    SegmentReader::open(self.path_of(next.unwrap_or(segment)))
-            {
-                ends.push((preamble.time * TICK, metadata.len().next_multiple_of(4096)));
-            }
-        }
-        ends.sort_unstable();
-        let mut total = self.bytes();
-        let dropped = ends.into_iter().take_while(|(_, size)| {
-            let is_needed = total > bytes;
-            total = total.saturating_sub(*size);
-            is_needed
-        });
-        dropped.last().map(|(end, _)| end + TICK)
     }
 }
 
@@ -128,6 +88,16 @@ pub struct LoopReader {
 }
 
 impl LoopReader {
+    /// `found` is the first readable segment of the loop.
+    fn new(folder: &Folder, found: &SegmentFile, info: LoopInfo) -> Self {
+        let first = |lane| SegmentFile { lane, sequence: 0, ..found.clone() };
+        let mut lanes = Lane::ALL.map(|lane| LaneReader::new(folder.clone(), first(lane)));
+        if found.lane != Lane::Main {
+            lanes[Lane::Main as usize].announce_gap(None);
+        }
+        Self { info, lanes }
+    }
+
     /// Visits the records before `limit` that have not been visited yet, in order of time.
     #[inline]
     pub fn read_until(
@@ -162,11 +132,6 @@ impl LoopReader {
         self.lanes[Lane::Main as usize].has_writer()
     }
 
-    /// Whether the loop goes on in a segment that the [`Reader`] has not found.
-    pub fn awaits_segment(&self) -> bool {
-        self.lanes[Lane::Main as usize].awaits_segment()
-    }
-
     /// What was missing from the part read so far.
     pub fn losses(&self) -> Losses {
         let losses = || self.lanes.iter().map(|lane| lane.losses);
@@ -179,15 +144,12 @@ impl LoopReader {
 
     /// How many segments have been read to their end and not [taken](Self::take_spent).
     pub fn spent_count(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.spent.len()).sum()
+        self.lanes.iter().map(LaneReader::spent_count).sum()
     }
 
-    /// Hands over the segments that have been read and hold nothing at or after `time`.
+    /// Hands over the segments that a reader starting at `time` does not need. Each lane keeps one
+    /// from before, which says what the loop was doing then.
     pub fn take_spent(&mut self, time: u64) -> Vec<PathBuf> {
-        let take = |lane: &mut LaneReader| {
-            let count = lane.spent.iter().take_while(|(end, _)| *end < time).count();
-            lane.spent.drain(..count).map(|(_, path)| path).collect::<Vec<_>>()
-        };
-        self.lanes.iter_mut().flat_map(take).collect()
+        self.lanes.iter_mut().flat_map(|lane| lane.take_spent(time)).collect()
     }
 }

@@ -139,7 +139,7 @@ impl Writer {
 
     /// Small enough that dropping one segment loses little of the trace.
     fn segment_bytes(&self) -> usize {
-        (self.folder.max_bytes() / 32).clamp(16 << 10, 4 << 20) as usize
+        (self.folder.max_bytes() / 256).clamp(16 << 10, 4 << 20) as usize
     }
 }
 

@@ -66,6 +66,11 @@ pub fn count_forks() {
     REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
 }
 
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, and libc calls it before it unloads its library.
+    unsafe { libc::atexit(handler) };
+}
+
 /// Starts a thread that never receives a signal meant for the program.
 pub fn spawn_without_signals(
     name: &str,

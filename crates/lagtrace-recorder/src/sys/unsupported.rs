@@ -31,6 +31,8 @@ pub fn forks() -> u32 {
 
 pub fn count_forks() {}
 
+pub fn at_exit(_: extern "C" fn()) {}
+
 /// Starts a thread.
 pub fn spawn_without_signals(
     name: &str,

@@ -25,7 +25,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let arguments = args.script[1..].iter().map(|text| text.to_string_lossy().into_owned());
     let program = Program::find(args.script[0].as_ref(), arguments.collect())?;
     let recording = Recording::start(args.recording)?;
-    let info = LoopInfo { program: program.path().into(), ..LoopInfo::new(Runtime::Builtin, "main") };
+    let info =
+        LoopInfo { program: program.path().into(), ..LoopInfo::new(Runtime::Builtin, "main") };
     let recorder = Recorder::create(recording.folder(), info)?;
     match program.run(recorder, |ending| match ending {
         Ending::NotStarted(cause) => {

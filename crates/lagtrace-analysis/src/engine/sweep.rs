@@ -1,0 +1,184 @@
+//! Moves the trackers of all loops through time together.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use lagtrace_format::{Names, Reader};
+use rustc_hash::FxHashMap;
+
+use super::tracker::Tracker;
+use super::{Context, Options, oversleep};
+use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
+
+/// No loop is read further ahead of the others than this, so blame can cross between them.
+const STEP: u64 = 2 * MILLISECOND;
+/// The pieces of exact history that all loops share.
+const EXACT_PIECES: usize = 256 << 10;
+
+pub struct Sweep<'a> {
+    pub reader: Reader,
+    pub context: Context<'a>,
+    names: Names,
+    /// One for each of the reader's loops.
+    trackers: Vec<Tracker>,
+    /// Whether each was still being recorded before the reader last looked. One that was not has
+    /// written all that it ever will.
+    was_live: Vec<bool>,
+    /// Every loop of the profile, with nothing counted.
+    blanks: Vec<LoopProfile>,
+    /// Where each loop of the digest that has no tracker yet stands among them.
+    digested: FxHashMap<String, usize>,
+}
+
+impl Sweep<'_> {
+    /// `origin` and `known` are the digest's.
+    pub fn new(
+        reader: Reader,
+        origin: Option<u64>,
+        known: &[LoopProfile],
+        options: Options,
+    ) -> Self {
+        let (tree, stalls) = Default::default();
+        let origin = origin.unwrap_or(0);
+        let mut sweep = Self {
+            reader,
+            context: Context { origin, threshold: options.threshold, tree, stalls, observer: None },
+            names: options.names,
+            trackers: Vec::new(),
+            was_live: Vec::new(),
+            blanks: known.iter().map(LoopProfile::emptied).collect(),
+            digested: known.iter().map(|it| it.info.id()).zip(0..).collect(),
+        };
+        sweep.track_new_loops();
+        sweep
+    }
+
+    /// The start of the trace on the monotonic clock.
+    pub fn origin(&self) -> u64 {
+        self.context.origin
+    }
+
+    /// Looks for what a live trace has gained.
+    pub fn refresh(&mut self) -> Result<(), lagtrace_format::Error> {
+        self.reader.refresh()?;
+        for (index, tracker) in self.trackers.iter().enumerate() {
+            self.was_live[index] = tracker.is_running() && self.reader.loops[index].is_live();
+        }
+        self.track_new_loops();
+        Ok(())
+    }
+
+    fn track_new_loops(&mut self) {
+        if self.blanks.is_empty() {
+            self.context.origin =
+                self.reader.loops.iter().map(|it| it.info.started).min().unwrap_or(0);
+        }
+        for reader in &self.reader.loops[self.trackers.len()..] {
+            let index = self.digested.remove(&reader.info.id()).unwrap_or_else(|| {
+                let start = reader.info.started.saturating_sub(self.context.origin);
+                self.blanks.push(LoopProfile::new(reader.info.clone(), start));
+                self.blanks.len() - 1
+            });
+            self.trackers.push(Tracker::new(
+                index,
+                &reader.info,
+                &mut self.context,
+                &mut self.names,
+            ));
+            self.was_live.push(reader.is_live());
+        }
+    }
+
+    /// Tells `on_spent` of each segment that it has read to the end.
+    pub fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {
+        let Self { reader, names, context, trackers, .. } = self;
+        let exact_pieces = (EXACT_PIECES / trackers.len().max(1)).clamp(1 << 10, 16 << 10);
+        let mut queue: BinaryHeap<_> = (reader.loops.iter_mut().enumerate())
+            .filter_map(|(index, reader)| Some(Reverse((reader.next_time(names)?, index))))
+            .collect();
+        let next_before = |queue: &BinaryHeap<Reverse<(u64, usize)>>, limit| {
+            queue.peek().map(|next| next.0).filter(|&(time, _)| time < limit)
+        };
+        let mut stepped = Vec::new();
+        while let Some((first, _)) = next_before(&queue, limit) {
+            let end = limit.min(first + STEP);
+            while let Some((_, index)) = next_before(&queue, end) {
+                queue.pop();
+                let (reader, tracker) = (&mut reader.loops[index], &mut trackers[index]);
+                let spent = reader.spent_count();
+                reader.read_until(
+                    end,
+                    names,
+                    #[inline(always)]
+                    |record, names| tracker.visit(record, context, names),
+                );
+                queue.extend(reader.next_time(names).map(|next| Reverse((next, index))));
+                if reader.spent_count() > spent {
+                    on_spent(reader.spent_count() - spent);
+                }
+                stepped.push(index);
+            }
+            for index in stepped.drain(..) {
+                oversleep::explain(trackers, index, context, names);
+                trackers[index].trim(exact_pieces, &mut context.tree);
+            }
+        }
+    }
+
+    /// Ends the loops that will write no more, and counts the time of the others up to `limit`.
+    pub fn catch_up(&mut self, limit: u64) {
+        for index in 0..self.trackers.len() {
+            let (tracker, reader) = (&mut self.trackers[index], &mut self.reader.loops[index]);
+            if !tracker.is_running() {
+                continue;
+            }
+            let has_more = reader.next_time(&mut self.names).is_some();
+            let losses = reader.losses();
+            if has_more || self.was_live[index] && !losses.out_of_room {
+                if limit < u64::MAX {
+                    tracker.catch_up(limit, &mut self.context, &mut self.names);
+                }
+                continue;
+            }
+            let status = match self.reader.folder().has_ended() {
+                _ if losses.out_of_room => Status::OutOfRoom,
+                true => Status::Finished,
+                false => Status::CutOff,
+            };
+            tracker.finish(status, true, &mut self.context, &mut self.names);
+        }
+    }
+
+    /// Ends the analysis of every loop, at `limit` if it goes on beyond that.
+    pub fn finish_all(&mut self, limit: Option<u64>) {
+        self.catch_up(limit.unwrap_or(u64::MAX));
+        for (tracker, &is_live) in self.trackers.iter_mut().zip(&self.was_live) {
+            if tracker.is_running() {
+                let status = if is_live { Status::Running } else { Status::Finished };
+                tracker.finish(status, true, &mut self.context, &mut self.names);
+            }
+        }
+    }
+
+    pub fn ongoing_stalls(&self) -> Vec<Stall> {
+        let found = self.trackers.iter().filter_map(|tracker| tracker.ongoing_stall(&self.context));
+        found.map(|found| self.context.describe(&found, &self.names)).collect()
+    }
+
+    /// What was counted since the last call.
+    pub fn drain(&mut self) -> Profile {
+        let mut stretch = Profile { loops: self.blanks.clone(), ..Profile::default() };
+        for (tracker, reader) in self.trackers.iter_mut().zip(&self.reader.loops) {
+            let mut counted = tracker.drain(&mut stretch.delays, &mut self.context, &self.names);
+            let losses = reader.losses();
+            (counted.dropped_events, counted.damaged) = (losses.dropped_events, losses.damaged);
+            stretch.loops[tracker.index()] = counted;
+            if stretch.delays.len() > 2 * MAX_DELAYS {
+                keep_worst_delays(&mut stretch.delays);
+            }
+        }
+        self.context.tree.drain_into(&mut stretch.loops, &self.names);
+        self.context.drain_stalls(&mut stretch, &self.names);
+        stretch
+    }
+}

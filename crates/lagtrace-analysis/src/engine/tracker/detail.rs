@@ -1,0 +1,138 @@
+//! The events that add detail to a state without ending it.
+
+use lagtrace_format::{Event, Names, Ready, Record, Site, kind};
+
+use super::{State, Tracker};
+use crate::engine::overlay::{Mark, Stretch};
+use crate::engine::stall_log::Found;
+use crate::engine::tree::{AccountId, Key, Tree};
+use crate::engine::{Activity, Context};
+use crate::{Cause, Status};
+
+impl Tracker {
+    #[inline(never)]
+    pub(super) fn visit_detail(
+        &mut self,
+        record: Record,
+        context: &mut Context,
+        names: &mut Names,
+    ) {
+        let at = self.now;
+        if record.turn && self.state.is_busy() {
+            self.end_all(false, context, names);
+            self.ready = Ready::Unknown;
+        }
+        match record.event {
+            Event::SpanEnter(site) => self.mark(Mark::SpanEnter(site), context, names),
+            Event::SpanExit => self.mark(Mark::SpanExit, context, names),
+            Event::GcStart => self.mark(Mark::GcStart, context, names),
+            Event::GcEnd => self.mark(Mark::GcEnd, context, names),
+            // In a live trace a sample may arrive after its callback has been counted.
+            Event::Sample { stack, churning } if record.at >= self.since => {
+                self.mark(Mark::Sample { stack, churning }, context, names);
+            }
+            Event::Paused(duration) => self.pause(record.at + duration, context, names),
+            Event::Usage { cpu, runnable } => self.read_usage(cpu, runnable),
+            Event::Resumed { work, ready } => {
+                self.catch_up(at, context, names);
+                let key = Key { phase: self.phase, work, ..self.like };
+                self.count_victim(at, context.tree.account(key, names), ready);
+            }
+            Event::Job { work, queued, started, finished } => {
+                let activity = Activity::Job { work, queued };
+                context.observe(names, || self.slice(started, finished, activity));
+                self.pool.add_job(work, [queued, started, finished], context, names);
+            }
+            Event::Caveat(text) => _ = self.profile.caveats.insert(names[text].to_string()),
+            Event::Finish => self.finish(Status::Finished, false, context, names),
+            Event::Gap(phase) => {
+                self.stop(State::Unrecorded, false, context, names);
+                self.phase = phase.unwrap_or(self.phase);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, mark: Mark, context: &mut Context, names: &mut Names) {
+        if self.overlay.mark(self.now, mark) {
+            self.catch_up(self.now, context, names);
+        }
+    }
+
+    fn pause(&mut self, until: u64, context: &mut Context, names: &mut Names) {
+        // A busy loop finds the stall in its history. One that waits has no turn to find it in.
+        let duration = until.saturating_sub(self.now);
+        if self.state == State::Waiting && duration > context.threshold {
+            let key = Key { work: names.work(kind::DESCHEDULED, &Site::default()), ..self.like };
+            context.stalls.add(Found::while_idle(self.now, duration, Cause::Descheduled, key));
+        }
+        self.mark(Mark::Paused { until }, context, names);
+    }
+
+    fn read_usage(&mut self, cpu: u64, runnable: u64) {
+        let running = if self.state.is_busy() { self.now - self.counted_to } else { 0 };
+        if self.state != State::Unrecorded
+            && let Some(off_cpu) = self.usage.read(self.busy + running, cpu, runnable)
+        {
+            let totals = &mut self.finder.totals;
+            totals.readings += 1;
+            totals.off_cpu = totals.off_cpu.saturating_add(off_cpu);
+        }
+    }
+
+    /// Gives the account that the state goes by.
+    #[inline(never)]
+    pub(super) fn end_state_in_detail(
+        &mut self,
+        at: u64,
+        context: &mut Context,
+        names: &mut Names,
+    ) -> AccountId {
+        let busy = if self.state.is_busy() { at - self.since } else { 0 };
+        let paused = self.overlay.paused_between(self.since, at);
+        let descheduled = self.usage.end_state(busy, paused, context.threshold);
+        self.count_with_marks(descheduled, context, names);
+        self.overlay.end_state(at);
+        self.named.take().unwrap_or(self.account)
+    }
+
+    /// Brings the history and the totals up to `at`, in the middle of a state.
+    pub fn catch_up(&mut self, at: u64, context: &mut Context, names: &mut Names) {
+        if self.state != State::Ended {
+            self.now = self.now.max(at);
+            self.count_with_marks(0, context, names);
+        }
+    }
+
+    fn count_with_marks(&mut self, descheduled: u64, context: &mut Context, names: &mut Names) {
+        let account = self.name_by_samples(&mut context.tree, names);
+        let stretch = Stretch {
+            from: self.counted_to,
+            to: self.now,
+            descheduled_from: self.now - descheduled,
+            account,
+            base: self.holder(account, &context.tree),
+        };
+        let mut overlay = std::mem::take(&mut self.overlay);
+        overlay.replay(stretch, context, names, |start, end, node, tree| {
+            self.count(start, end, node, tree)
+        });
+        self.finder.totals.churning += std::mem::take(&mut overlay.churning);
+        self.overlay = overlay;
+    }
+
+    /// A callback whose site is not the user's goes by the user's line that was sampled most in it.
+    fn name_by_samples(&mut self, tree: &mut Tree, names: &mut Names) -> AccountId {
+        if self.named.is_none()
+            && self.state == State::Callback
+            && tree[self.account].is_anonymous
+            && let Some(line) = self.overlay.most_sampled_line(names)
+        {
+            let key = tree[self.account].key;
+            let (kind, site) = (names[key.work].kind.clone(), names[line].clone());
+            self.named = Some(tree.account(Key { work: names.work(&kind, &site), ..key }, names));
+        }
+        self.named.unwrap_or(self.account)
+    }
+}

@@ -1,0 +1,122 @@
+//! A tracker's start and end, and the handing over of what it has counted.
+
+use lagtrace_format::{LoopInfo, Names, Phase, Ready, Site, kind};
+
+use super::{State, Tracker};
+use crate::engine::Context;
+use crate::engine::ledger::Ledger;
+use crate::engine::pool::Pool;
+use crate::engine::stall_log::Found;
+use crate::engine::stalls::StallFinder;
+use crate::engine::tree::{Key, Label, Tree};
+use crate::{Delay, LoopProfile, Status, UNRECORDED};
+
+impl Tracker {
+    pub fn new(index: usize, info: &LoopInfo, context: &mut Context, names: &mut Names) -> Self {
+        let phases = info.runtime.phases();
+        let wait_phase = phases.iter().copied().find(|&it| it == Phase::Poll).unwrap_or(phases[0]);
+        let work = names.work(kind::LOOP, &Site::default());
+        let like = Key { loop_index: index as u32, phase: wait_phase, work, in_pool: false };
+        let own = Phase::ALL.map(|phase| context.tree.account(Key { phase, ..like }, names));
+        let wait_root = context.tree[own[wait_phase as usize]].root;
+        let start = info.started;
+        Self {
+            profile: LoopProfile::new(info.clone(), start.saturating_sub(context.origin)),
+            phases: Default::default(),
+            group: (info.group != 0).then_some((info.pid, info.group)),
+            like,
+            own,
+            waiting: context.tree.child(wait_root, Label::Waiting, names),
+            state: State::Loop,
+            phase: phases[0],
+            account: own[phases[0] as usize],
+            named: None,
+            ready: Ready::Unknown,
+            since: start,
+            counted_to: start,
+            now: start,
+            turn_began: start,
+            busy: 0,
+            busy_before_visit: 0,
+            drained_visit: (phases[0], 0),
+            overlay: Default::default(),
+            usage: Default::default(),
+            finder: StallFinder::new(start),
+            oversleep: Default::default(),
+            ledger: Ledger::new(like, &mut context.tree, names),
+            pool: Pool::new(like, context, names),
+        }
+    }
+
+    /// Ends the loop at its last record. With `unfinished`, what was running had not ended.
+    pub fn finish(
+        &mut self,
+        status: Status,
+        unfinished: bool,
+        context: &mut Context,
+        names: &mut Names,
+    ) {
+        self.stop(State::Ended, unfinished, context, names);
+        self.profile.status = status;
+    }
+
+    pub(super) fn stop(
+        &mut self,
+        state: State,
+        unfinished: bool,
+        context: &mut Context,
+        names: &mut Names,
+    ) {
+        self.end_all(unfinished, context, names);
+        (self.state, self.overlay, self.usage) = (state, Default::default(), Default::default());
+        self.account = context.tree.siteless(self.like, UNRECORDED, names);
+        self.ledger.history.push(self.now, context.tree[self.account].root);
+    }
+
+    /// Ends the state, the visit to the phase and the turn.
+    pub(super) fn end_all(&mut self, unfinished: bool, context: &mut Context, names: &mut Names) {
+        self.end_state(self.now, context, names);
+        self.end_visit(self.now, context, names);
+        self.end_turn(self.now, unfinished, context, names);
+    }
+
+    /// The stall that is going on now. The tracker must have [caught up](Self::catch_up).
+    pub fn ongoing_stall(&self, context: &Context) -> Option<Found> {
+        let running = if self.state == State::Callback { self.now - self.since } else { 0 };
+        let find = || self.finder.ongoing(self.counted_to, running, &self.ledger.history, context);
+        self.state.is_busy().then(find)?
+    }
+
+    /// Bounds the memory of its histories.
+    #[inline]
+    pub fn trim(&mut self, exact_pieces: usize, tree: &mut Tree) {
+        self.ledger.trim(exact_pieces, tree);
+        self.pool.ledger.trim(exact_pieces, tree);
+    }
+
+    /// Hands over what was counted since the last call. What is still running is counted later,
+    /// apart from its time so far.
+    pub fn drain(
+        &mut self,
+        delays: &mut Vec<Delay>,
+        context: &mut Context,
+        names: &Names,
+    ) -> LoopProfile {
+        let visit = (self.phase, self.busy - self.busy_before_visit);
+        let drained = std::mem::replace(&mut self.drained_visit, visit);
+        self.phases[visit.0 as usize].adjust_total(visit.1, 0);
+        self.phases[drained.0 as usize].adjust_total(0, drained.1);
+        self.pool.end_backlog(context);
+        self.ledger.drain_into(delays, context, names);
+        self.pool.ledger.drain_into(delays, context, names);
+        let emptied = self.profile.emptied();
+        let mut profile = std::mem::replace(&mut self.profile, emptied);
+        profile.end = self.counted_to.saturating_sub(context.origin);
+        let visited = Phase::ALL
+            .into_iter()
+            .zip(&mut self.phases)
+            .filter(|(_, it)| it.count() > 0 || it.total() > 0);
+        profile.phases.extend(visited.map(|(phase, visits)| (phase, visits.take())));
+        profile
+    }
+}

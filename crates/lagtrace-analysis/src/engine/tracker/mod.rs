@@ -1,0 +1,204 @@
+//! Follows one loop through its records. This file is the path that every callback takes.
+
+mod detail;
+mod life;
+
+use lagtrace_format::{Event, Names, Phase, Ready, Record};
+
+use super::ledger::Ledger;
+use super::overlay::Overlay;
+use super::oversleep::Oversleep;
+use super::pool::Pool;
+use super::stalls::StallFinder;
+use super::tree::{AccountId, Key, NodeId, Role, Tree};
+use super::usage::Usage;
+use super::{Activity, Context, Slice};
+use crate::{Dist, LoopProfile, Status};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Loop,
+    Callback,
+    Waiting,
+    /// Segments are missing here.
+    Unrecorded,
+    Ended,
+}
+
+impl State {
+    fn is_busy(self) -> bool {
+        matches!(self, Self::Loop | Self::Callback)
+    }
+}
+
+pub struct Tracker {
+    /// What was counted since the last [`drain`](Self::drain).
+    profile: LoopProfile,
+    phases: [Dist; Phase::ALL.len()],
+    /// Its process and group, if it shares its work with other loops.
+    pub group: Option<(u32, u32)>,
+    /// The key of the loop's own code in the phase that waits. Its other keys are made from it.
+    like: Key,
+    /// For each phase, the account of the loop's own code.
+    own: [AccountId; Phase::ALL.len()],
+    pub waiting: NodeId,
+
+    state: State,
+    phase: Phase,
+    account: AccountId,
+    /// The account that samples have named an anonymous callback by.
+    named: Option<AccountId>,
+    ready: Ready,
+    /// When the state began.
+    since: u64,
+    /// The history and the totals reach this far.
+    counted_to: u64,
+    /// The time of the last record.
+    now: u64,
+    turn_began: u64,
+    /// Busy time in all, and before this visit to the phase.
+    busy: u64,
+    busy_before_visit: u64,
+    /// The visit that was going on at the last [`drain`](Self::drain), with its time by then.
+    drained_visit: (Phase, u64),
+
+    overlay: Overlay,
+    usage: Usage,
+    finder: StallFinder,
+    pub oversleep: Oversleep,
+    pub ledger: Ledger,
+    pool: Pool,
+}
+
+impl Tracker {
+    /// Where the loop stands in the profile.
+    pub fn index(&self) -> usize {
+        self.like.loop_index as usize
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.profile.status == Status::Running
+    }
+
+    #[inline(always)]
+    pub fn visit(&mut self, record: Record, context: &mut Context, names: &mut Names) {
+        if self.state == State::Ended {
+            return;
+        }
+        let at = record.at.max(self.now);
+        self.now = at;
+        let (state, phase, work, ready) = match record.event {
+            Event::Start { work, ready } => (State::Callback, self.phase, Some(work), ready),
+            Event::Enter(phase) => (State::Loop, phase, None, Ready::Unknown),
+            Event::End => (State::Loop, self.phase, None, Ready::Unknown),
+            Event::Wait => (State::Waiting, self.phase, None, Ready::Unknown),
+            _ => return self.visit_detail(record, context, names),
+        };
+        self.end_state(at, context, names);
+
+        let account = match work {
+            Some(work) => context.tree.account(Key { phase, work, ..self.like }, names),
+            None => self.own[phase as usize],
+        };
+        let is_turn = record.turn || !state.is_busy() || !self.state.is_busy();
+        if is_turn || phase != self.phase {
+            self.end_visit(at, context, names);
+        }
+        if is_turn {
+            self.end_turn(at, false, context, names);
+        } else if !matches!(record.event, Event::End) && context.tree[account].role != Role::Drain {
+            self.finder.end_unit(at, &self.ledger.history, context);
+        }
+
+        (self.state, self.phase, self.account, self.ready) = (state, phase, account, ready);
+        self.count_victim(at, account, ready);
+    }
+
+    #[inline(always)]
+    fn end_state(&mut self, at: u64, context: &mut Context, names: &mut Names) {
+        let mut account = self.account;
+        if self.overlay.is_active || self.usage.was_read_in_state() {
+            account = self.end_state_in_detail(at, context, names);
+        } else if at > self.counted_to {
+            let node = self.holder(account, &context.tree);
+            self.count(self.counted_to, at, node, &mut context.tree);
+        }
+        let since = std::mem::replace(&mut self.since, at);
+        let activity = match self.state {
+            State::Callback => {
+                let account = &mut context.tree[account];
+                account.duration.record(at - since);
+                self.finder.count_callback(at - since, context.threshold);
+                Activity::Callback { work: account.key.work, ready: self.ready }
+            }
+            State::Loop if at > since => Activity::Loop,
+            State::Waiting => {
+                self.oversleep.note_wait(since, at);
+                Activity::Wait
+            }
+            State::Loop | State::Unrecorded | State::Ended => return,
+        };
+        context.observe(names, || self.slice(since, at, activity));
+    }
+
+    #[inline(always)]
+    fn holder(&self, account: AccountId, tree: &Tree) -> NodeId {
+        if self.state == State::Waiting { self.waiting } else { tree[account].root }
+    }
+
+    /// Adds one piece to the history and the totals.
+    #[inline(always)]
+    fn count(&mut self, start: u64, end: u64, node: NodeId, tree: &mut Tree) {
+        self.ledger.history.push(start, node);
+        self.counted_to = end;
+        match self.state {
+            State::Loop | State::Callback => {
+                self.busy += end - start;
+                tree[node].time += end - start;
+            }
+            State::Waiting => self.profile.idle += end - start,
+            State::Unrecorded => self.profile.missing += end - start,
+            State::Ended => {}
+        }
+    }
+
+    #[inline(always)]
+    fn end_visit(&mut self, at: u64, context: &mut Context, names: &Names) {
+        let time = self.busy - std::mem::replace(&mut self.busy_before_visit, self.busy);
+        if time > 0 {
+            self.phases[self.phase as usize].record(time);
+            context.observe(names, || self.slice(at - time, at, Activity::Phase));
+        }
+    }
+
+    #[inline(always)]
+    fn end_turn(&mut self, at: u64, unfinished: bool, context: &mut Context, names: &Names) {
+        let began = std::mem::replace(&mut self.turn_began, at);
+        if self.state.is_busy() && at > began {
+            self.profile.turns.record(at - began);
+            context.observe(names, || self.slice(began, at, Activity::Turn));
+            self.finder.end_turn(at, unfinished, &self.ledger.history, context);
+        } else {
+            self.finder.restart(at);
+        }
+    }
+
+    #[inline(always)]
+    fn count_victim(&mut self, at: u64, account: AccountId, ready: Ready) {
+        let (ready, scheduled) = match ready {
+            Ready::Unknown => return,
+            Ready::Since(ready) => (ready, None),
+            Ready::Timer { deadline, period } => {
+                self.profile.timer_lateness.record(at.saturating_sub(deadline));
+                (deadline, Some(period))
+            }
+        };
+        self.ledger.add_victim(account, ready, at, scheduled);
+        self.oversleep.note_victim(ready);
+    }
+
+    #[inline]
+    fn slice(&self, start: u64, end: u64, activity: Activity) -> Slice {
+        Slice { loop_index: self.index(), start, end, phase: self.phase, activity }
+    }
+}

@@ -1,0 +1,45 @@
+//! What the heads of a trace's segments tell, without reading their events.
+
+use super::segment::SegmentReader;
+use crate::folder::{disk_bytes, is_locked};
+use crate::layout::{TICK, state};
+use crate::{Folder, SegmentFile};
+
+impl Folder {
+    /// Whether a recorder had to stop because it could not write.
+    pub fn ran_out_of_room(&self) -> bool {
+        let segments = self.segments().unwrap_or_default();
+        let mut opened =
+            segments.iter().filter_map(|it| SegmentReader::open(self.path_of(it)).ok());
+        opened.any(|(segment, _)| segment.header.state == state::FAILED)
+    }
+
+    /// How far to read so that dropping the [spent](crate::LoopReader::take_spent) segments
+    /// frees about `bytes`. `None` if no segment could go.
+    pub fn time_that_frees(&self, bytes: u64) -> Option<u64> {
+        let segments = self.segments().ok()?;
+        let is_same_lane =
+            |a: &SegmentFile, b: &SegmentFile| (&a.loop_id, a.lane) == (&b.loop_id, b.lane);
+        let mut droppable = Vec::new();
+        for lane in segments.chunk_by(is_same_lane) {
+            let paths: Vec<_> = lane.iter().map(|segment| self.path_of(segment)).collect();
+            let last_if_ended = paths.last().filter(|last| !is_locked(last));
+            for (index, path) in paths.iter().enumerate() {
+                // A segment is spent when the next has ended, which is where the one after begins.
+                if let Some(later) = paths.get(index + 2).or(last_if_ended)
+                    && let (Ok((_, preamble)), Ok(file)) =
+                        (SegmentReader::open(later.clone()), path.metadata())
+                {
+                    droppable.push(((preamble.time + 1) * TICK, disk_bytes(&file)));
+                }
+            }
+        }
+        droppable.sort_unstable();
+        let mut freed = 0;
+        let is_enough = |&&(_, size): &&(u64, u64)| {
+            freed += size;
+            freed >= bytes
+        };
+        droppable.iter().find(is_enough).or(droppable.last()).map(|&(time, _)| time)
+    }
+}
