@@ -30,6 +30,7 @@ mod digest;
 mod engine;
 pub mod export;
 mod live;
+pub mod findings;
 mod profile;
 pub mod source;
 pub mod text;

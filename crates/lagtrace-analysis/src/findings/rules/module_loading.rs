@@ -1,0 +1,16 @@
+//! A callback loaded a module while the program was already at work.
+
+use lagtrace_format::{Origin, Phase};
+
+use super::{Case, Verdict};
+
+pub fn judge(case: &Case) -> Option<Verdict> {
+    let is_loading = case.callees().any(|site| site.origin == Origin::Loader);
+    (is_loading && case.stall.phase != Phase::Main).then(|| Verdict {
+        rule: "late-require",
+        what: format!("{} held the loop while loading a module", case.who()),
+        remedy: "Move the `require` or `import` to the top of the file, so that it is paid for \
+            before the program starts to serve."
+            .to_owned(),
+    })
+}
