@@ -29,9 +29,10 @@ pub mod diff;
 mod digest;
 mod engine;
 pub mod export;
-mod live;
 pub mod findings;
+mod live;
 mod profile;
+mod run;
 pub mod source;
 pub mod text;
 
@@ -40,6 +41,7 @@ pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, Slice
 pub use lagtrace_format as format;
 pub use live::Live;
 pub use profile::*;
+pub use run::{Run, SiteTotals};
 
 /// Why a trace could not be analysed.
 #[derive(Debug, thiserror::Error)]

@@ -52,6 +52,10 @@ impl Live {
     pub fn recent(&self) -> Profile {
         let mut recent = self.older.clone();
         recent.extend(self.newer.clone());
+        // A turn counts once it ends, and the delay of a loop that hangs must not read as 0.
+        for stall in self.analyzer.ongoing_stalls() {
+            recent.loops[stall.loop_index].turns.record(stall.duration);
+        }
         recent
     }
 

@@ -3,6 +3,8 @@
 mod bench;
 mod child;
 mod commands;
+mod following;
+mod http;
 mod node;
 mod output;
 mod recording;

@@ -2,6 +2,7 @@
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use lagtrace_analysis::Weight;
+use lagtrace_analysis::export::Metric;
 use lagtrace_format::Phase;
 
 /// Each loop needs a few segments, which have a smallest size.
@@ -25,6 +26,12 @@ pub fn trace_size(text: &str) -> Result<u64, String> {
 pub fn weight() -> impl TypedValueParser<Value = Weight> {
     PossibleValuesParser::new(["time", "delay"])
         .map(|name| if name == "delay" { Weight::Delay } else { Weight::Time })
+}
+
+pub fn metric() -> impl TypedValueParser<Value = Metric> {
+    PossibleValuesParser::new(Metric::ALL.map(Metric::name)).try_map(|name| {
+        Metric::ALL.into_iter().find(|it| it.name() == name).ok_or("no such metric")
+    })
 }
 
 pub fn phase() -> impl TypedValueParser<Value = Phase> {

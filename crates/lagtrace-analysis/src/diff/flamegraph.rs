@@ -7,9 +7,9 @@ use std::io::{self, Write};
 use lagtrace_format::Site;
 use rustc_hash::FxHashMap;
 
-use super::{Diff, Run};
+use super::Diff;
 use crate::export::{flamegraph, folded};
-use crate::{Frame, LoopProfile, Weight};
+use crate::{Frame, LoopProfile, Run, Weight};
 
 /// Writes the SVG.
 pub fn write(diff: &Diff, weight: Weight, out: &mut dyn Write) -> io::Result<()> {

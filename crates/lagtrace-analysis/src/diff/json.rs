@@ -5,10 +5,10 @@ use std::io::{self, Write};
 use lagtrace_format::Phase;
 use serde::Serialize;
 
-use super::{Change, Diff, Run, SiteTotals};
-use crate::Dist;
+use super::{Change, Diff};
 use crate::export::json::{JsonDist, JsonWork};
 use crate::text::milliseconds;
+use crate::{Dist, Run, SiteTotals};
 
 const SCHEMA: u32 = 1;
 
@@ -52,7 +52,7 @@ struct Summary {
     warnings: Vec<String>,
     duration_ms: f64,
     busy_ms: f64,
-    utilisation: Option<f64>,
+    utilisation: f64,
     loop_delay: JsonDist,
     timer_lateness: JsonDist,
     stall_count: u64,
@@ -66,7 +66,7 @@ impl Summary {
             warnings: run.profile.warnings(),
             duration_ms: milliseconds(run.length),
             busy_ms: milliseconds(run.busy),
-            utilisation: run.utilisation(),
+            utilisation: run.share(run.busy),
             loop_delay: (&run.loop_delay).into(),
             timer_lateness: (&run.timer_lateness).into(),
             stall_count: run.profile.stall_count(),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::SiteTotals;
+use crate::SiteTotals;
 
 /// Groups with more possible pairs than this are aligned in pieces.
 const MAX_PAIRS: usize = 1 << 20;

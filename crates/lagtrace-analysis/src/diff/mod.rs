@@ -7,16 +7,13 @@
 pub mod flamegraph;
 pub mod json;
 mod matching;
-mod run;
 
 use std::cmp::Reverse;
 
 use lagtrace_format::Phase;
 use serde::Serialize;
 
-pub use run::{Run, SiteTotals};
-
-use crate::{MILLISECOND, Profile};
+use crate::{MILLISECOND, Profile, Run, SiteTotals};
 
 /// A site has changed once its time is this far from the expected, as a share of the smaller,
 const MIN_SHARE_OF_SITE: f64 = 0.2;

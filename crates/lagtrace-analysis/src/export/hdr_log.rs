@@ -15,27 +15,41 @@ use hdrhistogram::serialization::interval_log::{
 use lagtrace_format::{Names, Ready};
 
 use super::{Metric, Replay};
-use crate::{Activity, Dist, INSTANT, MILLISECOND, Precision, Slice};
+use crate::{Activity, Dist, INSTANT, MILLISECOND, Observer, Precision, Slice};
 
 /// A log with more lines than this is refused. It is 115 days of one-second intervals.
 const MAX_INTERVALS: u64 = 10_000_000;
 /// Loops are read side by side, and their slices are out of order by a little.
 const DISORDER: u64 = 5 * MILLISECOND;
 
-/// Writes the values of all loops together. `interval` is at least a millisecond.
-pub fn write(
-    trace: &mut dyn Replay,
+/// The observer for the first reading.
+pub struct Survey {
     metric: Metric,
     interval: u64,
-    mut out: &mut dyn Write,
-) -> io::Result<()> {
-    let interval = interval.max(MILLISECOND);
-    let (mut frontier, mut overdue) = (Frontier::default(), Vec::new());
-    let profile = trace.read(Some(&mut |slice: Slice, _: &Names| {
-        overdue.extend(Entry::of(slice, metric).filter(|it| !frontier.admits(it, interval)));
-    }))?;
-    overdue.sort_by_key(|entry: &Entry| entry.start);
-    let (start, end) = (trace.start().max(profile.detail_from), profile.end());
+    frontier: Frontier,
+    overdue: Vec<Entry>,
+}
+
+impl Survey {
+    /// `interval` is at least a millisecond.
+    pub fn new(metric: Metric, interval: u64) -> Self {
+        let interval = interval.max(MILLISECOND);
+        Self { metric, interval, frontier: Frontier::default(), overdue: Vec::new() }
+    }
+}
+
+impl Observer for Survey {
+    fn observe(&mut self, slice: Slice, _: &Names) {
+        let entry = Entry::of(slice, self.metric);
+        self.overdue.extend(entry.filter(|it| !self.frontier.admits(it, self.interval)));
+    }
+}
+
+/// Writes the values of all loops together.
+pub fn write(trace: &Replay, survey: Survey, mut out: &mut dyn Write) -> io::Result<()> {
+    let Survey { metric, interval, mut overdue, .. } = survey;
+    overdue.sort_by_key(|entry| entry.start);
+    let (profile, start, end) = (trace.profile, trace.start(), trace.profile.end());
     if end.saturating_sub(start) / interval > MAX_INTERVALS {
         return Err(io::Error::other(
             "the log would have over 10 million intervals: use longer ones",
@@ -62,17 +76,14 @@ pub fn write(
         reaching: Vec::new(),
     };
 
-    let (mut frontier, mut written) = (Frontier::default(), Ok(()));
-    trace.read(Some(&mut |slice: Slice, _: &Names| {
-        if let Some(entry) = Entry::of(slice, metric)
-            && written.is_ok()
-            && frontier.admits(&entry, interval)
-        {
-            written = log.write_intervals_before(frontier.settled(interval));
+    let mut frontier = Frontier::default();
+    trace.try_for_each(|slice, _| {
+        if let Some(entry) = Entry::of(slice, metric).filter(|it| frontier.admits(it, interval)) {
+            log.write_intervals_before(frontier.settled(interval))?;
             log.add(entry);
         }
-    }))?;
-    written?;
+        Ok(())
+    })?;
     log.write_intervals_before(u64::MAX)
 }
 

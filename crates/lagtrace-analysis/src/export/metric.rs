@@ -21,6 +21,10 @@ pub enum Metric {
 }
 
 impl Metric {
+    /// Every metric.
+    pub const ALL: [Self; 5] =
+        [Self::LoopDelay, Self::TimerLateness, Self::Turn, Self::Phase, Self::Callback];
+
     /// The name that the command line uses.
     pub fn name(self) -> &'static str {
         ["loop-delay", "timer-lateness", "turn", "phase", "callback"][self as usize]

@@ -12,14 +12,42 @@ pub mod pprof;
 
 pub use metric::Metric;
 
-use crate::{Observer, Profile};
+use lagtrace_format::Names;
 
-/// A trace that can be read more than once. The formats with a time axis first learn what is to
-/// come, and then stream it, so they hold little of it in memory.
-pub trait Replay {
-    /// The moment at which the part to be written begins. Slices may reach back before it.
-    fn start(&self) -> u64;
+use crate::{Observer, Profile, Slice};
 
-    /// Analyses that part. Each call gives the same profile, and shows `observer` the same slices.
-    fn read(&mut self, observer: Option<&mut dyn Observer>) -> std::io::Result<Profile>;
+/// Analyses a trace and shows its slices to an observer.
+pub type Reading<'a> = &'a dyn Fn(&mut dyn Observer) -> std::io::Result<()>;
+
+/// A trace that has been analysed and can be read again. The formats with a time axis learn from the
+/// profile what is to come and then stream it, so they hold little of it in memory.
+pub struct Replay<'a> {
+    /// The result of the first reading.
+    pub profile: &'a Profile,
+    /// The [moment](crate::Options::from) from which it was analysed.
+    pub from: u64,
+    /// Reads the same part of the trace again.
+    pub read: Reading<'a>,
+}
+
+impl Replay<'_> {
+    /// Where the slices begin. The first of them may reach back before it.
+    fn start(&self) -> u64 {
+        self.from.max(self.profile.detail_from)
+    }
+
+    /// Stops visiting at the first error.
+    fn try_for_each(
+        &self,
+        mut visit: impl FnMut(Slice, &Names) -> std::io::Result<()>,
+    ) -> std::io::Result<()> {
+        let mut result = Ok(());
+        (self.read)(&mut |slice: Slice, names: &Names| {
+            // A live trace may have gained a loop since the first reading.
+            if result.is_ok() && slice.loop_index < self.profile.loops.len() {
+                result = visit(slice, names);
+            }
+        })?;
+        result
+    }
 }

@@ -1,18 +1,27 @@
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use lagtrace_analysis::Weight;
-use lagtrace_analysis::export::folded;
+use anyhow::{bail, ensure};
+use lagtrace_analysis::export::{
+    Metric, Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof,
+};
+use lagtrace_analysis::{MILLISECOND, Observer, Profile, Status, Weight, text};
 
 use crate::output::Output;
-use crate::traces::TraceArgs;
+use crate::traces::{TraceArgs, Traces};
 use crate::units;
+
+/// Browsers hold a trace in memory, at many times its size.
+const LARGE_TIMELINE_BYTES: u64 = 256 << 20;
 
 /// Write a trace in another tool's format
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  lagtrace export --format folded -o stacks.folded")]
+  lagtrace export --format chrome -o timeline.json --from 10s --to 20s
+  lagtrace export --format pprof -o profile.pb.gz
+  lagtrace export --format hgrm --metric timer-lateness -o -")]
 pub struct Args {
     #[command(flatten)]
     traces: TraceArgs,
@@ -22,24 +31,96 @@ pub struct Args {
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// What a stack weighs: its time, or the waiting that it caused
+    /// For folded and pprof, what a stack weighs: its time, or the waiting that it caused
     #[arg(long, default_value = "time", value_parser = units::weight())]
     weight: Weight,
+    /// For hgrm and hdr-log, the durations to count
+    #[arg(long, default_value = "loop-delay", value_parser = units::metric())]
+    metric: Metric,
+    /// For hdr-log, the time that each histogram covers
+    #[arg(long, value_name = "D", default_value = "1s", value_parser = units::duration)]
+    interval: u64,
+    /// For chrome, leave out what is shorter than this
+    #[arg(long, value_name = "D", default_value = "0ms", value_parser = units::duration)]
+    min_duration: u64,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {
     /// Folded stacks, in microseconds
     Folded,
+    /// A timeline for Perfetto and Chrome's DevTools
+    Chrome,
+    /// A profile for pprof, with time and delay
+    Pprof,
+    /// HdrHistogram's percentile table, in milliseconds
+    Hgrm,
+    /// HdrHistogram's interval log, in nanoseconds
+    HdrLog,
+    /// The metrics of `lagtrace serve`, for the whole trace
+    Openmetrics,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let traces = args.traces.open()?;
-    let output = Output::open(&args.output)?;
-    let profile = traces.analyse()?;
+    let Args { traces, format, output: path, weight, metric, interval, min_duration } = args;
+    let traces = traces.open()?;
+    if matches!(format, Format::Chrome | Format::HdrLog) && traces.folders.len() > 1 {
+        bail!("this format has one time axis, so it takes one trace at a time");
+    }
+    if matches!(format, Format::Hgrm | Format::HdrLog)
+        && !matches!(metric, Metric::Phase | Metric::Callback)
+        && !traces.scope.phases.is_empty()
+    {
+        bail!("{} belongs to no phase: use --phase with --metric phase or callback", metric.name());
+    }
+    ensure!(interval >= MILLISECOND, "--interval must be at least 1ms");
+
+    let output = Output::open(&path)?;
+    let mut survey = hdr_log::Survey::new(metric, interval);
+    let profile =
+        if format == Format::HdrLog { traces.observe(&mut survey)? } else { traces.analyse()? };
     crate::traces::warn_of_losses(&profile);
-    match args.format {
-        Format::Folded => output.write(|out| folded::write(&profile, args.weight, out))?,
+    output.write(|out| match format {
+        Format::Folded => folded::write(&profile, weight, out),
+        Format::Chrome => replay(traces, &profile, |it| chrome::write(it, min_duration, out)),
+        Format::Pprof => pprof::write(&profile, weight, out),
+        Format::Hgrm => hgrm::write(&metric.of(&profile), out),
+        Format::HdrLog => replay(traces, &profile, |it| hdr_log::write(it, survey, out)),
+        Format::Openmetrics => openmetrics::write(&profile, out),
+    })?;
+    if format == Format::Chrome {
+        warn_if_too_large(&path);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn replay(
+    mut traces: Traces,
+    profile: &Profile,
+    write: impl FnOnce(&Replay) -> io::Result<()>,
+) -> io::Result<()> {
+    let from = traces.scope.from.unwrap_or(0);
+    if profile.detail_from > from {
+        let start = text::duration(profile.detail_from);
+        crate::complain(&format!(
+            "the export begins at {start}: the size cap dropped the detail before"
+        ));
+    }
+    if profile.loops.iter().any(|it| it.status == Status::Running) {
+        traces.scope.to = Some(profile.end());
+    }
+    let read =
+        |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
+    write(&Replay { profile, from, read: &read })
+}
+
+fn warn_if_too_large(path: &Path) {
+    if let Some(bytes) =
+        path.metadata().ok().map(|it| it.len()).filter(|&it| it > LARGE_TIMELINE_BYTES)
+    {
+        let megabytes = text::number(bytes / 1_000_000);
+        crate::complain(&format!(
+            "a browser may fail to open {megabytes} MB: narrow it with --from and --to, or --min-duration"
+        ));
+    }
 }

@@ -1,12 +1,16 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod attach;
+mod check;
 mod completions;
+mod diff;
 mod export;
 mod flamegraph;
 mod record;
 mod report;
 mod run;
+mod serve;
+mod top;
 
 use std::process::ExitCode;
 
@@ -18,6 +22,10 @@ pub enum Command {
     Report(report::Args),
     Flamegraph(flamegraph::Args),
     Export(export::Args),
+    Check(check::Args),
+    Diff(diff::Args),
+    Top(top::Args),
+    Serve(serve::Args),
     Bench(crate::bench::Args),
     Completions(completions::Args),
 }
@@ -31,6 +39,10 @@ impl Command {
             Self::Report(args) => report::run(args),
             Self::Flamegraph(args) => flamegraph::run(args),
             Self::Export(args) => export::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Diff(args) => diff::run(args),
+            Self::Top(args) => top::run(args),
+            Self::Serve(args) => serve::run(args),
             Self::Bench(args) => crate::bench::run(args),
             Self::Completions(args) => completions::run(args),
         }

@@ -1,8 +1,11 @@
 //! Text for a terminal. It is always styled, and `anstream` strips the styles where they are not
 //! wanted, as under `NO_COLOR`.
 
+pub mod comparison;
+pub mod dashboard;
 pub mod histogram;
 pub mod progress;
+pub mod screen;
 pub mod summary;
 pub mod table;
 
@@ -24,4 +27,9 @@ pub fn paint(style: Style, text: impl Display) -> String {
 /// The columns that styled text takes.
 pub fn width(text: &str) -> usize {
     anstream::adapter::strip_str(text).map(unicode_width::UnicodeWidthStr::width).sum()
+}
+
+/// Blocks of lines, with a blank line between those that are not empty.
+pub fn paragraphs(blocks: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join(&String::new())
 }

@@ -23,15 +23,15 @@ pub fn render(profile: &Profile) -> String {
     sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
-struct Summary<'a> {
+pub struct Summary<'a> {
     profile: &'a Profile,
     /// For each loop, whether it is worth the user's attention.
-    matters: Vec<bool>,
+    pub matters: Vec<bool>,
 }
 
 impl<'a> Summary<'a> {
     /// A process that ran none of the user's code, such as npm, only started the one that did.
-    fn new(profile: &'a Profile) -> Self {
+    pub fn new(profile: &'a Profile) -> Self {
         let process = |it: &'a LoopProfile| (&it.info.host, it.info.pid);
         let runs_own_code =
             |it: &&LoopProfile| it.callbacks.iter().any(|it| it.work.site.origin == Origin::User);
@@ -41,7 +41,7 @@ impl<'a> Summary<'a> {
         Self { profile, matters: matters.collect() }
     }
 
-    fn stalls(&self) -> impl Iterator<Item = &'a Stall> {
+    pub fn stalls(&self) -> impl Iterator<Item = &'a Stall> {
         self.profile.stalls.iter().filter(|stall| self.matters[stall.loop_index])
     }
 
@@ -102,7 +102,7 @@ impl<'a> Summary<'a> {
         }
     }
 
-    fn delay_story(&self, delay: &Delay, behind: Option<&Stall>) -> Vec<String> {
+    pub fn delay_story(&self, delay: &Delay, behind: Option<&Stall>) -> Vec<String> {
         let (victim, late) = (self.victim(delay), duration(delay.late));
         let mut lines = vec![match delay.scheduled {
             Some(scheduled) => format!(
@@ -132,7 +132,7 @@ impl<'a> Summary<'a> {
         lines
     }
 
-    fn stall_story(&self, stall: &Stall) -> Vec<String> {
+    pub fn stall_story(&self, stall: &Stall) -> Vec<String> {
         let time = paint(BAD, duration(stall.duration));
         let mut lines = vec![match stall.cause {
             Cause::Pool => format!("a job waited {time} for a pool thread"),
@@ -147,7 +147,7 @@ impl<'a> Summary<'a> {
     }
 
     /// The culprit's spans and source line.
-    fn evidence(&self, loop_index: usize, place: &Site, stall: Option<&Stall>) -> Vec<String> {
+    pub fn evidence(&self, loop_index: usize, place: &Site, stall: Option<&Stall>) -> Vec<String> {
         let spans =
             stall.iter().flat_map(|stall| &stall.spans).filter_map(|span| span.function.as_deref());
         let spans: Vec<_> = spans.map(|name| format!("`{}`", printable(name))).collect();
@@ -162,7 +162,7 @@ impl<'a> Summary<'a> {
     }
 
     /// The longest stall of each other culprit.
-    fn other_stalls(&self, told: Option<&Stall>) -> Vec<String> {
+    pub fn other_stalls(&self, told: Option<&Stall>) -> Vec<String> {
         let is_twin = |a: &Stall, b: &Stall| {
             (a.cause, a.place()) == (b.cause, b.place()) && a.culprit.kind == b.culprit.kind
         };
@@ -191,7 +191,10 @@ impl<'a> Summary<'a> {
         [vec![paint(BOLD, title)], indented(rows)].concat()
     }
 
-    fn stall_rows<'s>(&self, stalls: impl IntoIterator<Item = (&'s Stall, usize)>) -> Vec<String> {
+    pub fn stall_rows<'s>(
+        &self,
+        stalls: impl IntoIterator<Item = (&'s Stall, usize)>,
+    ) -> Vec<String> {
         let mut table = Table::new("><<<<>");
         for (stall, times) in stalls {
             let in_pool = stall.cause == Cause::Pool;
@@ -283,6 +286,6 @@ fn histograms(it: &LoopProfile) -> Vec<String> {
     side_by_side(&draw("loop delay", &it.loop_delay()), &draw("timer lateness", &it.timer_lateness))
 }
 
-fn indented(lines: Vec<String>) -> Vec<String> {
+pub fn indented(lines: Vec<String>) -> Vec<String> {
     lines.into_iter().map(|line| format!("  {line}")).collect()
 }

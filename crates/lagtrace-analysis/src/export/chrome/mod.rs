@@ -19,25 +19,17 @@ use arrows::Arrows;
 use events::{Bar, Events, Name, Side};
 
 /// Writes every slice that lasts at least `min_duration`, and those at the ends of arrows.
-pub fn write(trace: &mut dyn Replay, min_duration: u64, out: &mut dyn Write) -> io::Result<()> {
-    let profile = trace.read(None)?;
-    let from = trace.start().max(profile.detail_from);
+pub fn write(trace: &Replay, min_duration: u64, out: &mut dyn Write) -> io::Result<()> {
+    let (profile, from) = (trace.profile, trace.start());
     let mut timeline = Timeline {
-        profile: &profile,
+        profile,
         min_duration,
-        events: Events::begin(&profile, from, out)?,
-        arrows: Arrows::new(&profile),
+        events: Events::begin(profile, from, out)?,
+        arrows: Arrows::new(profile),
         subjects: FxHashMap::default(),
         states_end: vec![0; profile.loops.len()],
     };
-    let mut written = Ok(());
-    trace.read(Some(&mut |slice: Slice, names: &Names| {
-        // A live trace may have gained a loop since the first reading.
-        if written.is_ok() && slice.loop_index < profile.loops.len() {
-            written = timeline.add(slice, names);
-        }
-    }))?;
-    written?;
+    trace.try_for_each(|slice, names| timeline.add(slice, names))?;
     timeline.add_stalls(from)?;
     timeline.finish()
 }

@@ -1,4 +1,4 @@
-//! One side of a comparison: a profile with its loops added up.
+//! A profile with its loops added up, for comparing it or showing it on one screen.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -15,7 +15,9 @@ pub struct Run<'a> {
     pub profile: &'a Profile,
     /// The time of its longest loop.
     pub length: u64,
-    /// The busy time of all its loops.
+    /// The time of all its loops.
+    pub loop_time: u64,
+    /// The busy part of that.
     pub busy: u64,
     /// See [`LoopProfile::loop_delay`].
     pub loop_delay: Dist,
@@ -42,7 +44,7 @@ pub struct SiteTotals<'a> {
 
 impl<'a> SiteTotals<'a> {
     /// Its file, without the part of the path that differs between two checkouts.
-    pub(super) fn file(&self) -> Option<&'a str> {
+    pub(crate) fn file(&self) -> Option<&'a str> {
         self.work.site.file.as_deref().map(|file| self.home.short_path(file))
     }
 }
@@ -56,10 +58,12 @@ fn identity<'a>(work: &'a Work, home: &LoopProfile) -> Identity<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(profile: &'a Profile) -> Self {
+    /// Adds up the profile's loops.
+    pub fn new(profile: &'a Profile) -> Self {
         let mut run = Self {
             profile,
             length: profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0),
+            loop_time: profile.loops.iter().map(LoopProfile::duration).fold(0, u64::saturating_add),
             busy: profile.loops.iter().map(LoopProfile::busy).fold(0, u64::saturating_add),
             loop_delay: Metric::LoopDelay.of(profile),
             timer_lateness: Metric::TimerLateness.of(profile),
@@ -85,7 +89,7 @@ impl<'a> Run<'a> {
     }
 
     /// Where some loop's work stands in `sites`.
-    pub(super) fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
+    pub(crate) fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
         self.index_of.get(&identity(work, home)).copied()
     }
 
@@ -94,10 +98,9 @@ impl<'a> Run<'a> {
         time as f64 * 1e3 / self.length.max(1) as f64
     }
 
-    /// The busy share of its loops' time, if they ran at all.
-    pub fn utilisation(&self) -> Option<f64> {
-        let time: f64 = self.profile.loops.iter().map(|it| it.duration() as f64).sum();
-        (time > 0.0).then(|| self.busy as f64 / time)
+    /// Nanoseconds as a share of all its loops' time.
+    pub fn share(&self, time: u64) -> f64 {
+        time as f64 / self.loop_time.max(1) as f64
     }
 
     /// The length of its longest stall, if it had one.

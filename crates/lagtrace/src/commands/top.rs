@@ -1,0 +1,54 @@
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use lagtrace_analysis::Live;
+use lagtrace_recorder::monotonic;
+
+use crate::following::{FollowArgs, pause_after};
+use crate::terminal::dashboard::{self, View};
+use crate::terminal::screen::{Input, Screen};
+
+/// The height of a view that is printed once.
+const PRINTED_ROWS: usize = 50;
+
+/// Watch a trace while it is being written
+#[derive(clap::Args)]
+#[command(after_help = "\
+Keys:
+  q  Quit
+  s  Sort the sites by their longest run, or by their total time
+  w  Show the whole run, or its last seconds
+
+Examples:
+  lagtrace record -q -o app.lagtrace -- node server.js &
+  lagtrace top app.lagtrace")]
+pub struct Args {
+    #[command(flatten)]
+    trace: FollowArgs,
+    /// Print the view once, as when the output is not a terminal
+    #[arg(long)]
+    once: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut live = Live::new(args.trace.open()?, monotonic())?;
+    let mut view = View::default();
+    if args.once || !std::io::stdout().is_terminal() {
+        let lines = dashboard::render(&live, view, PRINTED_ROWS);
+        writeln!(anstream::stdout(), "{}", lines.join("\n"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let screen = Screen::take()?;
+    loop {
+        let began = Instant::now();
+        live.follow(monotonic())?;
+        screen.draw(|rows| dashboard::render(&live, view, rows), &dashboard::keys(view))?;
+        match screen.wait(pause_after(began.elapsed()))? {
+            Input::Quit | Input::Key('q') => return Ok(ExitCode::SUCCESS),
+            Input::Key('s') => view.by_longest = !view.by_longest,
+            Input::Key('w') => view.whole_run = !view.whole_run,
+            Input::Key(_) | Input::Nothing => {}
+        }
+    }
+}

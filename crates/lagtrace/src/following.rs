@@ -1,0 +1,45 @@
+//! What the commands that follow a live trace share.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use lagtrace_analysis::{Analyzer, Options};
+
+use crate::{traces, units};
+
+/// A recording that is started in the same breath needs a moment to create its trace.
+const PATIENCE: Duration = Duration::from_secs(2);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub struct FollowArgs {
+    /// The trace to follow [default: the newest in this folder]
+    #[arg(value_name = "TRACE")]
+    path: Option<PathBuf>,
+    /// A stall is longer than this
+    #[arg(long, value_name = "D", default_value = "50ms", value_parser = units::duration)]
+    threshold: u64,
+}
+
+impl FollowArgs {
+    pub fn open(&self) -> anyhow::Result<Analyzer<'static>> {
+        let began = Instant::now();
+        let folder = loop {
+            match traces::find(self.path.as_deref()) {
+                Err(_) if began.elapsed() < PATIENCE => std::thread::sleep(PATIENCE / 40),
+                found => break found?,
+            }
+        };
+        let names = traces::names_for(&folder);
+        Ok(Analyzer::open(
+            folder,
+            Options { threshold: self.threshold, names, ..Options::default() },
+        )?)
+    }
+}
+
+/// How long to rest after a look at the trace, so that following takes about a twentieth of a core.
+pub fn pause_after(look: Duration) -> Duration {
+    (look * 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+}
