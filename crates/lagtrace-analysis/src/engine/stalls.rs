@@ -144,16 +144,17 @@ fn diagnose(
     let is_start_up =
         |node: NodeId| tree[node].is_loading && tree[tree[node].account].key.phase == Phase::Main;
     let start_up: u64 = shares.iter().filter(|(node, _)| is_start_up(*node)).map(|it| it.1).sum();
-    if start_up > 0 && duration - start_up <= (*threshold).max(start_up / 4) {
+    if start_up > 0 && duration - start_up - descheduled <= (*threshold).max(start_up / 4) {
         return None;
     }
 
     let callbacks = totals.callbacks - run.before.callbacks;
     let in_long_callbacks =
         run.longest_callback.max(totals.long_callbacks - run.before.long_callbacks);
-    let is_most = |time: u64| time >= duration.div_ceil(2);
+    let is_most = |time: u64| time >= (duration - descheduled).div_ceil(2);
     let is_short_without = |time: u64| duration - time <= *threshold && time >= duration / 10;
-    let cause = if is_most(descheduled) || is_short_without(descheduled) {
+    // Work that would be a stall on an idle machine too keeps its blame on a crowded one.
+    let cause = if descheduled >= duration - duration / 10 || is_short_without(descheduled) {
         Cause::Descheduled
     } else if is_most(gc) {
         Cause::Gc
