@@ -114,7 +114,8 @@ impl Recording {
         let (stop, thread) = self.keeper;
         drop(stop);
         let _ = thread.join();
-        drop(self.supervision);
+        // The signal witness has a copy of the file, and may outlive us by a moment.
+        let _ = self.supervision.unlock();
         (self.folder, self.name)
     }
 }
