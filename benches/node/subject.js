@@ -1,0 +1,52 @@
+// The measured program: `subject.js WORK [PEER]`. It prints a server's port, or else the
+// milliseconds that its work took.
+'use strict';
+
+const [work, peer] = process.argv.slice(2);
+
+if (peer === 'async_hooks') {
+  // The least that times each callback.
+  let [began, longest] = [0, 0];
+  const before = () => void (began = performance.now());
+  const after = () => void (longest = Math.max(longest, performance.now() - began));
+  require('node:async_hooks').createHook({ before, after }).enable();
+} else if (peer === 'pprof') {
+  const name = '@datadog/pprof';
+  require(name).time.start({});
+}
+
+/** @param {import('node:http').RequestListener} handler */
+function serve(handler) {
+  const server = require('node:http').createServer({ keepAliveTimeout: 600_000 }, handler);
+  server.listen(0, '127.0.0.1', () => console.log(Object(server.address()).port));
+  process.on('SIGTERM', () => process.exit());
+}
+
+/** @param {() => Promise<unknown>} run */
+async function time(run) {
+  const start = performance.now();
+  await run();
+  console.log(performance.now() - start);
+}
+
+const name = 'express';
+/** @type {Record<string, () => void>} */
+const works = {
+  http: () => serve((_request, response) => response.end('hello')),
+  express: () => serve(require(name)().get('/', (/** @type {any} */ _, /** @type {any} */ to) => to.json({ hello: 1 }))),
+  immediates: () =>
+    time(() => new Promise((resolve) => {
+      let left = 300_000;
+      const next = () => (left-- > 0 ? setImmediate(next) : resolve(left));
+      next();
+    })),
+  awaits: () =>
+    time(async () => {
+      for (let i = 0; i < 3_000_000; i++) await null;
+    }),
+  start() {
+    require(name);
+    console.log(performance.now());
+  },
+};
+works[work]();
