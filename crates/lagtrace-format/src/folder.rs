@@ -110,7 +110,7 @@ impl Folder {
     /// Whether nothing at all was recorded into it.
     pub fn is_empty(&self) -> Result<bool, Error> {
         let mut files = self.recorded_files().map_err(Error::at(&self.path))?;
-        Ok(files.all(|path| path.ends_with(ENDED)))
+        Ok(files.all(|path| path.ends_with(ENDED) || path.ends_with(format!("{KEPT}{CAVEATS}"))))
     }
 
     fn recorded_files(&self) -> io::Result<impl Iterator<Item = PathBuf>> {

@@ -268,6 +268,13 @@ impl Probe {
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
     }
 
+    /// Ends the recording, without a call into V8.
+    pub fn finish(&self) {
+        self.now();
+        self.hooks.stacks.iter().for_each(Stacks::stop);
+        self.recorder.finish();
+    }
+
     #[inline]
     fn settle_poll(&self) {
         self.hooks.polls.markers().into_iter().for_each(Markers::settle);
@@ -327,9 +334,7 @@ impl Probe {
 
 impl Drop for Probe {
     fn drop(&mut self) {
-        self.now();
-        self.hooks.stacks = None;
-        self.recorder.finish();
+        self.finish();
         self.watch_calls(false);
         self.hooks.isolate.inspect(|isolate| isolate.watch_gc(false));
     }

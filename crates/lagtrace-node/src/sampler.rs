@@ -10,7 +10,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
-use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, Site, monotonic};
+use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, monotonic};
 
 use crate::churn::Churn;
 use crate::code_map::{self, Frame};
@@ -21,8 +21,9 @@ use crate::sys::v8::{Isolate, Remote};
 
 /// JavaScript that is on a CPU serves an interrupt well within this many nanoseconds.
 const AT_ONCE: u64 = 200_000;
-/// Between two promise jobs the stack is empty, and that is where a chain of them is mostly found.
+/// A chain of ticks or promise jobs is mostly found between two of them.
 const TRIES_FOR_A_STACK: u32 = 12;
+const JOB_QUEUES: &str = "node:internal/process/task_queues";
 const SIGNAL_TAKEN: &str = "No stacks were sampled inside native calls, because the program handles SIGURG.";
 
 /// What the loop's thread and the watchdog share. It is taken away when the recording ends.
@@ -55,8 +56,8 @@ enum Request {
     None,
     /// An interrupt has been asked for.
     Sent,
-    /// It found no stack.
-    Empty,
+    /// It found none of the program's code.
+    BetweenJobs,
     /// It was not served at once. The thread may only be waiting for a CPU.
     Signalled,
     /// The thread is in a native call, so the interrupt will show what comes after.
@@ -149,19 +150,21 @@ impl Stacks {
         self.is_sampling.set(false);
         if std::mem::replace(&mut state.request, Request::None) == Request::Late {
             state.native.release(&state.notes, &self.callers(), &frames);
-        } else if frames.is_empty() && state.tries_left > 0 {
-            state.request = Request::Empty;
-        } else {
-            let runs_ticks = |site: &Site| site.function.as_deref() == Some("processTicksAndRejections");
-            let tick = frames.iter().any(runs_ticks).then(|| self.isolate.async_id()).filter(|&id| id != 0);
-            let churning = state.is_churning(at, tick);
-            state.notes.sample(at, &frames, churning);
+            return;
         }
+        let is_between_jobs = frames.iter().all(|site| site.file.as_deref() == Some(JOB_QUEUES));
+        if is_between_jobs && state.tries_left > 0 {
+            state.request = Request::BetweenJobs;
+            return;
+        }
+        let runs_jobs = frames.iter().any(|site| site.file.as_deref() == Some(JOB_QUEUES));
+        let tick = runs_jobs.then(|| self.isolate.async_id()).filter(|&id| id != 0);
+        let churning = state.is_churning(at, tick);
+        state.notes.sample(at, if is_between_jobs { &[] } else { &frames }, churning);
     }
-}
 
-impl Drop for Stacks {
-    fn drop(&mut self) {
+    /// After this, the watchdog leaves the isolate alone.
+    pub fn stop(&self) {
         if let Some(mut state) = self.shared.lock().take() {
             state.native.release(&state.notes, &[], &[]);
         }
@@ -183,7 +186,7 @@ impl Watcher {
         state.collect_reply(monotonic());
         match state.request {
             Request::None if !is_first => false,
-            Request::None | Request::Empty => {
+            Request::None | Request::BetweenJobs => {
                 (state.request, state.tries_left) = (Request::Sent, tries_left.saturating_sub(1));
                 state.remote.interrupt();
                 true
@@ -206,7 +209,7 @@ impl Sampler for Watcher {
     fn sample(&mut self, notes: &Notes, _: Busy) {
         // A loop that hangs would never see its leash go, and the trace would grow unattended.
         if self.leash.as_ref().is_some_and(|mut leash| matches!(leash.read(&mut [0]), Ok(0))) {
-            return notes.finish();
+            return notes.close();
         }
         for _ in (0..=TRIES_FOR_A_STACK).rev().take_while(|&tries_left| self.step(tries_left)) {
             std::thread::sleep(Duration::from_nanos(AT_ONCE));

@@ -124,6 +124,6 @@ fn describe(script: &str) -> (LoopInfo, Site) {
     });
     match path.as_deref().map(Path::to_string_lossy) {
         Some(path) => (LoopInfo { program: path.to_string(), ..info }, Site::at(&path, 1)),
-        None => (info, Site::default()),
+        None => (LoopInfo { program: "[no script]".into(), ..info }, Site::default()),
     }
 }

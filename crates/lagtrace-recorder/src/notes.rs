@@ -100,7 +100,8 @@ impl Notes {
         writer.write(at, event);
     }
 
-    pub(crate) fn close(&self) {
+    /// Stops the watchdog's notes without ending the running callback, which counts as unfinished.
+    pub fn close(&self) {
         if let Some((shared, mut writers)) = self.lock() {
             shared.finished.store(true, Relaxed);
             *writers = Writers::default();

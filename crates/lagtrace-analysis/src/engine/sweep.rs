@@ -85,7 +85,7 @@ impl Sweep<'_> {
                 &mut self.context,
                 &mut self.names,
             ));
-            self.was_live.push(reader.is_live());
+            self.was_live.push(reader.is_live() && !self.reader.folder().has_ended());
         }
     }
 

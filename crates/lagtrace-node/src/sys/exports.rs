@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::c_void;
+use std::sync::OnceLock;
 
 use super::napi::{CallInfo, Env, RawEnv, Value};
-use super::v8::Isolate;
 use crate::session::{self, Options, guarded, with_probe};
 
 /// Declares a function for JavaScript, whose arguments are `Value`s. Giving `None` returns undefined.
@@ -21,7 +21,7 @@ macro_rules! function {
 
 function!(start(env, trace, script, leash, major, timer_now) {
     let outcome = guarded(|| {
-        stop_before_node_does(env);
+        stop_with_thread(env);
         session::start(env, &Options {
             trace: env.text(trace),
             script: env.text(script),
@@ -30,6 +30,7 @@ function!(start(env, trace, script, leash, major, timer_now) {
             timer_now: env.number(timer_now) as u64,
         })
     });
+    finish_with_process();
     let refusal = outcome.unwrap_or_else(|| Err("the probe failed as it started".into())).err();
     Some(env.new_text(&refusal.unwrap_or_default()))
 });
@@ -58,16 +59,31 @@ extern "C" fn returned(_: RawEnv, _: CallInfo) -> Value {
     Value::EMPTY
 }
 
-/// A thread that ends by itself runs the cleanup hooks. `process.exit()` runs only the exit hooks.
-fn stop_before_node_does(env: Env) {
+/// A thread that ends by itself runs Node's cleanup hooks.
+fn stop_with_thread(env: Env) {
     thread_local!(static HOOKED: Cell<bool> = const { Cell::new(false) });
     extern "C" fn stop(_: *mut c_void) {
         guarded(session::stop);
     }
     if !HOOKED.replace(true) {
         env.on_cleanup(stop);
-        Isolate::current(env).inspect(|isolate| isolate.at_exit(stop));
     }
+}
+
+/// `process.exit()` runs only the C library's hooks, the latest first, when V8 is already shut down.
+fn finish_with_process() {
+    static PROCESS: OnceLock<u32> = OnceLock::new();
+    extern "C" fn finish() {
+        // A forked child may have inherited our locks held.
+        if PROCESS.get() == Some(&std::process::id()) {
+            with_probe(|probe| probe.finish());
+        }
+    }
+    PROCESS.get_or_init(|| {
+        // SAFETY: the library is never unloaded.
+        unsafe { libc::atexit(finish) };
+        std::process::id()
+    });
 }
 
 /// Node calls this each time a thread loads the library.

@@ -47,8 +47,6 @@ imports! {
         c"_ZNK2v810StackFrame11GetLocationEv" fn frame_location(Value) -> Location;
         c"_ZNK2v810StackFrame13GetScriptNameEv" fn frame_file(Value) -> Value;
         c"_ZNK2v810StackFrame15GetFunctionNameEv" fn frame_name(Value) -> Value;
-        c"_ZN4node21GetCurrentEnvironmentEN2v85LocalINS0_7ContextEEE" fn environment(Value) -> *mut c_void;
-        c"_ZN4node6AtExitEPNS_11EnvironmentEPFvPvES2_" fn at_exit(*mut c_void, extern "C" fn(*mut c_void), *mut c_void);
         c"_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE" fn async_id(RawIsolate) -> f64;
     }
 }
@@ -93,13 +91,6 @@ impl Isolate {
 
     fn context(self) -> Option<Value> {
         unsafe { (self.api.current_context)(self.raw) }.non_empty()
-    }
-
-    pub(super) fn at_exit(self, hook: extern "C" fn(*mut c_void)) {
-        let environment = self.context().map(|context| unsafe { (self.api.environment)(context) });
-        if let Some(environment) = environment.filter(|it| !it.is_null()) {
-            unsafe { (self.api.at_exit)(environment, hook, null_mut()) };
-        }
     }
 
     /// Reports garbage collection to the probe, or stops doing so.

@@ -1,6 +1,7 @@
 //! Tests the `lagtrace` binary as users call it, one module for each topic.
 
 mod bench;
+mod node;
 mod report;
 mod run_library;
 mod support;

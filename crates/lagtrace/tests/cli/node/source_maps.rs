@@ -1,0 +1,104 @@
+//! TypeScript users see their own lines.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{is_at, items, on_each_node, record};
+use crate::support::{Ran, Scratch, repository};
+
+const SOURCE: &str = "interface Order {
+    id: number;
+}
+
+type Unused = Order[];
+
+setTimeout(function slow(): void {
+    const ms: number = 150;
+
+    for (const end = Date.now() + ms; Date.now() < end; );
+});
+";
+
+fn typescript() -> String {
+    repository().join("node_modules/typescript").to_str().unwrap().to_owned()
+}
+
+fn compile(scratch: &Scratch, inline: bool) {
+    scratch.write("src/my app.ts", SOURCE);
+    let script = format!(
+        "const [ts, fs] = [require(process.argv[1]), require('fs')];
+        const compilerOptions = {{ sourceMap: !{inline}, inlineSourceMap: {inline}, sourceRoot: '../src' }};
+        const out = ts.transpileModule(fs.readFileSync('src/my app.ts', 'utf8'), {{ fileName: 'my app.ts', compilerOptions }});
+        fs.mkdirSync('dist');
+        fs.writeFileSync('dist/my app.js', out.outputText);
+        if (out.sourceMapText) fs.writeFileSync('dist/my app.js.map', out.sourceMapText);"
+    );
+    let mut node = Command::new("node");
+    Ran::from(
+        node.args(["-e", &script, &typescript()]).current_dir(scratch.path("")).output().unwrap(),
+    )
+    .ok();
+}
+
+fn timer(report: &Value) -> &Value {
+    items(&report["loops"][0]["callbacks"]).find(|it| it["kind"] == "timeout").unwrap()
+}
+
+#[track_caller]
+fn assert_typescript_lines(scratch: &Scratch, trace: &str) {
+    let report = scratch.report(&[trace]);
+    assert!(is_at(timer(&report), "src/my app.ts", 7), "{report}");
+    let folded = ["export", trace, "--format", "folded", "-o", "stacks"];
+    scratch.lagtrace(&folded).ok();
+    assert!(scratch.read("stacks").contains("my app.ts:10"), "{}", scratch.read("stacks"));
+}
+
+#[test]
+fn a_trace_keeps_its_lines_when_it_moves_and_the_build_is_gone() {
+    for inline in [false, true] {
+        let scratch = Scratch::new();
+        compile(&scratch, inline);
+        record(&scratch, &["node", "dist/my app.js"]).ok();
+        fs::remove_dir_all(scratch.path("dist")).unwrap();
+        fs::rename(scratch.path("trace"), scratch.path("moved")).unwrap();
+        assert_typescript_lines(&scratch, "moved");
+    }
+}
+
+#[test]
+fn code_compiled_in_memory_is_mapped_and_its_source_is_not_kept() {
+    on_each_node(|node, scratch| {
+        scratch.write("src/my app.ts", SOURCE);
+        let hook = "const [ts, fs] = [require(process.argv[2]), require('fs')];
+            require.extensions['.ts'] = (module, fileName) => {
+                const options = { fileName, compilerOptions: { inlineSourceMap: true, inlineSources: true } };
+                module._compile(ts.transpileModule(fs.readFileSync(fileName, 'utf8'), options).outputText, fileName);
+            };
+            require('./src/my app.ts');";
+        scratch.write("hook.js", hook);
+        record(scratch, &[node, "hook.js", &typescript()]).ok();
+        assert_typescript_lines(scratch, "trace");
+        for file in fs::read_dir(scratch.path("trace")).unwrap() {
+            assert!(
+                !String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap())
+                    .contains("base64,")
+            );
+        }
+    });
+}
+
+#[test]
+fn a_broken_map_or_another_file_of_that_name_leaves_the_compiled_lines() {
+    let scratch = Scratch::new();
+    compile(&scratch, false);
+    let map = scratch.read("dist/my app.js.map");
+    scratch.write("dist/my app.js.map", "{ not a map");
+    record(&scratch, &["node", "dist/my app.js"]).ok();
+    assert!(is_at(timer(&scratch.report(&["trace"])), "dist/my app.js", 1));
+
+    scratch.write("dist/my app.js.map", map);
+    scratch.write("dist/my app.js", format!("{}\n", scratch.read("dist/my app.js")));
+    assert!(is_at(timer(&scratch.report(&["trace"])), "dist/my app.js", 1));
+}
