@@ -154,7 +154,7 @@ fn diagnose(
     let is_most = |time: u64| time >= (duration - descheduled).div_ceil(2);
     let is_short_without = |time: u64| duration - time <= *threshold && time >= duration / 10;
     // Work that would be a stall on an idle machine too keeps its blame on a crowded one.
-    let cause = if descheduled >= duration - duration / 10 || is_short_without(descheduled) {
+    let cause = if descheduled >= duration - duration / 8 || is_short_without(descheduled) {
         Cause::Descheduled
     } else if is_most(gc) {
         Cause::Gc

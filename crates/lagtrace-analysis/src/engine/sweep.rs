@@ -62,7 +62,8 @@ impl Sweep<'_> {
     pub fn refresh(&mut self) -> Result<(), lagtrace_format::Error> {
         self.reader.refresh()?;
         for (index, tracker) in self.trackers.iter().enumerate() {
-            self.was_live[index] = tracker.is_running() && self.reader.loops[index].is_live();
+            let is_live = tracker.is_running() && self.reader.loops[index].is_live();
+            self.was_live[index] = is_live && !self.reader.folder().has_ended();
         }
         self.track_new_loops();
         Ok(())
