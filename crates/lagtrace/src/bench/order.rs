@@ -140,8 +140,8 @@ impl Order {
 impl Findings for Order {
     const WHY: &'static str = "\
 After a timer or an I/O callback the check phase comes before the next timers phase, but after the
-entry script the timer wins if its millisecond is over when the loop starts, which is a race on Node
-and which the built-in runtime waits for.";
+entry script the timer wins if its millisecond is over: on Node that is a race, and the built-in
+runtime always lets that first millisecond pass.";
 
     fn blocks(&self) -> Vec<Vec<String>> {
         let title = format!(
