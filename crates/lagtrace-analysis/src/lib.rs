@@ -30,6 +30,7 @@ mod digest;
 mod engine;
 pub mod export;
 pub mod findings;
+pub mod html;
 mod live;
 mod profile;
 mod run;

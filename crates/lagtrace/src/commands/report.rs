@@ -1,7 +1,9 @@
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lagtrace_analysis::export::json;
+use lagtrace_analysis::html::{self, Timeline};
 
 use crate::output::Output;
 use crate::terminal::summary;
@@ -12,6 +14,7 @@ use crate::traces::TraceArgs;
 #[command(after_help = "\
 Examples:
   lagtrace report
+  lagtrace report --html report.html
   lagtrace report --threshold 10ms --from 1m --phase poll
   lagtrace report host-a.lagtrace host-b.lagtrace --json")]
 pub struct Args {
@@ -20,11 +23,20 @@ pub struct Args {
     /// Print everything, as JSON
     #[arg(long)]
     json: bool,
+    /// Write a report that opens in a browser, as one file
+    #[arg(long, value_name = "FILE", conflicts_with = "json")]
+    html: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let profile = args.traces.open()?.analyse()?;
-    if args.json {
+    let traces = args.traces.open()?;
+    let page = args.html.as_deref().map(Output::open).transpose()?;
+    let profile = traces.analyse()?;
+    if let Some(page) = page {
+        let mut timeline = Timeline::new(&profile, traces.scope.from.unwrap_or(0));
+        traces.observe(&mut timeline)?;
+        page.write(|out| html::write(&profile, timeline, out))?;
+    } else if args.json {
         Output::standard().write(|out| json::write(&profile, out))?;
     } else {
         anstream::stdout().write_all(summary::render(&profile).as_bytes())?;

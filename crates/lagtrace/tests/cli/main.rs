@@ -1,6 +1,8 @@
 //! Tests the `lagtrace` binary as users call it, one module for each topic.
 
 mod bench;
+mod findings;
+mod html;
 mod node;
 mod report;
 mod run_library;

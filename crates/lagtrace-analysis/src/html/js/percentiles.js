@@ -1,0 +1,100 @@
+// The percentile plots of one loop, each with its figures in a table.
+'use strict';
+
+const { element, followWidth, hideTooltip, shape, showTooltip, swatch } = require('./dom.js');
+const { decadeLabel, duration, number } = require('./format.js');
+
+/** @import {Curve} from './data.js' */
+
+const [LEFT, TOP, RIGHT, PLOT_HEIGHT, BOTTOM] = [64, 10, 34, 170, 30];
+const NINES = 5;
+const TICKS = /** @type {const} */ ([[Math.log10(2), 'p50'], [1, 'p90'], [2, 'p99'], [3, 'p99.9'], [4, 'p99.99'], [5, 'p99.999']]);
+/** @type {Record<string, string | undefined>} */
+const COLORS = { 'loop delay': 'stall', 'timer lateness': 'victim', turn: 'accent' };
+
+/** @param {Curve} curve */
+const colorOf = ({ name }) => COLORS[name] ?? name;
+
+/**
+ * Both axes are logarithmic, and all below a microsecond lies on the floor.
+ * @param {Curve[]} curves
+ * @param {number} width
+ */
+function plot(curves, width) {
+  const largest = Math.max(1e6, ...curves.map(({ points }) => points.at(-1)?.[1] ?? 0));
+  const [floor, ceiling] = [3, Math.ceil(Math.log10(largest))];
+  /** @param {number} nines */
+  const xOf = (nines) => LEFT + (nines / NINES) * (width - LEFT - RIGHT);
+  /** @param {number} value */
+  const yOf = (value) => TOP + (PLOT_HEIGHT * (ceiling - Math.max(floor, Math.log10(value)))) / (ceiling - floor);
+  const parts = [];
+
+  for (let exponent = floor; exponent <= ceiling; exponent++) {
+    const y = yOf(10 ** exponent);
+    parts.push(shape('line.grid', { x1: LEFT, x2: xOf(NINES), y1: y, y2: y }));
+    parts.push(shape('text.left', { x: LEFT - 8, y }, decadeLabel(exponent)));
+  }
+  for (const [nines, label] of TICKS) {
+    const x = xOf(nines);
+    parts.push(shape('line.grid', { x1: x, x2: x, y1: TOP, y2: TOP + PLOT_HEIGHT }));
+    parts.push(shape('text.below', { x, y: TOP + PLOT_HEIGHT + 15 }, label));
+  }
+  for (const curve of curves) {
+    const points = curve.points.map(([nines, value]) => [xOf(nines), yOf(value)]);
+    const [last, style] = [points.at(-1), `color: var(--${colorOf(curve)})`];
+    if (!last) continue;
+    parts.push(shape('polyline.curve', { points: points.join(' '), style }));
+    parts.push(shape('circle.curve-end', { cx: last[0], cy: last[1], r: 3, style }));
+  }
+
+  const svg = shape('svg', { width, height: TOP + PLOT_HEIGHT + BOTTOM, 'aria-hidden': true }, ...parts);
+  svg.onpointerleave = hideTooltip;
+  svg.onpointermove = (event) => {
+    const nines = (NINES * (event.clientX - svg.getBoundingClientRect().left - LEFT)) / (width - LEFT - RIGHT);
+    showTooltip(event, nines >= 0 && nines <= NINES ? valuesAt(curves, nines) : []);
+  };
+  return svg;
+}
+
+/**
+ * @param {Curve[]} curves
+ * @param {number} nines
+ */
+function valuesAt(curves, nines) {
+  const values = curves.map(({ name, points }) => `${name}: ${duration(points.findLast(([at]) => at <= nines)?.[1] ?? null)}`);
+  return [`p${(100 * (1 - 0.1 ** nines)).toFixed(Math.max(0, Math.ceil(nines) - 1))}`, ...values];
+}
+
+/** @param {Curve[]} curves */
+function table(curves) {
+  const heads = ['Count', 'p50', 'p90', 'p99', 'p99.9', 'Max'].map((name) => element('th', name));
+  const rows = curves.map((curve) => element('tr',
+    element('th.phase', { scope: 'row' }, swatch(colorOf(curve)), curve.name),
+    element('td', number(curve.count)),
+    ...curve.marks.map((value) => element('td', duration(value))),
+  ));
+  return element('table', element('thead', element('tr', element('td'), ...heads)), element('tbody', ...rows));
+}
+
+/**
+ * @param {HTMLElement} section
+ * @param {import('./data.js').Data} data
+ */
+function mountPercentiles(section, data) {
+  const options = data.labels.map((label) => element('option', label));
+  const chooser = /** @type {HTMLSelectElement} */ (element('select.button', { 'aria-label': 'Loop' }, ...options));
+  chooser.selectedIndex = data.mainLoop;
+  if (options.length > 1) section.firstElementChild?.append(chooser);
+
+  const pair = section.appendChild(element('div.pair'));
+  const kinds = /** @type {const} */ ([['latency', 'Latency'], ['phases', 'Time in each visit to a phase']]);
+  const cards = kinds.map(() => pair.appendChild(element('div.card')));
+  const draw = () => kinds.forEach(([kind, title], index) => {
+    const [card, curves] = [cards[index], data.percentiles[chooser.selectedIndex][kind]];
+    card.replaceChildren(element('h3', title), plot(curves, card.clientWidth), element('div.scrolls', table(curves)));
+  });
+  chooser.onchange = draw;
+  followWidth(pair, draw);
+}
+
+module.exports = { mountPercentiles };

@@ -1,0 +1,111 @@
+// The table of callback sites, which can be sorted and filtered.
+'use strict';
+
+const { button, element, swatch } = require('./dom.js');
+const { counted, duration, number, workLabel } = require('./format.js');
+
+/** @import {Data, SiteRow} from './data.js' */
+/** @typedef {SiteRow & {site: string, kind: string, text: string}} Row */
+/** @typedef {'site' | 'kind' | 'phase' | 'count' | 'total' | 'p50' | 'p99' | 'max'} Column */
+
+/** @type {[Column, string][]} */
+const COLUMNS = [
+  ['site', 'Site'], ['kind', 'Kind'], ['phase', 'Phase'],
+  ['count', 'Runs'], ['p50', 'p50'], ['p99', 'p99'], ['max', 'Max'], ['total', 'Total'],
+];
+const TEXT_COLUMNS = ['site', 'kind', 'phase'];
+const FIRST_ROWS = 15;
+const MORE_ROWS = 200;
+
+class SiteTable {
+  /**
+   * @param {Data} data
+   * @param {import('./timeline.js').Timeline} timeline
+   */
+  constructor(data, timeline) {
+    this.data = data;
+    this.timeline = timeline;
+    /** @type {Row[]} */
+    this.rows = data.sites.rows.map((row) => {
+      const [kind, name, place] = data.works[row.work];
+      const text = `${workLabel(data.works[row.work])} ${data.phases[row.phase]}`.toLowerCase();
+      return { ...row, kind, site: `${name ?? ''} ${place ?? ''}`.trim(), text };
+    });
+    this.largestTotal = Math.max(1, ...this.rows.map((row) => row.total));
+    this.limit = FIRST_ROWS;
+    this.filter = /** @type {HTMLInputElement} */ (
+      element('input.button', { type: 'search', placeholder: 'Filter', 'aria-label': 'Filter the sites' })
+    );
+    this.filter.oninput = () => this.draw();
+    this.heads = COLUMNS.map(([column, name], index) =>
+      element(TEXT_COLUMNS.includes(column) ? 'th.text' : 'th', button('.sort', () => this.sortBy(index), name)));
+    this.body = element('tbody');
+    this.status = element('span', { 'aria-live': 'polite' });
+    this.more = button('.link', () => {
+      this.limit += MORE_ROWS;
+      this.draw();
+    }, 'Show more');
+    this.sortBy(COLUMNS.length - 1);
+  }
+
+  /**
+   * Text sorts upwards at first and figures downwards. A second time reverses that.
+   * @param {number} index
+   */
+  sortBy(index) {
+    const [[column], before] = [COLUMNS[index], this.heads[index].ariaSort];
+    const ascends = before ? before === 'descending' : TEXT_COLUMNS.includes(column);
+    this.heads.forEach((head) => (head.ariaSort = null));
+    this.heads[index].ariaSort = ascends ? 'ascending' : 'descending';
+    const { compare } = new Intl.Collator('en', { numeric: true });
+    this.rows.sort(({ [column]: a }, { [column]: b }) =>
+      (ascends ? 1 : -1) * (typeof a === 'number' ? a - Number(b) : compare(a, String(b))));
+    this.draw();
+  }
+
+  draw() {
+    const words = this.filter.value.toLowerCase().split(/\s+/);
+    const rows = this.rows.filter(({ text }) => words.every((word) => text.includes(word)));
+    this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.line(row)));
+    this.more.hidden = rows.length <= this.limit;
+    const leftOut = this.data.sites.count - this.rows.length;
+    this.status.textContent =
+      `${number(Math.min(rows.length, this.limit))} of ${counted(rows.length, 'site')}` +
+      (leftOut > 0 ? `; ${number(leftOut)} more, with less time and shorter runs, are left out` : '');
+  }
+
+  /** @param {Row} row */
+  line(row) {
+    const [, name, place] = this.data.works[row.work];
+    const phase = this.data.phases[row.phase];
+    const label = [name !== null && element('b', `${name} `), element('span.note', place ?? (name ? '' : 'no known site'))];
+    const run = this.timeline.longestRunOf(row);
+    const site = run ? button('.site', () => this.timeline.reveal(run), { title: 'Show on the timeline' }, ...label) : element('span', ...label);
+    /** @param {number} value */
+    const time = (value) => element(value > this.data.threshold ? 'td.stalled' : 'td', duration(value));
+    const bar = element('i', { style: `width: ${(100 * row.total) / this.largestTotal}%; background: var(--${phase})` });
+    return element('tr',
+      element('td.text', site),
+      element('td.text.kind', row.kind),
+      element('td.phase', swatch(phase), phase),
+      element('td', number(row.count)),
+      time(row.p50), time(row.p99), time(row.max),
+      element('td', duration(row.total)),
+      element('td.share', bar),
+    );
+  }
+}
+
+/**
+ * @param {HTMLElement} section
+ * @param {Data} data
+ * @param {import('./timeline.js').Timeline} timeline
+ */
+function mountSites(section, data, timeline) {
+  const { filter, heads, body, status, more } = new SiteTable(data, timeline);
+  section.firstElementChild?.append(filter);
+  const table = element('table', element('thead', element('tr', ...heads, element('td'))), body);
+  section.append(element('div.card', element('div.scrolls', table), element('div.legend', status, more)));
+}
+
+module.exports = { mountSites };

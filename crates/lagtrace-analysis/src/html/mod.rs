@@ -1,0 +1,81 @@
+//! The HTML report: one file that works offline.
+//!
+//! The findings are plain markup. The charts are drawn by the scripts in `js/` from the report's
+//! data, whose parts each have a limit, so the file's size does not grow with the trace's.
+//!
+//! ```
+//! use lagtrace_analysis::html::{self, Timeline};
+//! use lagtrace_analysis::{Analyzer, Options};
+//! # use lagtrace_format::*;
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = Folder::create(&scratch.path().join("trace"), DEFAULT_MAX_BYTES)?;
+//! # let info = LoopInfo::new(Runtime::Builtin, "main");
+//! # Writer::create(&folder, &info, Lane::Main)?.write(1_000, Event::Finish);
+//!
+//! let profile = Analyzer::open(folder.clone(), Options::default())?.finish();
+//! let mut timeline = Timeline::new(&profile, 0);
+//! Analyzer::open(folder, Options::default())?.observed_by(&mut timeline).finish();
+//! let mut page = Vec::new();
+//! html::write(&profile, timeline, &mut page)?;
+//! assert!(String::from_utf8(page)?.contains("No stalls"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cards;
+mod data;
+mod flame;
+mod heat;
+mod page;
+mod percentiles;
+mod sites;
+mod timeline;
+mod works;
+
+use std::io::{self, BufWriter, Write};
+
+use base64::Engine;
+use flate2::{Compression, write::GzEncoder};
+
+pub use timeline::Timeline;
+
+use crate::findings::{self, Finding};
+use crate::{Dist, LoopProfile, Profile, text};
+
+/// A profile with what several parts of the report need of it.
+struct Report<'a> {
+    profile: &'a Profile,
+    findings: Vec<Finding>,
+    /// For each loop, a name that no other has.
+    labels: Vec<String>,
+    loop_delays: Vec<Dist>,
+}
+
+/// Writes the report. `timeline` is the one that was made for this profile.
+pub fn write(profile: &Profile, timeline: Timeline, out: &mut dyn Write) -> io::Result<()> {
+    let report = Report {
+        profile,
+        findings: findings::find(profile),
+        labels: loop_labels(&profile.loops),
+        loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),
+    };
+    // As base64, no name in the data can end its element.
+    let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
+    serde_json::to_writer(&mut packed, &data::collect(&report, timeline))?;
+    let data = base64::prelude::BASE64_STANDARD.encode(packed.into_inner()?.finish()?);
+    out.write_all(page::render(&report, &data).into_string().as_bytes())
+}
+
+/// Each loop's label, with its host and process where those tell loops apart.
+fn loop_labels(loops: &[LoopProfile]) -> Vec<String> {
+    let has_hosts = loops.iter().any(|it| it.info.host != loops[0].info.host);
+    let has_processes = loops.iter().any(|it| it.info.pid != loops[0].info.pid);
+    let label = |(index, it): (usize, &LoopProfile)| {
+        let number = (loops.len() > 1).then(|| format!("{index}:"));
+        let host = has_hosts.then(|| text::printable(&it.info.host).into_owned());
+        let process = has_processes.then(|| format!("(pid {})", it.info.pid));
+        let words: Vec<_> =
+            [number, host, Some(it.label()), process].into_iter().flatten().collect();
+        works::clip(words.join(" "))
+    };
+    loops.iter().enumerate().map(label).collect()
+}

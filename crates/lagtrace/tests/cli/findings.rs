@@ -1,0 +1,221 @@
+//! Each kind of stall gets its own rule, and a remedy that exists on its runtime.
+
+use lagtrace_analysis::findings::{self, Finding};
+use lagtrace_analysis::{Analyzer, MAX_STALLS, Options};
+use lagtrace_format::*;
+
+use crate::support::{LoopScript, MS, Scratch};
+
+fn findings_in(
+    scratch: &Scratch,
+    runtime: Runtime,
+    write: impl FnOnce(&mut LoopScript),
+) -> Vec<Finding> {
+    let folder = scratch.trace("trace");
+    let mut script = LoopScript::of(&folder, &LoopInfo::new(runtime, "main"));
+    script.wait(MS).enter(if runtime == Runtime::Tokio { Phase::Run } else { Phase::Poll });
+    write(&mut script);
+    drop(script);
+    findings::find(&Analyzer::open(folder, Options::default()).unwrap().finish())
+}
+
+#[track_caller]
+fn only_finding(runtime: Runtime, write: impl FnOnce(&mut LoopScript)) -> Finding {
+    let mut found = findings_in(&Scratch::new(), runtime, write);
+    assert_eq!(found.len(), 1, "{found:#?}");
+    found.remove(0)
+}
+
+#[track_caller]
+fn assert_says(finding: &Finding, rule: &str, remedy: &str) {
+    assert!(
+        finding.rule == rule && finding.remedy.contains(remedy),
+        "{rule}, {remedy}: {finding:#?}"
+    );
+}
+
+fn handler(file: &str) -> Site {
+    Site::at(file, 12).named("handle")
+}
+
+/// A callback that spends 200 ms in these frames, innermost first, which `handler` called.
+fn block<'a>(script: &'a mut LoopScript, file: &str, callees: &[Site]) -> &'a mut LoopScript {
+    let stack = [callees, &[handler(file)]].concat();
+    script.start("request", &Site::at(file, 10), Ready::Unknown).sampled(&stack, 200 * MS).wait(MS)
+}
+
+#[test]
+fn javascript_stacks_choose_the_remedy() {
+    let node = |function| Site::at("node:internal/x", 1).named(function);
+    let native = |function| Site::default().named(function);
+    let loader = Site::at("node:internal/modules/cjs/loader", 1).named("require");
+    let package = Site::at("node_modules/bcrypt/index.js", 1).named("Object.hashSync");
+    for (callees, rule, remedy) in [
+        (vec![node("pbkdf2Sync")], "sync-call", "asynchronous `pbkdf2` in place of `pbkdf2Sync`"),
+        (vec![node("spawnSync"), node("execSync")], "sync-call", "`exec` in place of `execSync`"),
+        (vec![node("existsSync")], "sync-call", "`access`"),
+        (vec![package], "sync-call", "package's asynchronous `hash`"),
+        (vec![native("AtomicsWait")], "sync-call", "Atomics.waitAsync"),
+        (vec![native("JsonParse")], "large-json", "streaming parser"),
+        (vec![native("RegExp: ^(a+)+$")], "slow-regexp", "re2"),
+        (vec![node("readFileSync"), loader], "late-require", "top of the file"),
+        (vec![], "long-callback", "worker_threads"),
+    ] {
+        let finding = only_finding(Runtime::Node, |it| block(it, "app.js", &callees).finish());
+        assert_says(&finding, rule, remedy);
+        assert!(finding.sentence.starts_with("handle (app.js:12) "), "{finding:#?}");
+        assert!(finding.sentence.ends_with(" for 200 ms."), "{finding:#?}");
+    }
+}
+
+#[test]
+fn rust_stacks_choose_the_remedy() {
+    for (runtime, callee, rule, remedy) in [
+        (Runtime::Tokio, "std::thread::sleep", "blocking-call", "tokio::time::sleep"),
+        (Runtime::Tokio, "std::fs::read", "blocking-call", "tokio::fs"),
+        (
+            Runtime::Tokio,
+            "std::sync::poison::mutex::Mutex<T>::lock",
+            "contended-lock",
+            "tokio::sync",
+        ),
+        (Runtime::Tokio, "core::ptr::drop_in_place<Cache>", "slow-drop", "spawn_blocking"),
+        (Runtime::Tokio, "core::slice::sort", "long-callback", "tokio::task::spawn_blocking"),
+        (
+            Runtime::Builtin,
+            "std::fs::read",
+            "blocking-call",
+            "Move the call to `Loop::spawn_blocking`",
+        ),
+    ] {
+        let callee = Site::at("/rustc/1/library/std/src/lib.rs", 1).named(callee);
+        let finding = only_finding(runtime, |it| block(it, "src/main.rs", &[callee]).finish());
+        assert_says(&finding, rule, remedy);
+    }
+}
+
+#[test]
+fn the_source_line_names_a_call_that_has_no_frame() {
+    for (line, rule) in [
+        ("reply(JSON.stringify(rows));", "large-json"),
+        ("if (/^(a+)+$/.test(name)) return;", "slow-regexp"),
+        ("total += weigh(row); // faster than JSON.parse", "long-callback"),
+    ] {
+        let scratch = Scratch::new();
+        let file = scratch.write("app.js", "\n".repeat(11) + line);
+        let found = findings_in(&scratch, Runtime::Node, |it| {
+            block(it, file.to_str().unwrap(), &[]).finish()
+        });
+        assert_eq!(found[0].rule, rule, "{line}");
+    }
+}
+
+#[test]
+fn each_cause_has_a_rule() {
+    let site = handler("app.js");
+    let many = |kind| {
+        only_finding(Runtime::Node, |it| {
+            (0..100).for_each(|_| _ = it.run(kind, &site, MS));
+            it.finish();
+        })
+    };
+    assert_says(&many(kind::TICK), "starvation", "in place of `process.nextTick`");
+    assert_says(&many(kind::MICROTASK), "starvation", "await setImmediate()");
+    assert_says(&many(kind::TIMEOUT), "burst", "Spread their deadlines");
+
+    let collected = only_finding(Runtime::Node, |it| {
+        it.run("request", &site, MS)
+            .event(Event::GcStart)
+            .pass(90 * MS)
+            .event(Event::GcEnd)
+            .finish();
+    });
+    assert_says(&collected, "garbage-collection", "caches");
+
+    let stopped = only_finding(Runtime::Node, |it| {
+        it.run("request", &site, MS).event(Event::Paused(90 * MS)).pass(91 * MS).finish();
+    });
+    assert_says(&stopped, "descheduled", "No callback is to blame");
+
+    for (runtime, setting) in
+        [(Runtime::Node, "UV_THREADPOOL_SIZE"), (Runtime::Tokio, "max_blocking_threads")]
+    {
+        let crowded = only_finding(runtime, |it| {
+            let work = it.writer.names().work("pbkdf2", &site);
+            for started in [MS, 101 * MS] {
+                it.wait(100 * MS).event(Event::Job {
+                    work,
+                    queued: MS,
+                    started,
+                    finished: started + 100 * MS,
+                });
+            }
+            it.finish();
+        });
+        assert_says(&crowded, "full-pool", setting);
+    }
+}
+
+#[test]
+fn a_callback_that_slept_or_never_returned_is_not_called_slow() {
+    let site = handler("app.js");
+    let slept = only_finding(Runtime::Node, |it| {
+        let usage = |cpu| Event::Usage { cpu, runnable: 0 };
+        it.event(usage(0)).run("request", &site, 200 * MS).event(usage(MS)).finish();
+    });
+    assert_says(&slept, "blocking-wait", "asynchronous form");
+
+    let killed = only_finding(Runtime::Node, |it| {
+        it.start("request", &site, Ready::Unknown).sampled(std::slice::from_ref(&site), 2_000 * MS);
+    });
+    assert_says(&killed, "hang", "endless loop");
+}
+
+#[test]
+fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
+    let sync_call = Site::at("node:zlib", 1).named("gzipSync");
+    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
+        block(it, "app.js", &[sync_call]);
+        for _ in 0..MAX_STALLS + 500 {
+            it.run("request", &handler("often.js"), 60 * MS).wait(MS);
+        }
+        it.run("request", &handler("unlisted.js"), 55 * MS).finish();
+    });
+    let sentences: Vec<_> = found.iter().map(|it| it.sentence.as_str()).collect();
+    assert_eq!(
+        sentences,
+        [
+            "handle (often.js:12) held the loop for up to 60 ms, 1,500 times.",
+            "handle (app.js:12) blocked the loop in gzipSync for 200 ms.",
+            "handle (unlisted.js:12) held the loop for 55 ms.",
+        ]
+    );
+    assert_eq!(found[0].total, 1_500 * 60 * MS);
+}
+
+#[test]
+fn a_finding_knows_its_victims() {
+    let finding = only_finding(Runtime::Builtin, |it| it.late_timer("app.js").finish());
+    assert_eq!((finding.place.line, finding.stalls, finding.victims), (Some(8), vec![0], vec![0]));
+}
+
+#[test]
+fn a_long_queue_of_short_turns_is_found_without_a_stall() {
+    let finding = only_finding(Runtime::Tokio, |it| {
+        (0..100).for_each(|_| _ = it.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
+        it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
+    });
+    assert_says(&finding, "late-work", "more work than it could keep up with");
+    assert!(finding.sentence.contains("src/late.rs:12) ran 100 ms late"), "{finding:#?}");
+}
+
+#[test]
+fn a_healthy_run_has_no_findings() {
+    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
+        it.run("request", &handler("app.js"), 40 * MS)
+            .turn()
+            .timer(&handler("app.js"), 10 * MS, MS)
+            .finish();
+    });
+    assert!(found.is_empty(), "{found:#?}");
+}

@@ -1,0 +1,44 @@
+// What a reader sees of a report, and where they would point.
+'use strict';
+
+const assert = require('node:assert/strict');
+
+const painted = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+
+async function textsOf(page, selector) {
+  await painted(page);
+  const texts = await page.locator(selector).evaluateAll((all) => all.map((it) => it.innerText || it.textContent));
+  return texts.map((text) => text.replace(/\s+/g, ' ').trim());
+}
+
+async function assertShows(page, selector, pattern) {
+  assert.match((await textsOf(page, selector)).join('\n'), pattern);
+}
+
+/** The stretch that the timeline shows, in milliseconds. */
+async function shownStretch(page) {
+  const [text] = await textsOf(page, '#timeline output');
+  return text.split(' to ').map((moment) => parseFloat(moment) * (moment.endsWith(' s') ? 1000 : 1));
+}
+
+/** Where a moment in milliseconds is in a row of the first lane. `stretch` is what is shown. */
+async function pointAt(page, row, time, stretch) {
+  await page.locator('canvas').scrollIntoViewIfNeeded();
+  const [from, to] = stretch ?? (await shownStretch(page));
+  const canvas = await page.locator('canvas').boundingBox();
+  const name = await page.locator('.lane-names span', { hasText: row }).first().boundingBox();
+  return [canvas.x + (canvas.width * (time - from)) / (to - from), name.y + name.height / 2];
+}
+
+/** How opaque the timeline is at a point, from 0 to 255. */
+async function opacityAt(page, point) {
+  await painted(page);
+  return page.locator('canvas').evaluate((canvas, [x, y]) => {
+    const { left, top } = canvas.getBoundingClientRect();
+    const copy = new OffscreenCanvas(1, 1).getContext('2d');
+    copy.drawImage(canvas, Math.round(left - x), Math.round(top - y));
+    return copy.getImageData(0, 0, 1, 1).data[3];
+  }, point);
+}
+
+module.exports = { textsOf, assertShows, shownStretch, pointAt, opacityAt };
