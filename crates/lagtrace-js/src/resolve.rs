@@ -46,9 +46,12 @@ pub fn resolve(
     is_import: bool,
 ) -> std::result::Result<Resolved, ResolveError> {
     let resolver = if is_import { &FOR_IMPORT } else { &FOR_REQUIRE };
-    // In a path these two are plain characters. NUL is the resolver's escape.
     let is_path = specifier.starts_with(['.', '/']);
-    let escaped = specifier.replace('#', "\0#").replace('?', "\0?");
+    if is_path && specifier.contains('?') {
+        return exact_file(&folder.join(specifier)).ok_or(ResolveError::NotFound(specifier.into()));
+    }
+    // In a path `#` is a plain character, which the resolver wants escaped.
+    let escaped = specifier.replace('#', "\0#");
     let attempt = || resolver.resolve(folder, if is_path { &escaped } else { specifier });
     let found = attempt().or_else(|error| {
         if matches!(error, ResolveError::Builtin { .. }) {
@@ -68,6 +71,17 @@ pub fn resolve(
         }
         Err(error) => Err(error),
     }
+}
+
+/// For a path with a `?`, which the resolver can only take for the start of a query.
+fn exact_file(path: &Path) -> Option<Resolved> {
+    let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+    let format = match path.extension().and_then(|extension| extension.to_str()) {
+        Some("mjs") => Some("module"),
+        Some("json") => Some("json"),
+        _ => None,
+    };
+    Some(Resolved { path: path.to_str()?.into(), format })
 }
 
 fn format_name(module_type: ModuleType) -> &'static str {

@@ -54,6 +54,7 @@ interface Bindings {
     resolve(specifier: string, folder: string, isImport: boolean): Resolved | undefined;
     read(file: string): string;
     evaluate(source: string, file: string, firstLine: number): any;
+    checkSyntax(source: string, file: string): void;
     evaluateModule(name: string, source: string): [namespace: any, done: Promise<void>];
     /** Throws the reason of a rejected promise. */
     isFulfilled(promise: Promise<unknown>): boolean;

@@ -70,11 +70,20 @@ impl Engine {
 
     /// Compiles a script whose first line has the number `first_line`, and runs it in sloppy mode.
     pub fn evaluate(&self, source: String, file: &str, first_line: i32) -> Result<Value> {
+        self.eval(source, file, first_line, qjs::JS_EVAL_TYPE_GLOBAL)
+    }
+
+    /// Throws the script's syntax error, if it has one.
+    pub fn check_syntax(&self, source: String, file: &str) -> Result<()> {
+        self.eval(source, file, 1, qjs::JS_EVAL_FLAG_COMPILE_ONLY).map(drop)
+    }
+
+    fn eval(&self, source: String, file: &str, first_line: i32, flags: u32) -> Result<Value> {
         let file = CString::new(file)?;
         let (length, source) = (source.len(), source + "\0");
         let mut options = qjs::JSEvalOptions {
             version: qjs::JS_EVAL_OPTIONS_VERSION as _,
-            eval_flags: qjs::JS_EVAL_TYPE_GLOBAL as _,
+            eval_flags: flags.cast_signed(),
             filename: file.as_ptr(),
             line_num: first_line,
         };

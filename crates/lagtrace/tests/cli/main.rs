@@ -6,4 +6,7 @@ mod html;
 mod node;
 mod report;
 mod run_library;
+mod run_blame;
+mod run_endings;
+mod run_like_node;
 mod support;

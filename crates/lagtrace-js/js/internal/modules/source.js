@@ -27,6 +27,21 @@ function placeOfSyntaxError(error) {
   return found ? { file: found[1], line: Number(found[2]), column: Number(found[3]) } : undefined;
 }
 
+/**
+ * A missing or extra brace is matched against the wrapper's, which moves the error. The bare source shows where it is.
+ * @type {(source: string, path: string) => unknown}
+ */
+function errorWithoutWrapper(source, path) {
+  try {
+    return native.checkSyntax(source, path);
+  } catch (error) {
+    const { message } = /** @type {Error} */ (error);
+    // Only the wrapper allows this one.
+    if (message.includes('return not in a function')) return undefined;
+    return Object.assign(/** @type {Error} */ (error), message.endsWith("''") && { message: 'unexpected end of input' });
+  }
+}
+
 /** @type {Map<string, Function | undefined>} Holds a result from when a file's kind is asked until it is run. */
 const compiledAhead = new Map();
 
@@ -46,7 +61,7 @@ function compileCommonJs({ path, format }) {
   } catch (error) {
     const line = source.split('\n')[(placeOfSyntaxError(error)?.line ?? 0) - 1] ?? '';
     if (format === undefined && /\b(import|export|await)\b/.test(line)) return undefined;
-    throw error;
+    throw (error instanceof SyntaxError && errorWithoutWrapper(source, path)) || error;
   }
 }
 
