@@ -1,5 +1,7 @@
 'use strict';
 
+const { defineRefusals } = require('./internal/lazy');
+
 const { elapsed } = binding('scheduling');
 
 const errors = () => require('./internal/errors');
@@ -94,4 +96,7 @@ const performance = {
   getEntriesByType: (type) => select(type),
 };
 
+defineRefusals(performance, 'performance', 'eventLoopUtilization timerify');
+
 module.exports = { PerformanceEntry, PerformanceMark, PerformanceMeasure, performance };
+defineRefusals(module.exports, 'perf_hooks', 'createHistogram monitorEventLoopDelay PerformanceObserver');

@@ -1,7 +1,7 @@
 'use strict';
 
 const EventEmitter = require('./events');
-const { defineLazily } = require('./internal/lazy');
+const { defineLazily, defineRefusals } = require('./internal/lazy');
 
 const native = binding('process');
 const { elapsed, nanoseconds, nextTick } = binding('scheduling');
@@ -89,6 +89,16 @@ Object.assign(process, {
     if (status < 0) throw require('./internal/system-error').fileError(status, 'chdir', native.cwd(), directory);
   },
 
+  /** @param {number | string} [mask] */
+  umask(mask) {
+    const wanted = typeof mask === 'string' ? Number(`0o${mask}`) : mask;
+    if (wanted !== undefined) errors().validateInteger(wanted, 'mask', 0, 2 ** 32 - 1);
+    // The system tells the mask only in exchange for a new one.
+    const before = native.umask((wanted ?? 0o077) & 0o777);
+    if (wanted === undefined) native.umask(before);
+    return before;
+  },
+
   /** @param {number | string | null} [code] */
   exit(code) {
     if (code !== undefined) process.exitCode = code;
@@ -128,6 +138,8 @@ defineLazily(process, {
   stdin: () => require('./internal/process/input').stdin,
   stdout: () => require('./internal/process/output').outputTo(1),
 });
+
+defineRefusals(process, 'process', 'dlopen getActiveResourcesInfo getgroups loadEnvFile resourceUsage setgid setuid');
 
 /** @param {unknown} event */
 const mayBeSignal = (event) => typeof event === 'string' && event.startsWith('SIG');

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use lagtrace_recorder::Notes;
+
 use crate::engine::Engine;
 
 /// How a program ended.
@@ -29,16 +31,22 @@ impl Ending {
 type AtExit = Box<dyn FnOnce(&Ending) + Send>;
 
 #[derive(Clone)]
-pub struct Exit(Arc<Mutex<Option<AtExit>>>);
+pub struct Exit {
+    at_exit: Arc<Mutex<Option<AtExit>>>,
+    notes: Notes,
+}
 
 impl Exit {
-    pub fn new(at_exit: impl FnOnce(&Ending) + Send + 'static) -> Self {
-        Self(Arc::new(Mutex::new(Some(Box::new(at_exit)))))
+    pub fn new(notes: Notes, at_exit: impl FnOnce(&Ending) + Send + 'static) -> Self {
+        Self { at_exit: Arc::new(Mutex::new(Some(Box::new(at_exit)))), notes }
     }
 
+    /// Ends the process from any thread. In the trace, a callback that is running stays unfinished.
+    ///
     /// The lock is never released, so a second thread that gets here waits for the first to exit.
     pub fn end(&self, ending: &Ending) -> ! {
-        let mut at_exit = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut at_exit = self.at_exit.lock().unwrap_or_else(PoisonError::into_inner);
+        self.notes.finish();
         if let Some(at_exit) = at_exit.take() {
             at_exit(ending);
         }

@@ -59,7 +59,8 @@ impl Program {
         recorder: Recorder,
         at_exit: impl FnOnce(&Ending) + Send + 'static,
     ) -> Result<Infallible, Error> {
-        let js = Engine::start(Loop::with_recorder(recorder)?, Exit::new(at_exit))?;
+        let exit = Exit::new(recorder.notes().clone(), at_exit);
+        let js = Engine::start(Loop::with_recorder(recorder)?, exit)?;
         let ev = js.event_loop();
         let is_module = self.run_script(js);
         ev.drain();

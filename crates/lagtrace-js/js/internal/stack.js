@@ -18,6 +18,18 @@ function describeFrame() {
   return `${this.isConstructor() ? 'new ' : ''}${name} (${place})`;
 }
 
+/** What V8's frames have and QuickJS's lack. It keeps no receiver, which V8 too withholds in strict code. */
+const MORE_OF_A_FRAME = {
+  toString: describeFrame,
+  getMethodName: () => null,
+  getThis: () => undefined,
+  getTypeName: () => null,
+  /** @this {CallSite} */
+  isEval() {
+    return this.getFileName() === '<input>';
+  },
+};
+
 /** @param {object} error */
 function headline(error) {
   try {
@@ -40,7 +52,7 @@ function defineStack(error, frames) {
   /** @type {{ value: unknown } | undefined} */
   let stack;
   const format = () => {
-    for (const frame of frames) frame.toString = describeFrame;
+    if (frames.length > 0) Object.assign(Object.getPrototypeOf(frames[0]), MORE_OF_A_FRAME);
     return customFormat ? customFormat(error, frames) : [headline(error), ...frames].join('\n    at ');
   };
   Reflect.defineProperty(error, 'stack', {

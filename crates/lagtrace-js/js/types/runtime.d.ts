@@ -74,6 +74,8 @@ interface Bindings {
     environment(): Record<string, string>;
     cwd(): string | undefined;
     chdir(folder: string): number;
+    /** Returns the mask from before. */
+    umask(mask: number): number;
     cpuTime(): [user: number, system: number];
     residentBytes(): number | undefined;
     heapBytes(): number;

@@ -30,7 +30,8 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("read", Func::from(read))?;
     let evaluate = |source, file: String, first_line| js.evaluate(source, &file, first_line);
     exports.set("evaluate", Func::from(evaluate))?;
-    exports.set("checkSyntax", Func::from(|source, file: String| js.check_syntax(source, &file)))?;
+    exports
+        .set("checkSyntax", Func::from(|source, file: String| js.check_syntax(source, &file)))?;
     let evaluate_module = |name: String, source: String| -> Result<Vec<Value>> {
         let (module, done) = Module::declare(js.ctx().clone(), name, source)?.eval()?;
         Ok(vec![module.namespace()?.into_value(), done.into_value()])

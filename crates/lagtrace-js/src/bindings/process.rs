@@ -8,6 +8,7 @@ use std::{env, io};
 
 use rquickjs::function::{Func, Opt};
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::Mode;
 use rustix::io::Errno;
 use rustix::process::{self as system, Pid};
 
@@ -53,6 +54,8 @@ fn define_identity(exports: &Object) -> Result<()> {
     exports.set("environment", Func::from(variables))?;
     let cwd = move || env::current_dir().ok().map(|folder| text(folder.as_os_str()));
     exports.set("cwd", Func::from(cwd))?;
+    let umask = |mask| system::umask(Mode::from_bits_truncate(mask)).bits();
+    exports.set("umask", Func::from(umask))?;
     exports.set("chdir", Func::from(|folder: String| status(env::set_current_dir(folder))))
 }
 

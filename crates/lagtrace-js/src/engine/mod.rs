@@ -136,7 +136,6 @@ impl Engine {
     /// The interpreter is between instructions, or in a native function that lets itself be interrupted.
     fn at_safepoint(self: Js) {
         if let Some(ending) = self.fatal_signal() {
-            // The trace stays open, which shows that the running callback never returned.
             self.exit.end(&ending);
         }
         self.collect_if_due();

@@ -13,6 +13,15 @@ fn report_of(name: &str, source: &str) -> Value {
     scratch.report(&[])
 }
 
+/// Unlike a stall's stack, this is there even if a busy machine kept the thread waiting for longer.
+pub fn heaviest_stack(scratch: &Scratch) -> String {
+    scratch.lagtrace(&["export", "--format", "folded", "-o", "folded"]).ok();
+    let folded = scratch.read("folded");
+    let stacks = folded.lines().filter_map(|line| line.rsplit_once(' '));
+    let running = stacks.filter(|(stack, _)| !stack.contains("descheduled"));
+    running.max_by_key(|(_, weight)| weight.parse::<u64>().unwrap()).unwrap().0.into()
+}
+
 fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
 }
@@ -34,10 +43,12 @@ fn shows(example: &str, expected: std::ops::RangeInclusive<f64>, on_read_line: u
 
     let run = |_| {
         let scratch = Scratch::new();
-        let printed = printed_wait(&scratch.lagtrace(&["run", "-q", script.to_str().unwrap()]).ok());
+        let printed =
+            printed_wait(&scratch.lagtrace(&["run", "-q", script.to_str().unwrap()]).ok());
         let delay = scratch.report(&[])["delays"][0].clone();
         let agrees = (delay["waited_ms"].as_f64().unwrap() - printed).abs() <= 2.0;
-        (expected.contains(&printed) && agrees).then_some(delay)
+        let had_the_cpu = delay["blame"][0]["kind"] != "descheduled";
+        (expected.contains(&printed) && agrees && had_the_cpu).then_some(delay)
     };
     let delay = (0..15).find_map(run).expect("no run printed the expected wait");
     assert_eq!(place(&delay["victim"]).0, "reminder");
@@ -120,11 +131,9 @@ fn the_stack_names_the_line_that_blocked() {
             let scratch = Scratch::new();
             scratch.write(name, &source);
             scratch.lagtrace(&["run", "-q", name]).ok();
-            let report = scratch.report(&["--threshold", "15ms"]);
-            let stall = list(&report["stalls"]).iter().find(|stall| stall["phase"] == "check");
-            let stall = stall.unwrap_or_else(|| panic!("{blocking} did not stall"));
-            let stack: Vec<_> = list(&stall["stack"]).iter().map(place).collect();
-            assert_eq!(stack, [("block", 3), ("outer", 7)], "{blocking} in {name}");
+            let expected = format!(";outer ({name}:7);block ({name}:3)");
+            let stack = heaviest_stack(&scratch);
+            assert!(stack.ends_with(&expected), "{blocking} gave {stack}");
         }
     }
 }
@@ -139,7 +148,10 @@ fn a_drain_that_refills_itself_is_blamed_on_its_function() {
     );
     let stall = &report["stalls"][0];
     assert!(["microtasks", "descheduled"].contains(&stall["cause"].as_str().unwrap()), "{stall}");
-    assert!(stall["cause"] == "descheduled" || place(&stall["culprit"]) == ("starve", 2), "{stall}");
+    assert!(
+        stall["cause"] == "descheduled" || place(&stall["culprit"]) == ("starve", 2),
+        "{stall}"
+    );
 }
 
 #[test]

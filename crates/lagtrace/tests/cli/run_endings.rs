@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 
+use crate::run_blame::heaviest_stack;
 use crate::support::{Ran, Scratch, wait_for};
 
 fn run(name: &str, source: impl AsRef<[u8]>) -> (Scratch, Ran) {
@@ -15,7 +16,7 @@ fn run(name: &str, source: impl AsRef<[u8]>) -> (Scratch, Ran) {
 /// Starts a script, and waits for its first line of output.
 fn start(scratch: &Scratch, source: &str) -> Child {
     scratch.write("app.js", source);
-    let mut command = scratch.command(&["run", "-o", "trace", "app.js"]);
+    let mut command = scratch.command(&["run", "app.js"]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
@@ -61,7 +62,8 @@ fn a_syntax_error_gets_one_line_with_its_place() {
 
 #[test]
 fn an_uncaught_error_prints_its_stack_and_leaves_the_trace() {
-    let (scratch, ran) = run("app.js", "setTimeout(function late() {\n  throw new TypeError('no');\n});");
+    let (scratch, ran) =
+        run("app.js", "setTimeout(function late() {\n  throw new TypeError('no');\n});");
     assert_eq!(ran.status, Some(1));
     assert!(ran.stderr.starts_with("TypeError: no\n    at late ("), "{ran:?}");
     assert!(ran.stderr.contains("app.js:2:"), "{ran:?}");
@@ -81,17 +83,24 @@ fn a_module_that_is_left_out_points_to_record() {
 
 #[test]
 fn a_script_runs_however_it_was_saved() {
-    let saved = "\u{feff}#!/usr/bin/env node\r\nconsole.log(/:(\\d+):/.exec(new Error().stack)[1], 'é');";
+    let saved =
+        "\u{feff}#!/usr/bin/env node\r\nconsole.log(/:(\\d+):/.exec(new Error().stack)[1], 'é');";
     for name in ["mon café #1?.js", "100% a.mjs", "no-extension"] {
         assert_eq!(run(name, saved).1.ok(), "2 é\n", "{name}");
     }
-    assert_eq!(run("detected.js", "import os from 'os'; console.log(await os.EOL);").1.ok(), "\n\n");
+    assert_eq!(
+        run("detected.js", "import os from 'os'; console.log(await os.EOL);").1.ok(),
+        "\n\n"
+    );
 }
 
 #[test]
 fn the_program_gets_its_arguments_and_its_input() {
     let scratch = Scratch::new();
-    scratch.write("app.js", "console.log(process.argv.slice(2).join()); process.stdin.pipe(process.stdout);");
+    scratch.write(
+        "app.js",
+        "console.log(process.argv.slice(2).join()); process.stdin.pipe(process.stdout);",
+    );
     let mut command = scratch.command(&["run", "-q", "app", "-o", "--help"]);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"piped").unwrap();
@@ -105,7 +114,8 @@ fn a_fatal_signal_still_gives_the_summary() {
             let scratch = Scratch::new();
             let ran = end_with(signal, start(&scratch, &format!("console.log(); {waiting}")));
             assert_eq!(ran.status, Some(status), "{waiting}");
-            assert!(ran.stderr.contains("Trace: trace"), "{waiting}: {ran:?}");
+            assert!(ran.stderr.contains("Trace: "), "{waiting}: {ran:?}");
+            assert!(!ran.stderr.contains("still going on"), "{waiting}: {ran:?}");
         }
     }
 }
@@ -122,16 +132,14 @@ fn a_listener_takes_the_signal_instead() {
 fn kill_9_in_an_endless_loop_leaves_its_line() {
     for endless in ["while (true) {}", "for (let i = 0; ; i++);"] {
         let scratch = Scratch::new();
-        let source = format!("setTimeout(function hang() {{\n  console.log();\n\n  {endless}\n}});");
+        let source =
+            format!("setTimeout(function hang() {{\n  console.log();\n\n  {endless}\n}});");
         let child = start(&scratch, &source);
-        let hang = || {
-            let report = scratch.report(&["trace"]);
-            let mut stalls = report["stalls"].as_array()?.iter();
-            stalls.find(|stall| stall["culprit"]["function"] == "hang").cloned()
-        };
-        wait_for("samples", || hang().filter(|stall| stall["cpu_ms"].as_f64() > Some(100.0)));
+        let stall = || scratch.report(&[])["stalls"][0].clone();
+        wait_for("samples", || (stall()["cpu_ms"].as_f64() > Some(100.0)).then_some(()));
         assert_eq!(end_with("KILL", child).status, None);
-        let stall = hang().unwrap();
-        assert_eq!((&stall["unfinished"], &stall["stack"][0]["line"]), (&true.into(), &4.into()));
+        assert_eq!(stall()["unfinished"], true);
+        let stack = heaviest_stack(&scratch);
+        assert!(stack.ends_with(";timeout hang (app.js:1);hang (app.js:4)"), "{stack}");
     }
 }

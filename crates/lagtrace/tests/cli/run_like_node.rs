@@ -13,28 +13,33 @@ fn scripts_in(folder: &str) -> Vec<PathBuf> {
     scripts
 }
 
-fn on_node(script: &Path) -> Ran {
-    let scratch = Scratch::new();
+fn on_node(scratch: &Scratch, script: &Path) -> Ran {
     Command::new("node").arg(script).current_dir(scratch.path("")).output().unwrap().into()
 }
 
-fn on_lagtrace(script: &Path) -> Ran {
-    Scratch::new().lagtrace(&["run", "-q", script.to_str().unwrap()])
+fn on_lagtrace(scratch: &Scratch, script: &Path) -> Ran {
+    scratch.lagtrace(&["run", "-q", "-o", "trace", script.to_str().unwrap()])
 }
 
 /// Every script in `tests/same-as-node` is a test.
 #[test]
 fn scripts_behave_as_on_node() {
-    let differing = scripts_in("crates/lagtrace/tests/same-as-node").into_iter().filter_map(|script| {
-        let (node, ours) = (on_node(&script), on_lagtrace(&script));
-        assert!(!node.stdout.is_empty(), "{} prints nothing: {node:#?}", script.display());
-        let mut lines = node.stdout.lines().zip(ours.stdout.lines());
-        let first = lines.find(|(theirs, ours)| theirs != ours);
-        (node.stdout != ours.stdout || node.status != ours.status).then(|| {
-            let statuses = (node.status, ours.status);
-            format!("{}: {statuses:?}, Node's first {first:#?}\n{}", script.display(), ours.stderr)
-        })
-    });
+    let scratch = Scratch::new();
+    let differing =
+        scripts_in("crates/lagtrace/tests/same-as-node").into_iter().filter_map(|script| {
+            let (node, ours) = (on_node(&scratch, &script), on_lagtrace(&scratch, &script));
+            assert!(!node.stdout.is_empty(), "{} prints nothing: {node:#?}", script.display());
+            let mut lines = node.stdout.lines().zip(ours.stdout.lines());
+            let first = lines.find(|(theirs, ours)| theirs != ours);
+            (node.stdout != ours.stdout || node.status != ours.status).then(|| {
+                let statuses = (node.status, ours.status);
+                format!(
+                    "{}: {statuses:?}, Node's first {first:#?}\n{}",
+                    script.display(),
+                    ours.stderr
+                )
+            })
+        });
     let differing: Vec<_> = differing.collect();
     assert!(differing.is_empty(), "{}", differing.join("\n"));
 }
@@ -42,11 +47,16 @@ fn scripts_behave_as_on_node() {
 /// On Node a timer of the entry script only usually beats its immediate, so it gets a few tries.
 #[test]
 fn the_ordering_examples_print_nodes_order_on_every_run() {
+    let scratch = Scratch::new();
     for script in scripts_in("examples/order") {
-        let ours = on_lagtrace(&script).ok();
-        assert!((0..10).any(|_| on_node(&script).ok() == ours), "{}: {ours}", script.display());
+        let ours = on_lagtrace(&scratch, &script).ok();
+        assert!(
+            (0..10).any(|_| on_node(&scratch, &script).ok() == ours),
+            "{}: {ours}",
+            script.display()
+        );
         for _ in 0..10 {
-            assert_eq!(on_lagtrace(&script).ok(), ours, "{}", script.display());
+            assert_eq!(on_lagtrace(&scratch, &script).ok(), ours, "{}", script.display());
         }
     }
 }

@@ -19,6 +19,9 @@ log(process.cwd());
 attempt(() => process.chdir('/no/such/folder'));
 attempt(() => process.chdir(1));
 
+const mask = process.umask('027');
+log(process.umask(), process.umask(mask));
+
 const before = process.hrtime();
 log(before.length, process.hrtime(before)[0], process.hrtime(before)[1] > 0, typeof process.hrtime.bigint());
 attempt(() => process.hrtime(1));
@@ -49,6 +52,8 @@ attempt(() => process.emitWarning(1));
 attempt(() => process.emitWarning('text', 1));
 
 log(process.stdout.write('text\n', () => log('written')), process.stdout.isTTY, process.stdout.fd);
+process.stdout.cork();
 process.stdout.write(Buffer.from('bytes\n'));
 process.stdout.write('6865780a', 'hex');
+process.stdout.uncork();
 attempt(() => process.stdout.write(null));

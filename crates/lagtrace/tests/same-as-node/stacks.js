@@ -61,4 +61,4 @@ const original = Error.prepareStackTrace;
 Error.prepareStackTrace = (_, frames) => frames;
 const [frame] = new Error().stack;
 Error.prepareStackTrace = original;
-log(frame.getFileName() === __filename, frame.getLineNumber(), typeof new Error().stack);
+log(frame.getFileName() === __filename, frame.getLineNumber(), frame.isEval(), typeof new Error().stack);

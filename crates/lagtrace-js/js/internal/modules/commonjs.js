@@ -67,8 +67,7 @@ function requireFor(module) {
     const { path, format } = resolveFrom(module, id, folders ?? [module.path]);
     return format === 'builtin' ? id : path;
   };
-  const { require: programRequire } = { require: (/** @type {string} */ id) => module.require(id) };
-  return Object.assign(programRequire, { resolve, main, cache });
+  return Object.assign((/** @type {string} */ id) => module.require(id), { resolve, main, cache });
 }
 
 /** @param {string} file */

@@ -34,11 +34,9 @@ function placeOfSyntaxError(error) {
 function errorWithoutWrapper(source, path) {
   try {
     return native.checkSyntax(source, path);
-  } catch (error) {
-    const { message } = /** @type {Error} */ (error);
-    // Only the wrapper allows this one.
-    if (message.includes('return not in a function')) return undefined;
-    return Object.assign(/** @type {Error} */ (error), message.endsWith("''") && { message: 'unexpected end of input' });
+  } catch (/** @type {any} */ error) {
+    if (error.message.endsWith("''")) error.message = 'unexpected end of input';
+    return error.message.includes('return not in a function') ? undefined : error;
   }
 }
 

@@ -11,7 +11,10 @@ const native = binding('process');
 class Output extends EventEmitter {
   writable = true;
   writableLength = 0;
+  writableCorked = 0;
   #encoding = 'utf8';
+  /** @type {Parameters<Output['write']>[]} */
+  #held = [];
 
   /** @param {number} fd */
   constructor(fd) {
@@ -23,12 +26,22 @@ class Output extends EventEmitter {
   write(data, encoding, callback) {
     if (typeof encoding === 'function') [encoding, callback] = [undefined, encoding];
     encoding ||= this.#encoding;
+    if (this.writableCorked > 0) return this.#held.push([data, encoding, callback]) > 0;
     const isText = typeof data === 'string' && encoding === 'utf8';
     const status = native.write(this.fd, isText ? data : require('../stream/base').toChunk(data, encoding));
     const error = status < 0 ? require('../system-error').socketError(status, 'write') : null;
     if (typeof callback === 'function') process.nextTick(callback, error);
     if (error) process.nextTick(() => this.emit('error', error));
     return error === null;
+  }
+
+  cork() {
+    this.writableCorked++;
+  }
+
+  uncork() {
+    if (this.writableCorked > 0) this.writableCorked--;
+    for (const held of this.#held.splice(0)) this.write(...held);
   }
 
   /**
@@ -38,6 +51,7 @@ class Output extends EventEmitter {
   end(data, encoding, callback) {
     const done = [data, encoding, callback].find((argument) => typeof argument === 'function');
     if (data !== undefined && data !== null && data !== done) this.write(data, encoding === done ? undefined : encoding);
+    while (this.writableCorked > 0) this.uncork();
     if (done) this.once('finish', done);
     process.nextTick(() => this.emit('finish'));
     return this;
