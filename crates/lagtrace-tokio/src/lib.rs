@@ -24,7 +24,6 @@
 //! | your `tracing` spans | `layer` |
 
 mod block_on;
-mod exit;
 mod group;
 #[cfg(feature = "tracing")]
 mod layer;

@@ -7,7 +7,6 @@ use lagtrace_recorder::{LoopInfo, Notes, Ready, Recorder, Runtime, Site, WorkId,
 use tokio::runtime::{Handle, worker_index};
 use tokio::time::Instant;
 
-use crate::exit::EndedAtExit;
 use crate::group::Group;
 use crate::sampler::{self, Seat, Watched};
 use crate::works::{Work, Works};
@@ -42,7 +41,6 @@ pub(crate) struct Worker {
     /// The group and index of the seat that the sampler was last given.
     seat: Option<(u32, usize)>,
     watched: Watched,
-    _listed: EndedAtExit,
 }
 
 /// Calls `act` if this thread is a loop. It must not run the program's code.
@@ -99,7 +97,6 @@ impl Worker {
             (name, _) => name.to_owned(),
         };
         let info = LoopInfo { group: group.id, ..LoopInfo::new(Runtime::Tokio, &name) };
-        let number = info.number;
         let recorder = Recorder::from_env(info);
         let mut worker = Self {
             group: group.id,
@@ -113,7 +110,6 @@ impl Worker {
             works: Works::default(),
             seat: None,
             watched: Watched::new(&recorder),
-            _listed: EndedAtExit::new(number, recorder.notes()),
             recorder,
         };
         worker.recorder.notes().caveat(CAVEAT);

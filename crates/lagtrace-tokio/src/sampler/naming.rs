@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use lagtrace_recorder::{Notes, Origin, Site, spawn_without_signals};
 
-use crate::sys::Symbols;
+use crate::sys::{Symbols, at_exit};
 
 const MAX_QUEUED_STACKS: usize = 8_192;
 /// How long a loop that ends waits for the names of its last stacks.
@@ -48,6 +48,8 @@ impl Destination {
             let (sender, requests) = sync_channel(MAX_QUEUED_STACKS);
             // Without the thread the channel is closed, and each send fails.
             let _ = spawn_without_signals("lagtrace-names", || serve(requests));
+            // This runs before the recorder's own exit handler, which was registered earlier.
+            at_exit(flush);
             (sender, std::process::id())
         });
         if namer.try_send(Request::Name { to: self.clone(), at, addresses }).is_err() {
@@ -65,7 +67,7 @@ impl Destination {
 }
 
 /// Waits until the stacks that have been sent are in the trace.
-pub(crate) fn flush() {
+pub(crate) extern "C" fn flush() {
     let (answer, answered) = sync_channel(0);
     if let Some((namer, process)) = NAMER.get()
         && *process == std::process::id()

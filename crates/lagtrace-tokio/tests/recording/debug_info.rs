@@ -19,7 +19,7 @@ async fn main() {
 fn stall_and_advice(report: &Report) -> &Value {
     let warnings = report.0["warnings"].to_string();
     assert!(warnings.contains("Cargo profile"), "{warnings}");
-    &report.list("stalls")[0]
+    report.stalls().next().unwrap()
 }
 
 #[test]
@@ -27,13 +27,13 @@ fn symbols_name_the_function_and_the_report_says_how_to_get_lines() {
     let mut program = Program::new(|| main()).stripped("--strip-debug");
     program.run();
     let report = program.report();
-    let culprit = &stall_and_advice(&report)["culprit"];
-    assert_eq!(culprit["function"], "recording::debug_info::import_prices");
-    assert_eq!(culprit["line"], Value::Null);
+    let place = &stall_and_advice(&report)["place"];
+    assert_eq!(place["function"], "recording::debug_info::import_prices");
+    assert_eq!(place["line"], Value::Null);
 }
 
 #[test]
-fn without_symbols_frames_are_addresses_and_nobody_is_blamed() {
+fn without_symbols_frames_are_addresses() {
     let mut program = Program::new(|| main()).stripped("--strip-all");
     program.run();
     let report = program.report();

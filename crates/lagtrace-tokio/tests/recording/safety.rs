@@ -59,7 +59,7 @@ fn sampling_interrupts_no_system_call() {
         assert!(time_out(STALL) < 2 * STALL);
     }
     let report = record(|| main());
-    assert!(!report.list("stalls")[0]["stack"].as_array().unwrap().is_empty());
+    assert!(!report.stalls().next().unwrap()["stack"].as_array().unwrap().is_empty());
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn the_layer_works_on_the_built_in_loop() {
         event_loop.set_immediate(|_| info_span!("compact").in_scope(|| sleep(STALL)));
         event_loop.run().unwrap();
     });
-    assert_eq!(spans_of(&report.list("stalls")[0]), ["compact"]);
+    assert_eq!(spans_of(report.stalls().next().unwrap()), ["compact"]);
 }
 
 #[test]
