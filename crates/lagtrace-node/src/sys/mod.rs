@@ -17,6 +17,7 @@ pub mod pool;
 pub mod signal;
 pub mod uv;
 pub mod v8;
+mod writes;
 
 use std::io::Read;
 use std::os::fd::AsRawFd;

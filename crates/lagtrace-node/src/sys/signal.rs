@@ -4,10 +4,11 @@ use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_long, c_void};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use lagtrace_recorder::monotonic;
 
+use super::got::Redirected;
 use super::imports::imports;
 use super::v8::{Isolate, RawIsolate};
 
@@ -17,13 +18,14 @@ pub const MAX_FRAMES: usize = 128;
 
 /// A signal would cut these calls short, even with `SA_RESTART`. `epoll_pwait` is not among them,
 /// because libuv calls it again.
-const NEVER_RESTARTED: [c_long; 19] = {
+#[rustfmt::skip]
+const NEVER_RESTARTED: &[c_long] = {
     use libc::*;
-    [
-        SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_epoll_wait, SYS_nanosleep,
-        SYS_clock_nanosleep, SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait, SYS_semop,
-        SYS_semtimedop, SYS_msgrcv, SYS_msgsnd, SYS_io_getevents, SYS_recvfrom, SYS_recvmsg,
-        SYS_sendto, SYS_connect,
+    &[
+        SYS_poll, SYS_ppoll, SYS_select, SYS_pselect6, SYS_epoll_wait,
+        SYS_nanosleep, SYS_clock_nanosleep, SYS_pause, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
+        SYS_semop, SYS_semtimedop, SYS_msgrcv, SYS_msgsnd, SYS_io_getevents,
+        SYS_connect, SYS_recvfrom, SYS_recvmsg, SYS_sendto, SYS_sendmsg,
     ]
 };
 
@@ -85,6 +87,14 @@ impl Reply {
     }
 }
 
+static SIGNALS_ANSWERED: AtomicUsize = AtomicUsize::new(0);
+
+/// Changes when the probe's signal has interrupted a thread.
+#[inline]
+pub(super) fn signals_answered() -> usize {
+    SIGNALS_ANSWERED.load(Ordering::Relaxed)
+}
+
 const IDLE: u8 = 0;
 const ASKED: u8 = 1;
 const ANSWERED: u8 = 2;
@@ -111,6 +121,7 @@ pub struct Signaller {
     thread: libc::pthread_t,
     system_call: File,
     mailbox: &'static Mailbox,
+    _writes: [Redirected; 2],
 }
 
 // SAFETY: the mailbox's state orders all access to it, and the isolate is used only by the handler.
@@ -119,11 +130,12 @@ unsafe impl Send for Signaller {}
 impl Signaller {
     pub fn for_this_thread(isolate: Isolate) -> Option<Self> {
         let system_call = File::open("/proc/thread-self/syscall").ok()?;
+        let _writes = super::writes::protect()?;
         let reply = Reply { at: 0, count: 0, addresses: [0; MAX_FRAMES] }.into();
         let mailbox = Mailbox { state: IDLE.into(), isolate: isolate.raw, api: Api::get()?, reply };
         // SAFETY: the call has no precondition.
         let thread = unsafe { libc::pthread_self() };
-        Some(Self { thread, system_call, mailbox: Box::leak(Box::new(mailbox)) })
+        Some(Self { thread, system_call, mailbox: Box::leak(Box::new(mailbox)), _writes })
     }
 
     pub fn activity(&self) -> Activity {
@@ -197,6 +209,7 @@ extern "C" fn answer(_: c_int, info: &libc::siginfo_t, context: *mut c_void) {
         if info.si_code != libc::SI_QUEUE || info.si_pid() != libc::getpid() {
             return;
         }
+        SIGNALS_ANSWERED.fetch_add(1, Ordering::Relaxed);
         let mailbox = &*info.si_value().sival_ptr.cast::<Mailbox>();
         if mailbox.state.load(Ordering::Acquire) != ASKED {
             return;

@@ -78,6 +78,28 @@ fn a_program_that_handles_our_signal_never_gets_it() {
 }
 
 #[test]
+fn sampling_does_not_cut_a_blocking_write_short() {
+    let source = "process.stdout._handle.setBlocking(true);
+        process.stdout.write('x'.repeat(1e6));
+        process.stdout.cork();
+        ['y', 'z'].forEach((letter) => process.stdout.write(letter.repeat(1e6)));
+        process.stdout.uncork();
+        process.stdout.write('end');
+        process.exit();";
+    on_each_node(|node, scratch| {
+        write_app(scratch, source);
+        let slow_reader = "for _ in $(seq 10); do sleep 0.02; head -c 300000; done; cat";
+        let output =
+            record(scratch, &["sh", "-c", &format!("{node} app.js | ({slow_reader})")]).ok();
+        assert!(
+            output == ["x", "y", "z"].map(|it| it.repeat(1_000_000)).concat() + "end",
+            "{}",
+            output.len()
+        );
+    });
+}
+
+#[test]
 fn workers_end_in_every_way() {
     let source = "const { Worker } = require('worker_threads');
         const start = (code) => new Worker(code, { eval: true }).on('error', () => {});

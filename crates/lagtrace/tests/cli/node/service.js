@@ -12,8 +12,8 @@ const zlib = require('node:zlib');
 const express = require('express');
 
 const LONG = 200;
-/** Milliseconds of CPU time, so that a busy machine does not shorten the work. */
-const cpu = () => Object.values(process.cpuUsage()).reduce((user, system) => user + system) / 1000;
+/** Milliseconds of CPU time, so that a busy machine does not shorten the work. It is nobody's code. */
+const cpu = new Function('const { user, system } = process.cpuUsage(); return (user + system) / 1000;');
 const soon = () => cpu() + LONG;
 
 /** Finds the size at which one call of `work` is long on this machine. */
