@@ -48,14 +48,23 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut traces = traces.open()?;
     let has_no_budget = max_stall.or(max_p99_delay).or(max_p99_lateness).is_none();
     let max_stall = max_stall.or(has_no_budget.then_some(traces.scope.threshold));
-    traces.scope.threshold = max_stall.unwrap_or(traces.scope.threshold);
+    traces.scope.threshold = traces.scope.threshold.min(max_stall.unwrap_or(u64::MAX));
     let profile = traces.analyse()?;
     ensure!(!profile.loops.is_empty(), "the trace has no loop in it, so there is nothing to check");
     let has_time = profile.loops.iter().any(|it| it.duration() > 0);
     ensure!(has_time, "the trace has no recorded time in this range, so there is nothing to check");
 
     let summary = Summary::new(&profile);
-    let mut verdicts = Vec::from_iter(max_stall.map(|_| judge_stalls(&profile, &summary)));
+    let mut verdicts = Vec::new();
+    if let Some(budget) = max_stall {
+        let mut verdict = judge_stalls(budget, &summary);
+        // Several stalls in one turn hold the loop up for their sum.
+        if verdict.is_met && budget > profile.threshold && has_turn_over(budget, &profile) {
+            traces.scope.threshold = budget;
+            verdict = judge_stalls(budget, &Summary::new(&traces.analyse()?));
+        }
+        verdicts.push(verdict);
+    }
     if let Some(budget) = max_p99_delay {
         let mut verdict =
             judge_p99("loop delay", LoopProfile::loop_delay, budget, &profile, &summary);
@@ -77,16 +86,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn judge_stalls(profile: &Profile, summary: &Summary) -> Verdict {
-    let budget = duration(profile.threshold);
+fn has_turn_over(budget: u64, profile: &Profile) -> bool {
+    profile.loops.iter().any(|it| it.turns.max() > Some(budget))
+}
+
+fn judge_stalls(budget: u64, summary: &Summary) -> Verdict {
     let Some(longest) = summary.stalls().next() else {
-        let finding = format!("no stall is longer than {budget}");
+        let finding = format!("no stall is longer than {}", duration(budget));
         return Verdict { is_met: true, finding, evidence: Vec::new() };
     };
-    let finding =
-        format!("the longest stall is {}, over the budget of {budget}", duration(longest.duration));
-    let evidence = [summary.stall_story(longest), summary.other_stalls(Some(longest))].concat();
-    Verdict { is_met: false, finding, evidence }
+    let is_met = longest.duration <= budget;
+    let finding = format!("the longest stall is {}, {}", duration(longest.duration), against(budget, is_met));
+    let evidence = match is_met {
+        true => Vec::new(),
+        false => [summary.stall_story(longest), summary.other_stalls(Some(longest))].concat(),
+    };
+    Verdict { is_met, finding, evidence }
+}
+
+fn against(budget: u64, is_met: bool) -> String {
+    format!("{} the budget of {}", if is_met { "within" } else { "over" }, duration(budget))
 }
 
 /// Judges the worst loop, since idle loops would hide it in a sum.
@@ -107,8 +126,7 @@ fn judge_p99(
                 1 => String::new(),
                 _ => format!(" on loop {index} ({})", profile.loops[index].label()),
             };
-            let (p99, side) = (duration(p99), if is_met { "within" } else { "over" });
-            format!("the p99 of {name} is {p99}{place}, {side} the budget of {}", duration(budget))
+            format!("the p99 of {name} is {}{place}, {}", duration(p99), against(budget, is_met))
         }
     };
     Verdict { is_met, finding, evidence: Vec::new() }
@@ -137,8 +155,7 @@ fn stalls_over(budget: u64, traces: &mut Traces) -> anyhow::Result<Vec<String>> 
 /// Why meeting the budgets proves too little, if it does.
 fn doubt(profile: &Profile, max_stall: Option<u64>) -> Option<String> {
     let is_too_fine = |budget: &u64| {
-        let has_longer_turn = profile.loops.iter().any(|it| it.turns.max() > Some(*budget));
-        profile.detail_from > 0 && *budget < DEFAULT_THRESHOLD && has_longer_turn
+        profile.detail_from > 0 && *budget < DEFAULT_THRESHOLD && has_turn_over(*budget, profile)
     };
     if profile.has_lost_events() {
         return Some("the trace has lost events".to_owned());

@@ -46,13 +46,14 @@ impl Screen {
         let has_colour =
             anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         let mut frame = Vec::new();
+        queue!(frame, terminal::BeginSynchronizedUpdate)?;
         for (row, line) in (0..).zip(lines) {
             let line =
                 if has_colour { line } else { anstream::adapter::strip_str(&line).to_string() };
-            queue!(frame, cursor::MoveTo(0, row))?;
+            queue!(frame, cursor::MoveTo(0, row), Clear(ClearType::CurrentLine))?;
             frame.extend(line.as_bytes());
-            queue!(frame, Clear(ClearType::UntilNewLine))?;
         }
+        queue!(frame, terminal::EndSynchronizedUpdate)?;
         io::stdout().write_all(&frame)?;
         io::stdout().flush()
     }
