@@ -96,7 +96,8 @@ fn judge_stalls(budget: u64, summary: &Summary) -> Verdict {
         return Verdict { is_met: true, finding, evidence: Vec::new() };
     };
     let is_met = longest.duration <= budget;
-    let finding = format!("the longest stall is {}, {}", duration(longest.duration), against(budget, is_met));
+    let finding =
+        format!("the longest stall is {}, {}", duration(longest.duration), against(budget, is_met));
     let evidence = match is_met {
         true => Vec::new(),
         false => [summary.stall_story(longest), summary.other_stalls(Some(longest))].concat(),

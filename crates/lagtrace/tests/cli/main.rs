@@ -1,6 +1,9 @@
 //! Tests the `lagtrace` binary as users call it, one module for each topic.
 
 mod bench;
+mod check;
+mod diff;
+mod export;
 mod findings;
 mod html;
 mod node;
@@ -9,4 +12,6 @@ mod run_blame;
 mod run_endings;
 mod run_library;
 mod run_like_node;
+mod serve;
 mod support;
+mod top;

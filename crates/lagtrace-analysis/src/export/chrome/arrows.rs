@@ -30,6 +30,7 @@ struct Wanted {
 #[derive(Default)]
 struct Party {
     name: Option<Name>,
+    in_pool: bool,
     /// The delays it caused that are still to come, last first.
     awaited: Vec<Wanted>,
     /// Each of its runs that no later one has outlasted. So the first that ends after some moment
@@ -84,7 +85,7 @@ impl Arrows {
 
     fn enrol(&mut self, loop_index: usize, work: &Work, in_pool: bool) -> usize {
         *self.numbers.entry((loop_index, work.clone(), in_pool)).or_insert_with(|| {
-            self.parties.push(Party::default());
+            self.parties.push(Party { in_pool, ..Party::default() });
             self.parties.len() - 1
         })
     }
@@ -96,7 +97,9 @@ impl Arrows {
 
     /// Takes note of a party's next run.
     pub fn see(&mut self, number: usize, bar: Bar, name: &Name) {
-        self.settle(number, bar.start);
+        // Of the jobs that ran meanwhile, only one that had ended gave its thread to the victim.
+        let in_pool = self.parties[number].in_pool;
+        self.settle(number, if in_pool { bar.end.saturating_sub(1) } else { bar.start });
         let party = &mut self.parties[number];
         party.name.get_or_insert_with(|| name.clone());
         let wait = bar.late.map(|late| (bar.start - late, bar.start));

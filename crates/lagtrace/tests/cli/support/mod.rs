@@ -1,6 +1,8 @@
 //! What the tests share: a scratch folder to run lagtrace in, and hand-made traces.
 #![allow(dead_code)]
 
+pub mod background;
+pub mod readers;
 mod script;
 
 use std::path::{Path, PathBuf};

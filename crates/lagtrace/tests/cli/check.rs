@@ -1,0 +1,109 @@
+//! `lagtrace check`: its status, and whom it names.
+
+use lagtrace_format::*;
+
+use crate::support::{LoopScript, MS, Ran, Scratch};
+
+fn late_timer() -> Scratch {
+    let scratch = Scratch::new();
+    LoopScript::new(&scratch.trace("t")).late_timer("app.js").finish();
+    scratch
+}
+
+fn check(scratch: &Scratch, args: &[&str]) -> Ran {
+    scratch.lagtrace(&[&["check"], args].concat())
+}
+
+#[track_caller]
+fn assert_fails(ran: Ran, words: &[&str]) {
+    assert_eq!(ran.status, Some(1), "{ran:#?}");
+    words.iter().for_each(|it| assert!(ran.stdout.contains(it), "no {it:?} in {}", ran.stdout));
+}
+
+#[test]
+fn each_budget_fails_with_the_culprit_and_passes_when_it_is_met() {
+    let scratch = late_timer();
+    for (budget, finding) in [
+        ("--max-stall", "FAIL the longest stall is 300 ms, over the budget of 200 ms"),
+        ("--max-p99-delay", "FAIL the p99 of loop delay is 305 ms, over the budget of 200 ms"),
+        (
+            "--max-p99-lateness",
+            "FAIL the p99 of timer lateness is 309 ms, over the budget of 200 ms",
+        ),
+    ] {
+        assert_fails(check(&scratch, &[budget, "200ms"]), &[finding, "app.js:6 → app.js:8"]);
+        let passed = check(&scratch, &[budget, "0.4s"]).ok();
+        assert!(
+            passed.starts_with("ok ") && passed.contains("within the budget of 400 ms"),
+            "{passed}"
+        );
+    }
+    assert_fails(check(&scratch, &[]), &["over the budget of 50 ms"]);
+    assert_fails(
+        check(&scratch, &["--max-stall", "1s", "--max-p99-delay", "1ms"]),
+        &["ok ", "FAIL"],
+    );
+    check(&scratch, &["--to", "200ms"]).ok();
+}
+
+#[test]
+fn a_budget_below_the_threshold_sees_short_stalls() {
+    let scratch = Scratch::new();
+    LoopScript::new(&scratch.trace("t"))
+        .wait(MS)
+        .run("read", &Site::at("a.js", 3), 20 * MS)
+        .finish();
+    assert_fails(check(&scratch, &["--max-stall", "19ms"]), &["a.js:3"]);
+    check(&scratch, &["--max-stall", "20ms"]).ok();
+}
+
+#[test]
+fn stalls_in_one_turn_count_together() {
+    let scratch = Scratch::new();
+    let mut script = LoopScript::new(&scratch.trace("t"));
+    script.wait(MS);
+    for _ in 0..10 {
+        script.run("read", &Site::at("a.js", 3), 60 * MS);
+    }
+    script.finish();
+    assert_fails(check(&scratch, &["--max-stall", "200ms"]), &["600 ms", "a.js:3", "burst of 10"]);
+}
+
+#[test]
+fn an_idle_loop_does_not_hide_a_slow_one() {
+    let scratch = late_timer();
+    let folder = Folder::open(&scratch.path("t")).unwrap();
+    LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker")).wait(100_000 * MS).finish();
+    assert_fails(check(&scratch, &["--max-p99-delay", "10ms"]), &["on loop 0"]);
+}
+
+#[test]
+fn a_trace_with_nothing_in_it_never_passes() {
+    let scratch = late_timer();
+    assert!(check(&scratch, &["--from", "1m"]).refusal().contains("no recorded time"));
+    scratch.trace("empty");
+    assert!(check(&scratch, &["empty", "--allow-lost-events"]).refusal().contains("no loop"));
+}
+
+#[test]
+fn lost_events_pass_only_on_request() {
+    let scratch = Scratch::new();
+    let folder = scratch.trace("t");
+    let mut script = LoopScript::new(&folder);
+    for _ in 0..1000 {
+        script.wait(MS).run("read", &Site::at("a.js", 3), MS);
+    }
+    script.finish();
+    let path = folder.path_of(&folder.segments().unwrap()[0]);
+    let segment = std::fs::read(&path).unwrap();
+    std::fs::write(&path, &segment[..segment.len() / 2]).unwrap();
+    assert!(check(&scratch, &[]).refusal().contains("lost events"));
+    assert!(check(&scratch, &["--allow-lost-events"]).ok().contains("The trace is damaged"));
+    assert_fails(check(&scratch, &["--max-stall", "0.5ms"]), &["a.js:3", "The trace is damaged"]);
+}
+
+#[test]
+fn a_closed_pipe_does_not_turn_a_failure_into_a_pass() {
+    let (_, writer) = std::io::pipe().unwrap();
+    assert_eq!(late_timer().command(&["check"]).stdout(writer).status().unwrap().code(), Some(1));
+}
