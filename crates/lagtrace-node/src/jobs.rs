@@ -27,7 +27,20 @@ pub struct Name {
     /// Without a site, because its callback may be defined anywhere.
     pub callback: WorkId,
     module: &'static str,
-    has_site: bool,
+    pub cause: Cause,
+}
+
+/// What queued a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// A call in the program or a library.
+    Call,
+    /// The loader of ES modules.
+    Import,
+    /// One of Node's streams.
+    Stream,
+    /// Other code of Node's.
+    Step,
 }
 
 #[derive(Default)]
@@ -54,7 +67,8 @@ impl JobNames {
             name_from(recorder, kind, &frames.unwrap_or_default())
         });
         // One `readFile` is several jobs, and Node itself queues all but the first.
-        let is_next_step = |before: &Name| before.has_site && !name.has_site && before.module == name.module;
+        let is_next_step = |before: &Name| {
+ matches!(before.cause, Cause::Call | Cause::Import) && name.cause == Cause::Step && before.module == name.module };
         self.continuing.get().filter(is_next_step).unwrap_or(name)
     }
 }
@@ -75,5 +89,12 @@ fn name_from(recorder: &Recorder, kind: &'static str, frames: &[Frame]) -> Name 
     };
     let nowhere = Site::default();
     let [job, callback] = [site.unwrap_or(&nowhere), &nowhere].map(|site| recorder.work(&kind, site));
-    Name { job, callback, module, has_site: site.is_some() }
+    let is_stream = |site: &Site| site.file.as_deref().is_some_and(|file| file.contains("streams"));
+    let cause = match site {
+        Some(_) => Cause::Call,
+        None if sites().any(is_stream) => Cause::Stream,
+        None if first_of(Origin::Loader).is_some() => Cause::Import,
+        None => Cause::Step,
+    };
+    Name { job, callback, module, cause }
 }

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use lagtrace_recorder::{Phase, Ready, Recorder, Site, WorkId, kind};
 
 use crate::code_map::Mapped;
-use crate::jobs::{JobNames, Name, Times};
+use crate::jobs::{Cause, JobNames, Name, Times};
 use crate::sampler::Stacks;
 use crate::sites::Callbacks;
 use crate::sys::napi::Value;
@@ -65,6 +65,8 @@ pub struct Probe {
     works: [WorkId; KINDS.len()],
     callbacks: Callbacks,
     jobs: JobNames,
+    /// The entry script, until the first callback of the program's own.
+    script: Cell<Option<WorkId>>,
     phase: Cell<Phase>,
     in_callback: Cell<bool>,
     /// When the running timer or immediate returned, leaving its drain to run.
@@ -84,6 +86,7 @@ impl Probe {
             works: KINDS.map(|kind| recorder.work(kind, &Site::default())),
             callbacks: Callbacks::new(&recorder, hooks.isolate),
             jobs: JobNames::default(),
+            script: Cell::default(),
             phase: Cell::new(Phase::Main),
             in_callback: Cell::default(),
             returned: Cell::default(),
@@ -100,7 +103,9 @@ impl Probe {
     }
 
     pub fn script_starts(&self, site: &Site) {
-        self.start(Phase::Main, self.recorder.work(kind::SCRIPT, site), Ready::Unknown);
+        let script = self.recorder.work(kind::SCRIPT, site);
+        self.script.set(Some(script));
+        self.start(Phase::Main, script, Ready::Unknown);
     }
 
     /// The inspector breaks into whatever is running, and that goes on.
@@ -237,7 +242,11 @@ impl Probe {
             return self.start_for(Phase::Poll, Source::Other);
         }
         self.recorder.job(name.job, queued, started, finished);
-        self.start(Phase::Poll, name.callback, Ready::Since(finished));
+        // Node 20 reads an ES module entry and its imports on the pool, and runs them from there.
+        match self.script.get().filter(|_| name.cause == Cause::Import) {
+            Some(script) => self.start(Phase::Main, script, Ready::Unknown),
+            None => self.start(Phase::Poll, name.callback, Ready::Since(finished)),
+        }
         self.jobs.continuing.set(Some(name));
     }
 
@@ -315,6 +324,10 @@ impl Probe {
             self.recorder.enter(now, phase);
         }
         self.recorder.start(now, work, ready);
+        // Node sends itself messages as it starts.
+        if phase != Phase::Main && work != self.works[Source::Message as usize] {
+            self.script.set(None);
+        }
         self.in_callback.set(true);
         self.returned.set(None);
     }

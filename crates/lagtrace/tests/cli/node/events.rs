@@ -118,6 +118,7 @@ fn importing_libraries_at_the_start_is_no_stall() {
         scratch.write("app.mjs", "import 'slow';\nsetTimeout(() => {}, 1);");
         record(scratch, &[node, "app.mjs"]).ok();
         let report = scratch.report(&["trace"]);
+        assert!(report["loops"][0]["phases"]["main"]["total_ms"].as_f64().unwrap() > 150.0);
         assert!(
             items(&report["stalls"]).all(|it| it["cause"] == "descheduled"),
             "{}",
