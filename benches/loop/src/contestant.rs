@@ -1,11 +1,12 @@
 //! Runs one workload on one event loop, in a process of its own.
 
 use std::fmt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use lagtrace_loop::recorder::{Folder, OUTPUT_VARIABLE};
+use lagtrace_loop::recorder::OUTPUT_VARIABLE;
 
 use crate::workload::Workload;
 
@@ -47,7 +48,7 @@ impl Contestant {
         let parse = |line: &str| Ok(line.parse::<f64>()? / 1e6);
         let lateness_ms =
             str::from_utf8(&output.stdout)?.lines().map(parse).collect::<Result<_>>()?;
-        let trace_bytes = if self == Self::Ours { Folder::open(&trace)?.bytes() } else { 0 };
+        let trace_bytes = if self == Self::Ours { bytes_in(&trace)? } else { 0 };
         Ok(Run { wall_ms, lateness_ms, trace_bytes })
     }
 
@@ -65,6 +66,10 @@ impl Contestant {
         command.args(argument);
         Ok(command)
     }
+}
+
+fn bytes_in(folder: &Path) -> Result<u64> {
+    folder.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
 
 impl fmt::Display for Contestant {

@@ -14,6 +14,7 @@ use crate::contestant::{Contestant, Contestant::*, Run};
 use crate::workload::Workload;
 
 const MILLION: u64 = 1_000_000;
+const LATE_TIMERS: u64 = 300;
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -46,14 +47,14 @@ fn compare_all(rounds: usize) -> Result<()> {
     race.print_rows(work, wall_ms, Some(0.5));
     race.print_bytes(work, MILLION);
 
-    let race = Race::run(Workload::Lateness(200), &[Libuv, Tokio], rounds)?;
+    let race = Race::run(Workload::Lateness(LATE_TIMERS), &[Libuv, Tokio], rounds)?;
     race.print_rows(
         "Lateness of a 2 ms timer, p50",
         |run| quantile(&run.lateness_ms, 0.5),
         Some(0.5),
     );
     race.print_rows("Lateness of a 2 ms timer, p99", |run| quantile(&run.lateness_ms, 0.99), None);
-    race.print_bytes("2 ms timers with a wait before each", 200);
+    race.print_bytes("2 ms timers with a wait before each", LATE_TIMERS);
     Ok(())
 }
 

@@ -208,7 +208,8 @@ fn a_sender_that_is_always_ahead_does_not_starve_the_loop() {
     });
     ev.run().unwrap();
     let most_in_a_turn = turns.borrow().chunk_by(u64::eq).map(<[_]>::len).max();
-    assert_eq!(most_in_a_turn, Some(32));
+    // A small receive window, which is the system's choice, ends a turn's reads sooner.
+    assert!(matches!(most_in_a_turn, Some(..=32)), "{most_in_a_turn:?}");
 }
 
 #[test]
