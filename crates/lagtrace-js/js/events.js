@@ -21,7 +21,7 @@ let defaultMaxListeners = 10;
 function EventEmitter(options) {
   if (this._events !== undefined && !Object.hasOwn(this, '_events')) {
     /**
-     * Each list is replaced, never changed, so `emit` needs no copy.
+     * A list is only ever added to or replaced, so `emit` needs no copy.
      * @type {Record<EventName, Listeners> | undefined}
      */
     this._events = undefined;
@@ -52,11 +52,13 @@ function add(emitter, name, listener, first) {
     table[name] = [listener];
     return;
   }
-  const after = (table[name] = first ? [listener].concat(before) : before.concat(listener));
+  const after = (table[name] = first ? before.toSpliced(0, 0, listener) : before);
+  if (!first) after.push(listener);
   const limit = emitter.getMaxListeners();
   if (limit === 0 || after.length <= limit) return;
-  Object.assign(after, { warned: true });
-  if (before.warned) return;
+  const hasWarned = before.warned;
+  after.warned = true;
+  if (hasWarned) return;
   const owner = require('./internal/inspect').inspect(emitter, { depth: -1 });
   const message =
     `Possible EventEmitter memory leak detected. ${after.length} ${String(name)} listeners added to ${owner}. ` +
@@ -115,7 +117,7 @@ EventEmitter.prototype.emit = function emit(name, ...args) {
     if (name === 'error') throw unhandled(args[0]);
     return false;
   }
-  for (let i = 0; i < listeners.length; i++) {
+  for (let i = 0, count = listeners.length; i < count; i++) {
     const result = listeners[i].apply(this, args);
     if (result !== undefined) forwardRejection(this, name, args, result);
   }
@@ -152,7 +154,10 @@ EventEmitter.prototype.removeListener = function removeListener(name, listener) 
   checkListener(listener);
   const table = this._events;
   const before = table?.[name] ?? NONE;
-  const index = before.findLastIndex((each) => each === listener || each.listener === listener);
+  const isWrapper = listener.listener !== undefined;
+  const index = isWrapper
+    ? before.indexOf(listener)
+    : before.findLastIndex((each) => each === listener || each.listener === listener);
   if (table === undefined || index < 0) return this;
   if (before.length === 1) delete table[name];
   else table[name] = Object.assign(before.toSpliced(index, 1), { warned: before.warned });

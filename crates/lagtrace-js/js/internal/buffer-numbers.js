@@ -3,11 +3,16 @@
 
 const errors = () => require('./errors');
 
-/** @type {(bytes: Uint8Array, offset: number, size: number) => any} */
-function viewAt(bytes, offset, size) {
+/** @type {WeakMap<Uint8Array, DataView>} */
+const views = new WeakMap();
+
+/** @type {(bytes: Uint8Array, offset: number, size: number) => any} A view of `bytes`, if they have room at `offset`. */
+function checkedView(bytes, offset, size) {
   const last = bytes.length - size;
-  if (Number.isInteger(offset) && offset >= 0 && offset <= last) {
-    return new DataView(bytes.buffer, bytes.byteOffset + offset, size);
+  if (offset === offset >>> 0 && offset <= last) {
+    let view = views.get(bytes);
+    if (view === undefined) views.set(bytes, (view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)));
+    return view;
   }
   errors().validateInteger(offset, 'offset');
   if (last >= 0) throw errors().outOfRange('offset', `>= 0 and <= ${last}`, offset);
@@ -45,11 +50,11 @@ function defineFixedSize(name, type, size, littleEndian) {
   define(
     name,
     function read(offset = 0) {
-      return viewAt(this, offset, size)[get](0, littleEndian);
+      return checkedView(this, offset, size)[get](offset, littleEndian);
     },
     function write(value, offset = 0) {
       if (isInteger) checkFits(value, size, signed);
-      viewAt(this, offset, size)[set](0, value, littleEndian);
+      checkedView(this, offset, size)[set](offset, value, littleEndian);
       return offset + size;
     },
   );
@@ -60,7 +65,7 @@ function defineAnySize(name, signed, littleEndian) {
   /** @type {(bytes: Uint8Array, offset: number, size: number) => number[]} Least significant first. */
   const positions = (bytes, offset, size) => {
     errors().validateInteger(size, 'byteLength', 1, 6);
-    viewAt(bytes, offset, size);
+    checkedView(bytes, offset, size);
     return Array.from({ length: size }, (_, i) => offset + (littleEndian ? i : size - 1 - i));
   };
   define(

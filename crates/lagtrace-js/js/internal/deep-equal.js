@@ -36,9 +36,11 @@ class Comparison {
 
     const partners = this.#open.get(a) ?? [];
     if (partners.includes(b)) return true;
-    this.#open.set(a, [...partners, b]);
-    const result = this.#sameContents(a, b) && this.#sameProperties(a, b);
+    partners.push(b);
     this.#open.set(a, partners);
+    const result = this.#sameContents(a, b) && this.#sameProperties(a, b);
+    partners.pop();
+    if (partners.length === 0) this.#open.delete(a);
     return result;
   }
 
@@ -50,6 +52,7 @@ class Comparison {
     }
     const kind = classOf(a);
     if (kind !== classOf(b)) return [kind, classOf(b)].every((each) => ['Object', 'Module'].includes(each));
+    if (kind === 'Object') return true;
     if (kind === 'Date' || types.isBoxedPrimitive(a)) return Object.is(a.valueOf(), b.valueOf());
     if (kind === 'RegExp') return `${a}` === `${b}` && a.lastIndex === b.lastIndex;
     if (kind === 'Map' || kind === 'Set') return a.size === b.size && this.#sameMembers(a, b);

@@ -1,7 +1,7 @@
 'use strict';
 // The text encodings of `Buffer`.
 
-const { decodeUtf8, encodeUtf8, utf8Length } = binding('buffer');
+const native = binding('buffer');
 
 /**
  * @typedef {object} Encoding
@@ -12,20 +12,22 @@ const { decodeUtf8, encodeUtf8, utf8Length } = binding('buffer');
  * @property {(bytes: Uint8Array) => number} unfinished how many bytes at the end need more to make up characters
  */
 
-/** @param {Uint8Array | Uint16Array} units */
-function fromCodeUnits(units) {
-  const argumentLimit = 0x4000;
-  let text = '';
-  for (let i = 0; i < units.length; i += argumentLimit) {
-    text += Reflect.apply(String.fromCharCode, undefined, units.subarray(i, i + argumentLimit));
+/**
+ * The engine decodes only well-formed text, and cleaning it first is slow.
+ * @type {(decode: (text: string) => Uint8Array<ArrayBuffer>, clean: (text: string) => string) => Encoding['encode']}
+ */
+const leniently = (decode, clean) => (text) => {
+  try {
+    return decode(text).buffer;
+  } catch {
+    return decode(clean(text)).buffer;
   }
-  return text;
-}
+};
 
-/** @type {(units: Uint8Array<ArrayBuffer> | Uint16Array<ArrayBuffer>, text: string) => ArrayBuffer} */
-function toCodeUnits(units, text) {
-  for (let i = 0; i < text.length; i++) units[i] = text.charCodeAt(i);
-  return units.buffer;
+/** @param {string} text */
+function hexDigits(text) {
+  const end = text.search(/[^0-9a-f]|$/i);
+  return text.slice(0, end - (end % 2));
 }
 
 /**
@@ -44,9 +46,9 @@ function base64Digits(text) {
 /** @type {Encoding} */
 const utf8 = {
   name: 'utf8',
-  encode: encodeUtf8,
-  decode: decodeUtf8,
-  byteLength: utf8Length,
+  encode: native.encodeUtf8,
+  decode: native.decodeUtf8,
+  byteLength: native.utf8Length,
   unfinished(bytes) {
     for (let count = 1; count <= 3 && count <= bytes.length; count++) {
       // The leading ones of a character's first byte count its bytes; the other bytes have a single one.
@@ -60,8 +62,8 @@ const utf8 = {
 /** @type {Encoding} */
 const utf16le = {
   name: 'utf16le',
-  encode: (text) => toCodeUnits(new Uint16Array(text.length), text),
-  decode: (bytes) => fromCodeUnits(new Uint16Array(new Uint8Array(bytes).buffer, 0, bytes.length >>> 1)),
+  encode: native.encodeUtf16,
+  decode: native.decodeUtf16,
   byteLength: (text) => text.length * 2,
   unfinished(bytes) {
     const odd = bytes.length % 2;
@@ -73,8 +75,8 @@ const utf16le = {
 /** @type {Encoding} */
 const latin1 = {
   name: 'latin1',
-  encode: (text) => toCodeUnits(new Uint8Array(text.length), text),
-  decode: fromCodeUnits,
+  encode: native.encodeLatin1,
+  decode: (bytes) => native.decodeLatin1(bytes, 0xff),
   byteLength: (text) => text.length,
   unfinished: () => 0,
 };
@@ -82,19 +84,16 @@ const latin1 = {
 /** @type {Encoding} */
 const base64 = {
   name: 'base64',
-  encode: (text) => Uint8Array.fromBase64(base64Digits(text)).buffer,
+  encode: leniently(Uint8Array.fromBase64, base64Digits),
   decode: (bytes) => bytes.toBase64(),
-  byteLength: (text) => Math.floor((text.replace(/==?$/, '').length * 3) / 4),
+  byteLength: (text) => Math.floor(((text.length - Number(text.endsWith('=')) - Number(text.endsWith('=='))) * 3) / 4),
   unfinished: (bytes) => bytes.length % 3,
 };
 
 /** @type {Encoding} */
 const hex = {
   name: 'hex',
-  encode(text) {
-    const end = text.search(/[^0-9a-f]|$/i);
-    return Uint8Array.fromHex(text.slice(0, end - (end % 2))).buffer;
-  },
+  encode: leniently(Uint8Array.fromHex, hexDigits),
   decode: (bytes) => bytes.toHex(),
   byteLength: (text) => text.length >>> 1,
   unfinished: () => 0,
@@ -110,7 +109,7 @@ const ENCODINGS = new Map([
   ['ucs-2', utf16le],
   ['latin1', latin1],
   ['binary', latin1],
-  ['ascii', { ...latin1, name: 'ascii', decode: (bytes) => fromCodeUnits(bytes.map((byte) => byte & 0x7f)) }],
+  ['ascii', { ...latin1, name: 'ascii', decode: (bytes) => native.decodeLatin1(bytes, 0x7f) }],
   ['base64', base64],
   [
     'base64url',

@@ -23,7 +23,7 @@ function emitTraced(emitter, kind, name, args = []) {
     return emitter.emit(name, ...args);
   }
   if (listeners === undefined) return false;
-  for (let i = 0; i < listeners.length; i++) {
+  for (let i = 0, count = listeners.length; i < count; i++) {
     continueAs(kind, listeners[i].listener ?? listeners[i]);
     listeners[i].apply(emitter, args);
   }

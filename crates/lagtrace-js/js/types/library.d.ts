@@ -14,6 +14,10 @@ interface Bindings {
   buffer: {
     encodeUtf8(text: string): ArrayBuffer;
     decodeUtf8(bytes: Uint8Array): string;
+    encodeUtf16(text: string): ArrayBuffer;
+    decodeUtf16(bytes: Uint8Array): string;
+    encodeLatin1(text: string): ArrayBuffer;
+    decodeLatin1(bytes: Uint8Array, mask: number): string;
     utf8Length(text: string): number;
     isUtf8(bytes: Uint8Array): boolean;
     compare(a: Uint8Array, b: Uint8Array): number;

@@ -3,9 +3,11 @@
 
 use std::borrow::Cow;
 
-use rquickjs::{ArrayBuffer, FromJs, TypedArray};
+use rquickjs::{ArrayBuffer, FromJs, TypedArray, qjs};
 
 use crate::engine::{Ctx, Result, Value};
+
+pub type Text = rquickjs::String<'static>;
 
 /// An argument that is a `Uint8Array`, an `ArrayBuffer`, or a string taken as UTF-8.
 pub enum Bytes {
@@ -42,7 +44,7 @@ impl Bytes {
 /// rquickjs finds this out by having the engine throw, which is slow.
 fn is_array_buffer(value: &Value) -> bool {
     // SAFETY: the value is alive, and the call only reads its class.
-    unsafe { rquickjs::qjs::JS_IsArrayBuffer(value.as_raw()) }
+    unsafe { qjs::JS_IsArrayBuffer(value.as_raw()) }
 }
 
 /// The engine writes a lone surrogate as three bytes that are not UTF-8. Node writes U+FFFD.
@@ -52,4 +54,28 @@ fn without_lone_surrogates(text: &[u8]) -> Cow<'_, [u8]> {
         fixed.to_mut()[at..at + 3].copy_from_slice("\u{FFFD}".as_bytes());
     }
     fixed
+}
+
+/// Lends a string's UTF-16 code units to `read`, lone surrogates included.
+pub fn with_code_units<T>(text: &Text, read: impl FnOnce(&[u16]) -> T) -> Result<T> {
+    let (ctx, mut length) = (text.ctx().as_raw().as_ptr(), 0);
+    // SAFETY: unless it throws, the engine gives `length` units, which stay until they are freed.
+    unsafe {
+        let units = qjs::JS_ToCStringLenUTF16(ctx, &mut length, text.as_raw());
+        if units.is_null() {
+            return Err(rquickjs::Error::Exception);
+        }
+        let result = read(std::slice::from_raw_parts(units, length as usize));
+        qjs::JS_FreeCStringUTF16(ctx, units);
+        Ok(result)
+    }
+}
+
+pub fn from_code_units(ctx: Ctx, units: &[u16]) -> Result<Value> {
+    // SAFETY: the engine copies the units, and the `Value` owns what it returns.
+    let text = unsafe {
+        let raw = qjs::JS_NewStringUTF16(ctx.as_raw().as_ptr(), units.as_ptr(), units.len() as _);
+        Value::from_raw(ctx, raw)
+    };
+    if text.is_exception() { Err(rquickjs::Error::Exception) } else { Ok(text) }
 }

@@ -20,6 +20,11 @@ steps({
     console.log(emitter.emit('a', 1, 2), emitter.emit('a'), emitter.emit('b'), emitter.emit('toString'));
     console.log(emitter.removeAllListeners().eventNames());
   },
+  addedWhileEmitting() {
+    const emitter = new EventEmitter();
+    emitter.on('a', () => emitter.on('a', says('added'))).emit('a');
+    console.log(emitter.emit('a'), emitter.listenerCount('a'));
+  },
   inheritance() {
     function Old() {
       EventEmitter.call(this);
