@@ -28,5 +28,6 @@ const server = http.createServer(function handle(request, response) {
 });
 
 server.listen(Number(process.env.PORT ?? 9527), '127.0.0.1', () => {
-  console.log(`Listening on http://127.0.0.1:${server.address().port}/ (try /slow)`);
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+  console.log(`Listening on http://127.0.0.1:${port}/ (try /slow)`);
 });

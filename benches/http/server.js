@@ -3,12 +3,14 @@
 
 const http = require('node:http');
 
+/** @type {Record<string, import('node:http').RequestListener>} */
 const routes = {
   '/text'(_request, response) {
     response.setHeader('Content-Type', 'text/plain');
     response.end('Hello, world\n');
   },
   '/json'(request, response) {
+    /** @type {Buffer[]} */
     const chunks = [];
     request.on('data', (chunk) => chunks.push(chunk));
     request.on('end', () => {
@@ -19,5 +21,8 @@ const routes = {
   },
 };
 
-const server = http.createServer((request, response) => routes[request.url](request, response));
-server.listen(0, '127.0.0.1', () => console.log(process.pid, server.address().port));
+const server = http.createServer((request, response) => routes[`${request.url}`](request, response));
+server.listen(0, '127.0.0.1', () => {
+  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+  console.log(process.pid, port);
+});

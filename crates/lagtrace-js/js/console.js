@@ -21,6 +21,11 @@ function wantsColor(output) {
   return NO_COLOR === undefined && NODE_DISABLE_COLORS === undefined && TERM !== 'dumb';
 }
 
+/** @param {any} output Logging to a closed pipe, as under `| head`, does not end a program. */
+function ignoreErrors(output) {
+  if (output.listenerCount('error') === 0) output.on('error', () => {});
+}
+
 /**
  * The methods are closures because programs pass them around unbound.
  * @param {Record<string, Output>} outputs `stdout` and `stderr`, read at each write, as `process` makes its own on first use
@@ -40,7 +45,8 @@ function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, ins
   /** @type {(output: Output, args: unknown[]) => void} */
   const print = (output, args) => {
     const text = formatArguments(optionsFor(output), args);
-    output.write(indent === '' ? `${text}\n` : `${indent}${text.replaceAll('\n', `\n${indent}`)}\n`);
+    const isWritten = output.write(indent === '' ? `${text}\n` : `${indent}${text.replaceAll('\n', `\n${indent}`)}\n`);
+    if (isWritten === false && outputs === process) ignoreErrors(output);
   };
 
   /** @type {(...args: unknown[]) => void} */

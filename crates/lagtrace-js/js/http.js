@@ -14,6 +14,7 @@ const maxHeaderSize = 16 * 1024;
 
 class Server extends net.Server {
   timeout = 0;
+  maxRequestsPerSocket = 0;
   /** @type {Set<InstanceType<typeof Connection>>} */
   #connections = new Set();
 

@@ -36,15 +36,13 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("listen", Func::from(|ip, port, callback| tcp.listen(ip, port, callback)))?;
     exports.set("listenerAddress", Func::from(move |id| address(listener(id).local_addr(ev))))?;
     exports.set("setListenerRef", Func::from(move |id, on| listener(id).set_ref(ev, on)))?;
-    exports
-        .set("closeListener", Func::from(|id| tcp.listeners.borrow_mut().remove(id).close(ev)))?;
+    let close_listener = |id| tcp.listeners.borrow_mut().remove(id).close(ev);
+    exports.set("closeListener", Func::from(close_listener))?;
 
     exports.set("connect", Func::from(|ip, port, callback| tcp.connect(ip, port, callback)))?;
     exports.set("read", Func::from(move |id, callback| tcp.read(stream(id), callback)))?;
-    exports.set(
-        "write",
-        Func::from(move |id, bytes, callback| tcp.write(stream(id), bytes, callback)),
-    )?;
+    let write = move |id, bytes, callback| tcp.write(stream(id), bytes, callback);
+    exports.set("write", Func::from(write))?;
     exports.set("shutdown", Func::from(move |id, callback| tcp.shutdown(stream(id), callback)))?;
     exports.set("close", Func::from(|id, callback| tcp.close(id, callback)))?;
     exports.set("localAddress", Func::from(move |id| address(stream(id).local_addr(ev))))?;
@@ -55,20 +53,16 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("setReading", Func::from(set_reading))?;
 
     // These fail only on a broken connection, which reading reports.
-    let keep_alive = move |id, ms: Option<f64>| {
-        let idle =
-            ms.map(
-                |ms| if ms < 1000.0 { SYSTEM_KEEP_ALIVE } else { Duration::from_millis(ms as u64) },
-            );
-        stream(id).set_keepalive(ev, idle).is_ok()
-    };
+    let keep_alive = move |id, ms: Option<f64>| stream(id).set_keepalive(ev, ms.map(idle)).is_ok();
     exports.set("setKeepAlive", Func::from(keep_alive))?;
     exports.set("setNoDelay", Func::from(move |id, on| stream(id).set_nodelay(ev, on).is_ok()))?;
     exports.set("resetOnClose", Func::from(move |id| stream(id).reset_on_close(ev).is_ok()))
 }
 
-/// Linux's default idle time before the first keep-alive probe.
-const SYSTEM_KEEP_ALIVE: Duration = Duration::from_secs(7200);
+/// The time before the first keep-alive probe. Under a second stands for Linux's default.
+fn idle(ms: f64) -> Duration {
+    if ms < 1000.0 { Duration::from_secs(7200) } else { Duration::from_millis(ms as u64) }
+}
 
 impl Tcp {
     /// Has the callback that `schedule` sets up show in the trace as `kind`, at `site`.

@@ -126,12 +126,22 @@ fn the_example_server_outlives_its_timer_and_its_slow_route_is_blamed() {
     let source = std::fs::read_to_string(script).unwrap();
     let line = source.lines().position(|line| line.contains("function handle")).unwrap() + 1;
     let report = scratch.report(&[]);
-    let stalls = report["stalls"].as_array().unwrap();
-    let stall = stalls.iter().find(|it| it["culprit"]["kind"] == "http.request").unwrap();
-    assert_eq!((&stall["phase"], &stall["culprit"]["line"]), (&json!("poll"), &json!(line)));
-    let delays = report["delays"].as_array().unwrap();
-    let mut heartbeats = delays.iter().filter(|it| it["victim"]["function"] == "heartbeat");
-    assert!(heartbeats.any(|it| it["blame"][0]["function"] == "handle"));
+    assert_eq!(callbacks(&report, "http.request"), json!([["handle", line, "poll", 2]]));
+    // On a busy machine, time off the CPU can come first in the blame.
+    let delays = report["delays"].as_array().unwrap().iter();
+    let heartbeats = delays.filter(|it| it["victim"]["function"] == "heartbeat");
+    let mut blame = heartbeats.flat_map(|it| it["blame"].as_array().unwrap());
+    assert!(blame.any(|it| it["function"] == "handle" && it["ms"].as_f64().unwrap() > 5.0));
+}
+
+#[test]
+fn logging_to_a_closed_pipe_does_not_end_the_program() {
+    let scratch = Scratch::new();
+    scratch.write("app.js", "for (let i = 0; i < 30_000; i++) console.log(i);");
+    let mut child =
+        scratch.command(&["run", "-q", "app.js"]).stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert_eq!(child.wait().unwrap().code(), Some(0));
 }
 
 const PATIENT_SERVER: &str = "

@@ -57,6 +57,14 @@ steps({
     await show(head('GET /chunks') + head('GET /') + last('GET /empty'));
     await show(head('POST /', 'Content-Length: 200000'), 'x'.repeat(200_000), last('GET /'));
   },
+  async requestLimit() {
+    server.maxRequestsPerSocket = 1;
+    const socket = net.connect(port, '127.0.0.1');
+    socket.write(head('GET /'));
+    console.log(`${await once(socket, 'data')}`.includes('Connection: close'));
+    socket.destroy();
+    server.maxRequestsPerSocket = 0;
+  },
   async bodies() {
     await show(
       last(

@@ -105,6 +105,7 @@ class ClientRequest extends OutgoingMessage {
     for (const [name, listener] of this.#socketListeners) socket.on(name, listener);
     socket._consumer = (/** @type {ArrayBuffer | undefined} */ bytes) => {
       if (bytes === undefined) this.#hasInputEnded = true;
+      else if (this.res?.complete) socket.destroy();
       else parser.push(this.#parser, bytes);
       this.#advance();
     };

@@ -63,6 +63,7 @@ class Connection {
   /** @type {'head' | 'exchange' | 'idle' | 'over'} */
   #state = 'head';
   #isRequestFull = false;
+  #requestCount = 0;
   #deadline = new Deadline(() => this.#onDeadline());
   #parser;
   #listeners;
@@ -155,7 +156,8 @@ class Connection {
     this.#deadline.set(flags & HEAD.HAS_BODY ? server.requestTimeout : 0);
     if (flags & HEAD.HAS_BODY) this.#request = request;
     const response = (this.#response = new ServerResponse(request, this));
-    if (!(flags & HEAD.KEEP_ALIVE)) response.shouldKeepAlive = false;
+    const isLast = ++this.#requestCount === server.maxRequestsPerSocket;
+    if (isLast || !(flags & HEAD.KEEP_ALIVE)) response.shouldKeepAlive = false;
 
     if ((flags & (HEAD.IS_1_1 | HEAD.HAS_HOST)) === HEAD.IS_1_1 && server.requireHostHeader) {
       response.writeHead(400, { Connection: 'close' }).end();
