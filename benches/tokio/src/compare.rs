@@ -46,8 +46,17 @@ struct Costs {
     bytes: Vec<f64>,
 }
 
-fn race<const N: usize>(contestants: [Contestant; N], workload: &str, rounds: usize) -> Result<[Costs; N]> {
-    let mut costs = contestants.map(|it| Costs { tool: it.tool, bare_ns: vec![], added_ns: vec![], bytes: vec![] });
+fn race<const N: usize>(
+    contestants: [Contestant; N],
+    workload: &str,
+    rounds: usize,
+) -> Result<[Costs; N]> {
+    let mut costs = contestants.map(|it| Costs {
+        tool: it.tool,
+        bare_ns: vec![],
+        added_ns: vec![],
+        bytes: vec![],
+    });
     for _ in 0..rounds {
         let mut bare: Option<(&str, Run)> = None;
         for (contestant, costs) in contestants.iter().zip(&mut costs) {
@@ -79,25 +88,52 @@ impl Costs {
 }
 
 /// `target` is the most that ours may be, as a share of the peer's.
-fn print_row(work: &str, unit: &str, ours: &[f64], peer: &str, theirs: &[f64], target: Option<f64>) {
+fn print_row(
+    work: &str,
+    unit: &str,
+    ours: &[f64],
+    peer: &str,
+    theirs: &[f64],
+    target: Option<f64>,
+) {
     let ratios: Vec<f64> = ours.iter().zip(theirs).map(|(ours, theirs)| ours / theirs).collect();
     let [least, ratio, most] = [0.0, 0.5, 1.0].map(|q| quantile(&ratios, q));
-    let [ours, theirs] = [ours, theirs].map(|values| format!("{:.1} {unit}", quantile(values, 0.5)));
-    let verdict = target.map_or("none | -".into(), |most| format!("≤ {most} | {}", verdict(ratio <= most)));
-    println!("| {work} | {ours} | {peer} {theirs} | {ratio:.2} ({least:.2}–{most:.2}) | {verdict} |");
+    let [ours, theirs] =
+        [ours, theirs].map(|values| format!("{:.1} {unit}", quantile(values, 0.5)));
+    let verdict =
+        target.map_or("none | -".into(), |most| format!("≤ {most} | {}", verdict(ratio <= most)));
+    println!(
+        "| {work} | {ours} | {peer} {theirs} | {ratio:.2} ({least:.2}–{most:.2}) | {verdict} |"
+    );
 }
 
 fn print_memory() -> Result<()> {
     let peak = |contestant: Contestant, workload, count| {
         contestant.run(workload, count).map(|run| run.peak_bytes / MEGABYTE)
     };
-    let added = |contestant| anyhow::Ok(peak(contestant, "live", 50_000)? - peak(contestant.bare(), "live", 50_000)?);
+    let added = |contestant| {
+        anyhow::Ok(peak(contestant, "live", 50_000)? - peak(contestant.bare(), "live", 50_000)?)
+    };
     let ours = [added(WRAPPER)?];
     for peer in [DIAL9_WRAPPER, CONSOLE] {
-        print_row("Tokio, 50,000 live tasks: added peak memory", "MB", &ours, peer.tool, &[added(peer)?], None);
+        print_row(
+            "Tokio, 50,000 live tasks: added peak memory",
+            "MB",
+            &ours,
+            peer.tool,
+            &[added(peer)?],
+            None,
+        );
     }
     let [short, long] = [peak(WRAPPER, "finished", COUNT)?, peak(WRAPPER, "finished", 10 * COUNT)?];
-    print_row("Tokio, 10M finished tasks: peak memory", "MB", &[long], "ours after 1M", &[short], Some(1.2));
+    print_row(
+        "Tokio, 10M finished tasks: peak memory",
+        "MB",
+        &[long],
+        "ours after 1M",
+        &[short],
+        Some(1.2),
+    );
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use lagtrace_recorder::Origin;
 
 /// The crates between a task and the operating system.
 const RUNTIME_CRATES: &[&str] = &[
+    "__rustc",
     "alloc",
     "compiler_builtins",
     "core",
@@ -23,10 +24,9 @@ pub(crate) fn is_runtime_crate(name: &str) -> bool {
     RUNTIME_CRATES.contains(&name)
 }
 
+/// Refines [`Origin::of_file`], which takes Tokio for a library and knows no vendored crates.
 pub(crate) fn of_file(path: &str) -> Origin {
-    let is_std =
-        ["/rustc/", "/rust/deps/", "library/"].iter().any(|prefix| path.starts_with(prefix))
-            || path.contains("/rustlib/src/rust/");
+    let is_std = Origin::of_file(path) == Origin::Runtime;
     match dependency_of_file(path) {
         _ if is_std || is_in_this_crate(path) => Origin::Runtime,
         Some(name) if is_runtime_crate(&name) => Origin::Runtime,

@@ -27,7 +27,7 @@ impl Watched {
     /// Has the calling thread sampled.
     pub fn new(recorder: &Recorder) -> Self {
         let notes = recorder.notes();
-        let stack_base = StackBase::unlimited();
+        let stack_base = StackBase::of_thread();
         let (probe, signals) = ThreadProbe::new(&stack_base, |caveat| notes.caveat(caveat));
         let seat = Arc::default();
         recorder.sample_with(Sampler {
@@ -76,9 +76,9 @@ impl lagtrace_recorder::Sampler for Sampler {
         let callback = &mut self.callback;
         let still_running = || notes.running_since() == Some(busy.running_since);
 
-        let delivered = self.probe.delivered_stack();
+        let delivered = self.probe.delivery();
         let delivered = callback.asked_at.take().zip(delivered);
-        let mark = delivered.as_ref().and_then(|(_, stack)| stack.mark);
+        let mark = delivered.as_ref().and_then(|&(_, (_, mark))| mark);
         let seat = self.seat.lock().unwrap_or_else(PoisonError::into_inner);
         let moved_on = callback.progress.moved_on(self.probe.poll_state(), seat.as_ref(), mark);
         drop(seat);
@@ -94,11 +94,11 @@ impl lagtrace_recorder::Sampler for Sampler {
         }
 
         callback.poll_is_marked |= mark.is_some();
-        if let Some((asked_at, stack)) = delivered {
-            self.destination.send(asked_at, stack.addresses);
+        if let Some((asked_at, (snapshot, _))) = delivered {
+            self.destination.send(asked_at, snapshot);
         }
-        match self.probe.request_stack(!callback.poll_is_marked) {
-            Some(stack) if still_running() => self.destination.send(busy.now, stack.addresses),
+        match self.probe.request_snapshot(!callback.poll_is_marked) {
+            Some(snapshot) if still_running() => self.destination.send(busy.now, snapshot),
             Some(_) => {}
             None => callback.asked_at = Some(busy.now),
         }

@@ -1,4 +1,4 @@
-//! Names the frames of sampled stacks and writes them to the trace.
+//! Unwinds sampled stacks, names their frames and writes them to the trace.
 //!
 //! Reading debug info can take a second. That happens on a thread of its own, so that the
 //! watchdog goes on looking.
@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use lagtrace_recorder::{Notes, Origin, Site, spawn_without_signals};
 
-use crate::sys::{Symbols, at_exit};
+use crate::sys::{Snapshot, Symbols, at_exit};
 
-const MAX_QUEUED_STACKS: usize = 8_192;
+const MAX_QUEUED_STACKS: usize = 1_024;
 /// How long a loop that ends waits for the names of its last stacks.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -26,7 +26,7 @@ enum Request {
     Name {
         to: Arc<Destination>,
         at: u64,
-        addresses: Vec<u64>,
+        snapshot: Snapshot,
     },
     /// Answered by dropping the sender.
     Flush(SyncSender<()>),
@@ -43,7 +43,7 @@ impl Destination {
         Arc::new(Self { notes: notes.clone(), caveats: Mutex::default() })
     }
 
-    pub fn send(self: &Arc<Self>, at: u64, addresses: Vec<u64>) {
+    pub fn send(self: &Arc<Self>, at: u64, snapshot: Snapshot) {
         let (namer, _) = NAMER.get_or_init(|| {
             let (sender, requests) = sync_channel(MAX_QUEUED_STACKS);
             // Without the thread the channel is closed, and each send fails.
@@ -52,7 +52,7 @@ impl Destination {
             at_exit(flush);
             (sender, std::process::id())
         });
-        if namer.try_send(Request::Name { to: self.clone(), at, addresses }).is_err() {
+        if namer.try_send(Request::Name { to: self.clone(), at, snapshot }).is_err() {
             self.caveat_once(DROPPED_CAVEAT);
         }
     }
@@ -81,8 +81,8 @@ fn serve(requests: Receiver<Request>) {
     let mut symbols = Symbols::default();
     for request in requests {
         match request {
-            Request::Name { to, at, addresses } => {
-                let frames = symbols.frames(&addresses);
+            Request::Name { to, at, snapshot } => {
+                let frames = symbols.frames(&snapshot);
                 if lacks_lines(&frames) {
                     to.caveat_once(NO_LINES_CAVEAT);
                 }
@@ -101,6 +101,11 @@ fn lacks_lines(frames: &[Site]) -> bool {
 
 /// Leaves out the runtime's outer frames, which are the same in every stack.
 fn without_scheduler(frames: &[Site]) -> &[Site] {
-    let outermost = frames.iter().rposition(|frame| frame.origin != Origin::Runtime);
-    outermost.map_or(frames, |outermost| &frames[..=outermost])
+    let is_tokios = |frame: &Site| frame.function.as_ref().is_some_and(|it| it.contains("tokio::"));
+    let end = match frames.iter().rposition(|frame| frame.origin != Origin::Runtime) {
+        Some(outermost) => Some(outermost + 1),
+        // Without debug info, the task's code may be hidden in one of Tokio's functions.
+        None => frames.iter().position(is_tokios).filter(|&end| end > 0),
+    };
+    &frames[..end.unwrap_or(frames.len())]
 }

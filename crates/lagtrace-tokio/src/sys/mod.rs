@@ -9,17 +9,19 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use linux::{Subscription, Symbols, ThreadProbe, at_exit};
+pub(crate) use linux::{Snapshot, Subscription, Symbols, ThreadProbe, at_exit};
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub(crate) use unsupported::{Subscription, Symbols, ThreadProbe, at_exit};
+pub(crate) use unsupported::{Snapshot, Subscription, Symbols, ThreadProbe, at_exit};
 
 /// Where a thread's stacks end. The frames above it are outside the runtime.
 #[derive(Clone)]
 pub(crate) struct StackBase(Arc<AtomicU64>);
 
 impl StackBase {
-    pub fn unlimited() -> Self {
-        Self(Arc::new(u64::MAX.into()))
+    /// The top of the calling thread's stack. A spawned thread has its own variables right above.
+    pub fn of_thread() -> Self {
+        thread_local!(static ABOVE_THE_STACK: u8 = const { 0 });
+        Self(Arc::new(ABOVE_THE_STACK.with(|it| std::ptr::from_ref(it) as u64).into()))
     }
 
     pub fn replace(&self, address: u64) -> u64 {
@@ -35,12 +37,4 @@ pub(crate) struct PollState {
     /// What is left of Tokio's cooperative budget. `None` outside a poll, and inside
     /// `block_in_place` or `unconstrained`.
     pub budget: Option<u8>,
-}
-
-/// A thread's stack at one instant.
-pub(crate) struct Stack {
-    /// An address inside each call, innermost first.
-    pub addresses: Vec<u64>,
-    /// The budget that was left after the poll was marked, if it was.
-    pub mark: Option<u8>,
 }

@@ -1,19 +1,21 @@
 //! Programs that were built without debug info.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::harness::{Program, Report, STALL};
 
 #[inline(never)]
-fn import_prices() {
-    std::thread::sleep(STALL);
+fn import_prices(duration: Duration) {
+    std::thread::sleep(duration);
     // Keeps the call above from becoming a jump.
     std::hint::black_box(());
 }
 
 #[lagtrace_tokio::main(worker_threads = 1)]
-async fn main() {
-    tokio::spawn(async { import_prices() }).await.unwrap();
+async fn import(stall: Duration) {
+    tokio::spawn(async move { import_prices(stall) }).await.unwrap();
 }
 
 fn stall_and_advice(report: &Report) -> &Value {
@@ -24,7 +26,7 @@ fn stall_and_advice(report: &Report) -> &Value {
 
 #[test]
 fn symbols_name_the_function_and_the_report_says_how_to_get_lines() {
-    let mut program = Program::new(|| main()).stripped("--strip-debug");
+    let mut program = Program::new(|| import(STALL)).stripped("--strip-debug");
     program.run();
     let report = program.report();
     let place = &stall_and_advice(&report)["place"];
@@ -34,7 +36,7 @@ fn symbols_name_the_function_and_the_report_says_how_to_get_lines() {
 
 #[test]
 fn without_symbols_frames_are_addresses() {
-    let mut program = Program::new(|| main()).stripped("--strip-all");
+    let mut program = Program::new(|| import(STALL)).stripped("--strip-all");
     program.run();
     let report = program.report();
     let stall = stall_and_advice(&report);

@@ -30,15 +30,15 @@ pub struct Program {
 }
 
 impl Program {
-    /// `main` must be a closure in the test's own function. In the copy, this runs it and exits.
+    /// `main` must be defined in the test's own function. In the copy, this runs it and exits.
     pub fn new<F: FnOnce()>(main: F) -> Self {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         if env::var_os(CHILD_VARIABLE).is_some() {
             main();
             std::process::exit(0);
         }
-        let (_crate, test) =
-            std::any::type_name::<F>().trim_end_matches("::{{closure}}").split_once("::").unwrap();
+        let (function, _main) = std::any::type_name::<F>().rsplit_once("::").unwrap();
+        let (_crate, test) = function.split_once("::").unwrap();
         let scratch = tempfile::tempdir().unwrap();
         let mut command = Command::new(env::current_exe().unwrap());
         command

@@ -32,7 +32,7 @@ fn many_tasks_that_keep_a_worker_busy_are_no_stall() {
     async fn main() {
         JoinSet::from_iter((0..20).map(|_| compute_in_slices())).join_all().await;
     }
-    assert_busy_without_stall(&record(|| main()), BUSY);
+    assert_busy_without_stall(&record(main), BUSY);
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn one_task_that_computes_and_yields_is_no_stall() {
     async fn main() {
         tokio::spawn(compute_in_slices()).await.unwrap();
     }
-    assert_busy_without_stall(&record(|| main()), BUSY);
+    assert_busy_without_stall(&record(main), BUSY);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_busy_local_set_is_no_stall() {
         (0..30).for_each(|_| drop(local.spawn_local(compute_in_slices())));
         local.await;
     }
-    assert_busy_without_stall(&record(|| main()), BUSY);
+    assert_busy_without_stall(&record(main), BUSY);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn blocking_where_tokio_allows_it_is_no_stall() {
         tokio::spawn(in_place).await.unwrap();
         tokio::time::sleep(STALL).await;
     }
-    assert_busy_without_stall(&record(|| main()), STALL);
+    assert_busy_without_stall(&record(main), STALL);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::thread::sleep;
 use lagtrace_tokio::runtime::{Builder, Runtime};
 use tokio::task::{LocalSet, spawn_local, unconstrained};
 
-use crate::harness::{Line, STALL, compute, ms, record};
+use crate::harness::{Line, STALL, ms, record};
 
 #[test]
 fn the_main_future_is_watched() {
@@ -31,7 +31,7 @@ fn a_task_of_a_local_set_is_the_culprit() {
         });
         local.await;
     }
-    let report = record(|| main());
+    let report = record(main);
     assert!(Line::marked("local set").is(&report.stall_at("local set")["culprit"]));
 }
 
@@ -40,11 +40,11 @@ fn a_local_runtime_is_watched() {
     #[lagtrace_tokio::main(flavor = "local", crate = "lagtrace_tokio")]
     async fn main() {
         let task = spawn_local(unconstrained(async {
-            compute(STALL); // [local runtime]
+            sleep(STALL); // [local runtime]
         }));
         task.await.unwrap();
     }
-    record(|| main()).stall_at("local runtime");
+    record(main).stall_at("local runtime");
 }
 
 #[test]
@@ -55,11 +55,11 @@ fn polls_that_block_one_after_another_are_told_apart() {
     #[lagtrace_tokio::main(worker_threads = 1)]
     async fn main() {
         let last = async {
-            compute(STALL); // [last]
+            sleep(STALL); // [last]
         };
         let _ = tokio::join!(tokio::spawn(block()), tokio::spawn(block()), tokio::spawn(last));
     }
-    let report = record(|| main());
+    let report = record(main);
     assert_eq!(report.stalls_at("twice").len(), 2, "{:#}", report.0["stalls"]);
     report.stall_at("last");
 }
@@ -121,7 +121,7 @@ fn an_exit_from_a_task_leaves_a_complete_trace() {
         });
         tokio::time::sleep(ms(30_000)).await;
     }
-    let report = record(|| main());
+    let report = record(main);
     report.stall_at("exit");
     assert_eq!(report.0["complete"], true);
 }

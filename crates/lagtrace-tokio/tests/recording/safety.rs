@@ -1,9 +1,9 @@
 //! Recording leaves the program alone, and outlives it.
 
 use std::fs;
-use std::io::{ErrorKind, Read};
+use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 
@@ -33,7 +33,7 @@ fn a_trace_that_cannot_be_written_costs_one_line() {
     async fn main() {
         println!("{}", lagtrace_tokio::spawn(async { "served" }).await.unwrap());
     }
-    let mut program = Program::new(|| main());
+    let mut program = Program::new(main);
     program.command.env(OUTPUT_VARIABLE, "missing/folder/trace");
     let output = program.run();
     assert!(String::from_utf8(output.stdout).unwrap().contains("served"));
@@ -58,7 +58,7 @@ fn sampling_interrupts_no_system_call() {
         }
         assert!(time_out(STALL) < 2 * STALL);
     }
-    let report = record(|| main());
+    let report = record(main);
     assert!(!report.stalls().next().unwrap()["stack"].as_array().unwrap().is_empty());
 }
 
@@ -87,7 +87,7 @@ fn after_kill_9_in_a_deadlock_the_trace_names_where_each_worker_was() {
         });
         std::future::pending().await
     }
-    let mut program = Program::new(|| main());
+    let mut program = Program::new(main);
     let mut child = program.command.stdout(Stdio::null()).spawn().unwrap();
     wait_until(|| program.scratch.path().join("deadlocked").exists());
     wait_until(|| {
@@ -101,6 +101,52 @@ fn after_kill_9_in_a_deadlock_the_trace_names_where_each_worker_was() {
     let [orders, accounts] = ["orders", "accounts"].map(|mark| report.stalls_at(mark)[0]);
     assert!(orders["unfinished"] == true && accounts["unfinished"] == true);
     assert_ne!(orders["loop"], accounts["loop"]);
+}
+
+#[test]
+fn kill_9_at_any_moment_loses_no_finished_poll() {
+    async fn report_each_poll() {
+        for _ in 0..1_000_000 {
+            std::io::stderr().write_all(b".").unwrap();
+            tokio::task::yield_now().await;
+        }
+    }
+    #[lagtrace_tokio::main(worker_threads = 2)]
+    async fn main() {
+        lagtrace_tokio::spawn(report_each_poll()).await.unwrap(); // [killed]
+    }
+    let mut program = Program::new(main);
+    for round in 0..100 {
+        let mut child =
+            program.command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let (mut polls, seen) = (child.stderr.take().unwrap(), 1 + round * 37 % 500);
+        polls.read_exact(&mut vec![0; seen]).unwrap();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        let begun = (seen + polls.read_to_end(&mut Vec::new()).unwrap()) as f64;
+        let recorded = program.report().count_of("task", "killed");
+        assert!((begun..=begun + 1.0).contains(&recorded), "{recorded} of {begun}");
+        fs::remove_dir_all(program.scratch.path().join("trace")).unwrap();
+    }
+}
+
+#[test]
+fn a_stopped_process_is_not_the_fault_of_its_task() {
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        let script = "sleep 0.1; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID";
+        let mut shell = Command::new("sh").args(["-c", script]).spawn().unwrap();
+        let busy = tokio::spawn(async move {
+            while shell.try_wait().unwrap().is_none() {
+                compute(ms(1));
+                tokio::task::yield_now().await;
+            }
+        });
+        busy.await.unwrap();
+    }
+    let report = record(main);
+    assert!(!report.list("stalls").is_empty());
+    assert_eq!(report.stalls().next(), None);
 }
 
 #[test]
@@ -123,5 +169,5 @@ fn finished_tasks_leave_no_memory_behind() {
         // A leak shows in every round. Reading debug info, on a busy machine, shows in a few.
         assert!(growths.iter().any(|&kib| kib < 64), "{growths:?}");
     }
-    assert_eq!(record(|| main()).count_of("task", "many"), 100_000.0);
+    assert_eq!(record(main).count_of("task", "many"), 100_000.0);
 }

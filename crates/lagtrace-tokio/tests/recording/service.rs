@@ -136,7 +136,7 @@ fn each_fault_is_found_on_many_threads() {
     async fn main() {
         serve_under_load().await;
     }
-    assert_each_fault_is_found(&record(|| main()));
+    assert_each_fault_is_found(&record(main));
 }
 
 #[test]
@@ -145,5 +145,5 @@ fn each_fault_is_found_on_one_thread() {
     async fn main() {
         serve_under_load().await;
     }
-    assert_each_fault_is_found(&record(|| main()));
+    assert_each_fault_is_found(&record(main));
 }

@@ -32,7 +32,7 @@ fn a_stall_has_the_spans_of_its_own_task() {
         tokio::spawn(std::future::pending::<()>().instrument(info_span!("bystander")));
         tokio::spawn(handle_request().instrument(info_span!("handle_request"))).await.unwrap();
     }
-    assert_eq!(spans_of(record(|| main()).stall_at("render")), ["handle_request", "render"]);
+    assert_eq!(spans_of(record(main).stall_at("render")), ["handle_request", "render"]);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn another_layer_sees_what_it_saw_before() {
         sleep(STALL); // [beside]
         assert_eq!(SEEN.load(Relaxed), 2);
     }
-    assert_eq!(spans_of(record(|| main()).stall_at("beside")), ["shared", "ours"]);
+    assert_eq!(spans_of(record(main).stall_at("beside")), ["shared", "ours"]);
 }
 
 #[test]

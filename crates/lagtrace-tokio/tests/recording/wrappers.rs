@@ -36,7 +36,7 @@ fn each_poll_is_recorded_once_at_its_spawn_site() {
             task.await.unwrap();
         }
     }
-    assert_eq!(record(|| main()).count_of("task", "spawn"), 50.0);
+    assert_eq!(record(main).count_of("task", "spawn"), 50.0);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn each_kind_of_victim_blames_the_task_that_blocked() {
             spawn(wake_and_block(wake)), // [blocker]
         );
     }
-    let report = record(|| main());
+    let report = record(main);
     for (kind, mark) in
         [("task", "woken"), ("sleep", "sleep"), ("timeout", "timeout"), ("interval", "interval")]
     {
@@ -79,7 +79,7 @@ fn one_blocked_worker_is_blamed_for_a_timer_on_another_thread() {
         tokio::spawn(block_after_a_timer());
         sleep(ms(120)).await; // [held up]
     }
-    let report = record(|| main());
+    let report = record(main);
     let (delay, stall) = (report.delay_of("sleep", "held up").unwrap(), report.stall_at("driver"));
     assert_ne!(delay["loop"], stall["loop"]);
     assert!(number(delay, "late_ms") > 100.0, "{delay:#}");
@@ -101,7 +101,7 @@ fn a_timer_that_nobody_waited_for_is_no_victim() {
         unpolled.await;
         ticks.tick().await;
     }
-    let report = record(|| main());
+    let report = record(main);
     assert_eq!(report.delay_of("sleep", "unpolled"), None);
     assert_eq!(report.delay_of("interval", "given up"), None);
 }
@@ -125,7 +125,7 @@ fn a_panic_ends_the_poll_and_reaches_the_program() {
         assert!(spawn(async { panic!("planted") }).await.is_err_and(|error| error.is_panic())); // [panic]
         sleep(STALL).await;
     }
-    let report = record(|| main());
+    let report = record(main);
     assert_eq!(report.count_of("task", "panic"), 1.0);
     assert!(number(&report.list("loops")[0], "idle_ms") > 240.0);
 }

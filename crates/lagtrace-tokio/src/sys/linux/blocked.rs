@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use super::memory;
-use super::snapshot::{Registers, Snapshot};
+use super::snapshot::{Registers, Snapshot, SnapshotBuffer};
 use crate::sys::StackBase;
 
 pub(super) struct BlockedThread {
     /// Holds "running", or a line that ends with the stack pointer and the program counter.
     syscall_file: PathBuf,
-    snapshot: Snapshot,
+    buffer: SnapshotBuffer,
 }
 
 impl BlockedThread {
@@ -20,15 +20,15 @@ impl BlockedThread {
         fs::read(&syscall_file)?;
         memory::read_array::<1>(&raw const stack_base as u64)
             .ok_or_else(io::Error::last_os_error)?;
-        Ok(Self { syscall_file, snapshot: Snapshot::new(stack_base) })
+        Ok(Self { syscall_file, buffer: SnapshotBuffer::new(stack_base) })
     }
 
     /// `None` if the thread is running, or is ready to.
-    pub fn stack(&mut self) -> Option<Vec<u64>> {
+    pub fn snapshot(&mut self) -> Option<Snapshot> {
         let registers = self.registers()?;
-        self.snapshot.take(registers);
+        self.buffer.fill(registers);
         // The copy is worthless if the thread has moved on meanwhile.
-        (self.registers()? == registers).then(|| super::unwind(&self.snapshot))
+        (self.registers()? == registers).then(|| self.buffer.snapshot())
     }
 
     fn registers(&self) -> Option<Registers> {

@@ -9,18 +9,15 @@ mod snapshot;
 mod symbols;
 mod unwind;
 
-use std::sync::{LazyLock, Mutex, PoisonError};
-
 pub(crate) use exit::at_exit;
 pub(crate) use running::Subscription;
+pub(crate) use snapshot::Snapshot;
 pub(crate) use symbols::Symbols;
 
-use super::{PollState, Stack, StackBase};
+use super::{PollState, StackBase};
 use blocked::BlockedThread;
 use poll_state::PollStateReader;
 use running::CpuTimer;
-use snapshot::Snapshot;
-use unwind::Unwinder;
 
 /// Made on a thread, and then used by the watchdog to look at that thread.
 pub(crate) struct ThreadProbe {
@@ -59,26 +56,19 @@ impl ThreadProbe {
         self.poll_state.as_ref()?.read()
     }
 
-    /// Gives the stack of a blocked thread at once. A running thread delivers its own within a
+    /// Gives the snapshot of a blocked thread at once. A running thread delivers its own within a
     /// few milliseconds, and marks its current poll if asked to.
-    pub fn request_stack(&mut self, mark_poll: bool) -> Option<Stack> {
-        let addresses = self.blocked.as_mut().and_then(BlockedThread::stack);
-        if let (None, Some(timer)) = (&addresses, &self.timer) {
+    pub fn request_snapshot(&mut self, mark_poll: bool) -> Option<Snapshot> {
+        let snapshot = self.blocked.as_mut().and_then(BlockedThread::snapshot);
+        if let (None, Some(timer)) = (&snapshot, &self.timer) {
             timer.request(mark_poll);
         }
-        addresses.map(|addresses| Stack { addresses, mark: None })
+        snapshot
     }
 
-    /// The stack that a running thread has delivered since the last call.
-    pub fn delivered_stack(&mut self) -> Option<Stack> {
-        self.timer.as_ref()?.collect(|delivery| Stack {
-            addresses: unwind(&delivery.snapshot),
-            mark: delivery.mark,
-        })
+    /// What a running thread has delivered since the last call: a snapshot, and the budget that
+    /// was left if it marked its poll.
+    pub fn delivery(&mut self) -> Option<(Snapshot, Option<u8>)> {
+        self.timer.as_ref()?.collect()
     }
-}
-
-fn unwind(snapshot: &Snapshot) -> Vec<u64> {
-    static UNWINDER: LazyLock<Mutex<Unwinder>> = LazyLock::new(Mutex::default);
-    UNWINDER.lock().unwrap_or_else(PoisonError::into_inner).unwind(snapshot)
 }

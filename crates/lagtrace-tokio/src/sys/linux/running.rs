@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::{fs, io, mem, ptr};
 
 use super::poll_state;
-use super::snapshot::{Registers, Snapshot};
+use super::snapshot::{Registers, Snapshot, SnapshotBuffer};
 use crate::sys::StackBase;
 
 /// Earlier kernels fire CPU timers from the clock interrupt, which may be inside a system call.
@@ -31,10 +31,10 @@ struct Mailbox {
     delivery: Mutex<Delivery>,
 }
 
-pub(super) struct Delivery {
-    pub snapshot: Snapshot,
+struct Delivery {
+    buffer: SnapshotBuffer,
     /// The budget that was left after the handler marked the poll, if it did.
-    pub mark: Option<u8>,
+    mark: Option<u8>,
     fresh: bool,
 }
 
@@ -76,7 +76,8 @@ impl CpuTimer {
         if status != 0 {
             return Err(io::Error::last_os_error());
         }
-        let delivery = Delivery { snapshot: Snapshot::new(stack_base), mark: None, fresh: false };
+        let delivery =
+            Delivery { buffer: SnapshotBuffer::new(stack_base), mark: None, fresh: false };
         let mailbox = Arc::new(Mailbox { wants_mark: false.into(), delivery: delivery.into() });
         MAILBOX.set(Arc::as_ptr(&mailbox));
         let subscription = Subscription(mailbox.clone(), PhantomData);
@@ -92,10 +93,10 @@ impl CpuTimer {
         unsafe { libc::timer_settime(self.id as _, 0, &once, ptr::null_mut()) };
     }
 
-    /// Hands `read` what has been delivered since the last call.
-    pub fn collect<T>(&self, read: impl FnOnce(&Delivery) -> T) -> Option<T> {
+    /// The snapshot and the mark that have been delivered since the last call.
+    pub fn collect(&self) -> Option<(Snapshot, Option<u8>)> {
         let mut delivery = self.mailbox.delivery.try_lock().ok()?;
-        mem::take(&mut delivery.fresh).then(|| read(&delivery))
+        mem::take(&mut delivery.fresh).then(|| (delivery.buffer.snapshot(), delivery.mark))
     }
 }
 
@@ -145,7 +146,7 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
     };
     let interrupted_errno = *errno;
     let register = |index: c_int| saved[index as usize] as u64;
-    delivery.snapshot.take(Registers {
+    delivery.buffer.fill(Registers {
         pc: register(libc::REG_RIP),
         sp: register(libc::REG_RSP),
         bp: Some(register(libc::REG_RBP)),

@@ -61,7 +61,7 @@ fn leading_crate(path: &str) -> Option<&str> {
     let path =
         path.trim_start_matches(['<', '&']).trim_start_matches("mut ").trim_start_matches("dyn ");
     let (name, _) = path.split_once("::")?;
-    (name != "__rustc" && name.chars().all(|c| c.is_alphanumeric() || c == '_')).then_some(name)
+    name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
 }
 
 #[cfg(test)]
@@ -78,7 +78,7 @@ mod tests {
             ("<F as axum::handler::Handler<(T1,),S>>::call", Origin::Library),
             ("core::ptr::drop_in_place<shop::Cart>", Origin::Runtime),
             ("<&std::fs::File as std::io::Read>::read", Origin::Runtime),
-            ("clock_nanosleep", Origin::Runtime),
+            ("__rust_try", Origin::Runtime),
         ] {
             assert_eq!(dependencies.origin_of(function), origin, "{function}");
         }

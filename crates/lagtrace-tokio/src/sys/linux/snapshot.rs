@@ -16,21 +16,35 @@ pub(super) struct Registers {
     pub bp: Option<u64>,
 }
 
-pub(super) struct Snapshot {
-    pub registers: Registers,
+pub(crate) struct Snapshot {
+    pub(super) registers: Registers,
+    stack: Vec<u8>,
+}
+
+impl Snapshot {
+    /// The word that was at `address` on the stack.
+    pub(super) fn word(&self, address: u64) -> Option<u64> {
+        let offset = address.checked_sub(self.registers.sp)? as usize;
+        Some(u64::from_ne_bytes(*self.stack.get(offset..)?.first_chunk()?))
+    }
+}
+
+/// Room for one snapshot, since a signal handler cannot allocate.
+pub(super) struct SnapshotBuffer {
     stack_base: StackBase,
+    registers: Registers,
     stack: Box<[u8]>,
     filled: usize,
 }
 
-impl Snapshot {
+impl SnapshotBuffer {
     pub fn new(stack_base: StackBase) -> Self {
         let stack = vec![0; MAX_STACK_BYTES].into();
-        Self { registers: Registers::default(), stack_base, stack, filled: 0 }
+        Self { stack_base, registers: Registers::default(), stack, filled: 0 }
     }
 
     /// Copies the stack that `registers` describe. May be called from a signal handler.
-    pub fn take(&mut self, registers: Registers) {
+    pub fn fill(&mut self, registers: Registers) {
         let base = self.stack_base.0.load(Ordering::Relaxed);
         // A stack pointer above the base is on some other stack, such as a coroutine's.
         let depth = base.wrapping_sub(registers.sp).min(MAX_STACK_BYTES as u64);
@@ -38,9 +52,7 @@ impl Snapshot {
         self.filled = memory::read(registers.sp, &mut self.stack[..depth as usize]);
     }
 
-    /// The word that was at `address` on the stack.
-    pub fn word(&self, address: u64) -> Option<u64> {
-        let offset = address.checked_sub(self.registers.sp)? as usize;
-        Some(u64::from_ne_bytes(*self.stack[..self.filled].get(offset..)?.first_chunk()?))
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { registers: self.registers, stack: self.stack[..self.filled].to_vec() }
     }
 }

@@ -1,4 +1,4 @@
-//! Names code addresses, from a binary's debug info or else its symbol table.
+//! Names the frames of a stack, from a binary's debug info or else its symbol table.
 
 use std::path::{Path, PathBuf};
 
@@ -8,26 +8,32 @@ use rustc_hash::FxHashMap;
 
 use super::modules::Module;
 use super::rust_symbol::Dependencies;
+use super::snapshot::Snapshot;
+use super::unwind::Unwinder;
 use crate::origin;
 use crate::works::function_name;
 
 /// A computing loop can be sampled at any of its instructions, so the cache starts over at this size.
 const MAX_CACHED_ADDRESSES: usize = 20_000;
 
+/// In the name of a frame that has no symbol.
+const OFFSET_MARK: &str = "+0x";
+
 #[derive(Default)]
 pub(crate) struct Symbols {
+    unwinder: Unwinder,
     binaries: FxHashMap<Option<PathBuf>, Binary>,
     cache: FxHashMap<u64, Vec<Site>>,
 }
 
 impl Symbols {
-    /// The frames at `addresses`, inlined ones included, innermost first.
-    pub fn frames(&mut self, addresses: &[u64]) -> Vec<Site> {
+    /// The frames of a stack, inlined ones included, innermost first.
+    pub fn frames(&mut self, snapshot: &Snapshot) -> Vec<Site> {
         if self.cache.len() > MAX_CACHED_ADDRESSES {
             self.cache.clear();
         }
         let mut frames = Vec::new();
-        for &address in addresses {
+        for address in self.unwinder.unwind(snapshot) {
             frames.extend_from_slice(self.cache.entry(address).or_insert_with(|| {
                 let Some(module) = Module::at(address) else { return Vec::new() };
                 let binary = self
@@ -69,7 +75,7 @@ impl Binary {
         frames.push(match symbol.map(|symbol| addr2line::demangle_auto(symbol.into(), None)) {
             Some(symbol) => outermost.named(function_name(&symbol)),
             None if outermost.function.is_some() => outermost,
-            None => outermost.named(&format!("{}+{address:#x}", self.name)),
+            None => outermost.named(&format!("{}{OFFSET_MARK}{address:x}", self.name)),
         });
         for frame in &mut frames {
             frame.origin = self.origin_of(module, frame);
@@ -99,6 +105,7 @@ impl Binary {
             _ if module.path.is_some() && is_system => Origin::Runtime,
             _ if module.path.is_some() => Origin::Library,
             (Some(file), _) => origin::of_file(file),
+            (None, Some(function)) if function.contains(OFFSET_MARK) => Origin::Library,
             (None, Some(function)) => self
                 .dependencies
                 .get_or_insert_with(|| Dependencies::of(module))
