@@ -26,14 +26,10 @@ pub(crate) struct Shared {
     pub folder: Folder,
     pub forks: u32,
     info: LoopInfo,
-    writers: Mutex<Writers>,
-}
-
-/// Each is created by its first event, which a short and healthy run never writes.
-#[derive(Default)]
-struct Writers {
-    notes: Option<Writer>,
-    samples: Option<Writer>,
+    /// Each is created by its first event, which a short and healthy run never writes. They have a
+    /// lock each, so that a thread that writes a stack never holds up the watchdog.
+    notes: Mutex<Option<Writer>>,
+    samples: Mutex<Option<Writer>>,
 }
 
 /// Adds to a loop's recording from any thread. It takes a lock, so it is not for signal handlers.
@@ -84,8 +80,7 @@ impl Notes {
     }
 
     fn write_to(&self, lane: Lane, at: u64, turn: bool, event: impl FnOnce(&mut Names) -> Event) {
-        let Some((shared, mut writers)) = self.lock() else { return };
-        let writer = if lane == Lane::Samples { &mut writers.samples } else { &mut writers.notes };
+        let Some((shared, mut writer)) = self.lock(lane) else { return };
         if writer.is_none() && !shared.finished.load(Relaxed) {
             *writer = Writer::create(&shared.folder, &shared.info, lane).ok();
         }
@@ -102,16 +97,19 @@ impl Notes {
 
     /// Stops the watchdog's notes without ending the running callback, which counts as unfinished.
     pub fn close(&self) {
-        if let Some((shared, mut writers)) = self.lock() {
+        for (shared, mut writer) in
+            [Lane::Notes, Lane::Samples].into_iter().filter_map(|it| self.lock(it))
+        {
             shared.finished.store(true, Relaxed);
-            *writers = Writers::default();
+            *writer = None;
         }
     }
 
     /// In a forked child the lock may be held for good, and the file is the parent's.
-    fn lock(&self) -> Option<(&Shared, MutexGuard<'_, Writers>)> {
+    fn lock(&self, lane: Lane) -> Option<(&Shared, MutexGuard<'_, Option<Writer>>)> {
         let shared = self.0.as_deref().filter(|shared| shared.forks == sys::forks())?;
-        Some((shared, shared.writers.lock().unwrap_or_else(PoisonError::into_inner)))
+        let writer = if lane == Lane::Samples { &shared.samples } else { &shared.notes };
+        Some((shared, writer.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 }
 
@@ -125,16 +123,19 @@ impl Shared {
             folder: folder.clone(),
             forks: sys::forks(),
             info,
-            writers: Mutex::default(),
+            notes: Mutex::default(),
+            samples: Mutex::default(),
         }
     }
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Ok(Writers { notes, samples }) = self.writers.get_mut() {
+        for writer in [&mut self.notes, &mut self.samples] {
             // Only a forked child gets here with a lane open.
-            [notes, samples].into_iter().flatten().for_each(Writer::abandon);
+            if let Ok(Some(writer)) = writer.get_mut() {
+                writer.abandon();
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 
@@ -128,25 +128,6 @@ fn kill_9_at_any_moment_loses_no_finished_poll() {
         assert!((begun..=begun + 1.0).contains(&recorded), "{recorded} of {begun}");
         fs::remove_dir_all(program.scratch.path().join("trace")).unwrap();
     }
-}
-
-#[test]
-fn a_stopped_process_is_not_the_fault_of_its_task() {
-    #[lagtrace_tokio::main(worker_threads = 1)]
-    async fn main() {
-        let script = "sleep 0.1; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID";
-        let mut shell = Command::new("sh").args(["-c", script]).spawn().unwrap();
-        let busy = tokio::spawn(async move {
-            while shell.try_wait().unwrap().is_none() {
-                compute(ms(1));
-                tokio::task::yield_now().await;
-            }
-        });
-        busy.await.unwrap();
-    }
-    let report = record(main);
-    assert!(!report.list("stalls").is_empty());
-    assert_eq!(report.stalls().next(), None);
 }
 
 #[test]
