@@ -36,7 +36,7 @@ class Writer {
   /** @type {Record<HandleKind, string[]>} */
   #names = { timer: [], immediate: [], rejection: [] };
   #throwChance = 0;
-  /** A tick that throws leaves the rest of its drain to the next callback, which may be a timer. */
+  /** A throw in a tick or in `beforeExit` leaves the drain to the next callback, which may be a timer. */
   #ticksThrow = false;
   /** Unreferenced work can outlive its round. */
   #mayLeaveWork = false;
@@ -172,10 +172,14 @@ class Writer {
     ]);
   }
 
-  /** What runs when the loop is empty: the script itself, or what `beforeExit` starts. */
-  #round() {
+  /**
+   * What runs when the loop is empty: the script itself, or what `beforeExit` starts.
+   * @param {boolean} mayThrow
+   */
+  #round(mayThrow) {
     this.#budget = CALLBACKS_PER_ROUND;
-    return this.#body('round', { depth: 0, alone: !this.#mayLeaveWork });
+    const body = this.#body('round', { depth: 0, alone: !this.#mayLeaveWork });
+    return mayThrow ? body : body.replace(/\nthrow .*$/, '');
   }
 
   program() {
@@ -187,8 +191,8 @@ class Writer {
       ? "import fs from 'node:fs';\nimport timers from 'node:timers/promises';"
       : "const fs = require('node:fs');\nconst timers = require('node:timers/promises');";
     // How many promise jobs pass before Node reports a module's exception is an accident of its loader.
-    const script = isModule ? this.#round().replace(/\nthrow .*$/, '') : this.#round();
-    const rounds = `const rounds = [() => {\n${this.#round()}\n}];\nprocess.on('beforeExit', () => rounds.shift()?.());`;
+    const script = this.#round(!isModule);
+    const rounds = `const rounds = [() => {\n${this.#round(this.#ticksThrow)}\n}];\nprocess.on('beforeExit', () => rounds.shift()?.());`;
     const source = [imports, PRELUDE, catches ? HANDLERS : '', rounds, script, ''].join('\n');
     return { extension: isModule ? 'mjs' : 'cjs', source };
   }

@@ -28,6 +28,8 @@ struct State {
     repeats: bool,
     stage: Cell<Stage>,
     referenced: Cell<bool>,
+    /// Cleared after it had fired. As in Node, `refresh` still arms it, and it then calls nothing.
+    muted: Cell<bool>,
     /// The number that it converts to, once asked for.
     id: Cell<Option<u32>>,
 }
@@ -100,6 +102,7 @@ impl Timers {
             repeats,
             stage: Cell::new(Stage::Fired),
             referenced: Cell::new(true),
+            muted: Cell::new(false),
             id: Cell::new(None),
         };
         Handle::instance_proto(state, self.prototype.borrow().clone())
@@ -139,7 +142,8 @@ impl Timers {
             ev.continue_as(state.work);
         }
         self.open_list.set(Some((turn, list)));
-        if js.call(&state.callback, (This(handle.clone()), Rest(state.arguments.clone()))) {
+        let arguments = (This(handle.clone()), Rest(state.arguments.clone()));
+        if state.muted.get() || js.call(&state.callback, arguments) {
             self.open_list.set(None);
         }
         if state.stage.get() == Stage::Firing {
@@ -155,6 +159,9 @@ impl Timers {
     }
 
     fn clear(&self, state: &State) {
+        if state.muted.get() || state.stage.get() == Stage::Fired {
+            return state.muted.set(true);
+        }
         let ev = self.js.event_loop();
         if let Stage::Armed(timer) = state.stage.get() {
             timer.clear(ev);
