@@ -75,11 +75,12 @@ function add(emitter, name, listener, first) {
 function singleUse(emitter, name, listener) {
   checkListener(listener);
   let used = false;
+  // It reaches itself by its own name: through the variable, it would be a cycle that holds the emitter.
   /** @type {Listener} */
-  const wrapper = (...args) => {
+  const wrapper = function onceWrapper(...args) {
     if (used) return undefined;
     used = true;
-    emitter.removeListener(name, wrapper);
+    emitter.removeListener(name, onceWrapper);
     return listener.apply(emitter, args);
   };
   wrapper.listener = listener;

@@ -38,14 +38,7 @@ class Server extends net.Server {
     this.maxHeaderSize = limit('maxHeaderSize', maxHeaderSize);
     this.requireHostHeader = options.requireHostHeader ?? true;
     if (listener) this.on('request', listener);
-    this.on('connection', (/** @type {unknown} */ socket) => this.#serve(socket));
-  }
-
-  /** @param {unknown} socket */
-  #serve(socket) {
-    /** @type {InstanceType<typeof Connection>} */
-    const connection = new Connection(this, socket, () => this.#connections.delete(connection));
-    this.#connections.add(connection);
+    this.on('connection', (/** @type {unknown} */ socket) => new Connection(this, socket, this.#connections));
   }
 
   /** @type {(ms: number, listener?: () => void) => this} */

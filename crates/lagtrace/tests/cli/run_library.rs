@@ -199,6 +199,6 @@ fn damaged_and_dropped_requests_leave_nothing_behind() {
     }
     server.get("/");
     wait_for("the sockets to be closed", || (server.sockets() <= sockets).then_some(()));
-    // Cycles wait for a collection, which comes every few megabytes.
+    // Any cycles wait for a collection, which comes every few megabytes.
     assert!(server.heap_mb() <= heap + 8, "{heap} MB became {}", server.heap_mb());
 }

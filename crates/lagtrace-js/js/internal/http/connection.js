@@ -28,6 +28,7 @@ class Deadline {
 
   /** @param {() => void} onMissed */
   constructor(onMissed) {
+    /** @type {(() => void) | undefined} */
     this.onMissed = onMissed;
   }
 
@@ -44,7 +45,7 @@ class Deadline {
     const checkDeadline = () => {
       const left = this.#at - performance.now();
       this.#timerAt = Infinity;
-      if (left <= 0) this.onMissed();
+      if (left <= 0) this.onMissed?.();
       else if (left < Infinity) this.#arm(left);
     };
     this.#timer = setTimeout(checkDeadline, Math.min(Math.ceil(ms), 2 ** 31 - 1)).unref();
@@ -52,6 +53,7 @@ class Deadline {
 
   cancel() {
     clearTimeout(this.#timer);
+    this.#timer = this.onMissed = undefined;
   }
 }
 
@@ -65,17 +67,18 @@ class Connection {
   #isRequestFull = false;
   #requestCount = 0;
   #deadline = new Deadline(() => this.#onDeadline());
+  #all;
   #parser;
   #listeners;
 
   /**
    * @param {any} server
    * @param {any} socket
-   * @param {() => void} onGone
+   * @param {Set<unknown>} all the server's connections
    */
-  constructor(server, socket, onGone) {
+  constructor(server, socket, all) {
     this.socket = socket;
-    this.onGone = onGone;
+    this.#all = all.add(this);
     this.server = server;
     this.#parser = parser.open(true, server.maxHeaderSize);
     this.#listeners = Object.entries({
@@ -213,15 +216,16 @@ class Connection {
   #handOver(event, request) {
     const rest = this.#release();
     request._complete('');
-    for (const [name, listener] of this.#listeners) this.socket.off(name, listener);
-    this.socket._consumer = undefined;
     if (!emitTraced(this.server, `http.${event}`, event, [request, this.socket, rest])) this.socket.destroy();
   }
 
+  /** Leaves no cycle behind, so that a connection is freed at once and not by a collection. */
   #release() {
     this.#state = 'over';
     this.#deadline.cancel();
-    this.onGone();
+    this.#all.delete(this);
+    for (const [name, listener] of this.#listeners.splice(0)) this.socket.off(name, listener);
+    this.socket._consumer = undefined;
     return new Bytes(parser.close(this.#parser));
   }
 
@@ -253,6 +257,7 @@ class Connection {
     this.#release();
     (this.#request ?? this.#response?.req)?._abort();
     this.#response?._close();
+    this.#request = this.#response = undefined;
   }
 }
 

@@ -161,16 +161,16 @@ class Socket extends writable(Readable) {
   }
 
   /** @param {number} result */
-  #onWritten = (result) => {
+  #onWritten(result) {
     this.#bytesSent += Math.max(result, 0);
     this.#idleTimer?.refresh();
     this._written(result < 0 ? socketError(result, 'write') : null);
-  };
+  }
 
   /** @param {string | Uint8Array} chunk */
   _write(chunk) {
     this.#idleTimer?.refresh();
-    const sent = tcp.write(/** @type {number} */ (this.#handle), chunk, this.#onWritten);
+    const sent = tcp.write(/** @type {number} */ (this.#handle), chunk, (result) => this.#onWritten(result));
     this.#bytesSent += sent ?? 0;
     return sent !== undefined;
   }
@@ -192,11 +192,13 @@ class Socket extends writable(Readable) {
     this.#handle = undefined;
     this.connecting = false;
     clearTimeout(this.#idleTimer);
+    this.#idleTimer = undefined;
     if (error) process.nextTick(() => this._emit('error', [error]));
     const announce = () => this._emitClosed(undefined, [Boolean(error)]);
     if (handle === undefined) process.nextTick(announce);
     else tcp.close(handle, announce);
     this._onDestroyed?.();
+    this._onDestroyed = undefined;
   }
 
   destroySoon() {
