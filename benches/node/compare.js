@@ -148,7 +148,7 @@ async function compareServers(work, label) {
 /** @type {(work: string, label: string, target?: number) => Promise<void>} */
 async function compareScripts(work, label, target) {
   const rounds = [];
-  while (rounds.length < ROUNDS + 2) rounds.push(await scriptRound(work));
+  while (rounds.length < ROUNDS) rounds.push(await scriptRound(work));
   printRows(label, 'ms', rounds, target);
 }
 
@@ -156,7 +156,7 @@ async function compareScripts(work, label, target) {
 const comparisons = {
   http: () => compareServers('http', 'HTTP'),
   express: () => compareServers('express', 'Express'),
-  immediates: () => compareScripts('immediates', 'chain of 300,000 immediates', 1.25),
+  immediates: () => compareScripts('immediates', 'chain of a million immediates', 1.25),
   awaits: () => compareScripts('awaits', 'chain of 3 million awaits', 1.05),
   start: () => compareScripts('start', 'start and load Express'),
 };

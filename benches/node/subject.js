@@ -36,7 +36,7 @@ const works = {
   express: () => serve(require(name)().get('/', (/** @type {any} */ _, /** @type {any} */ to) => to.json({ hello: 1 }))),
   immediates: () =>
     time(() => new Promise((resolve) => {
-      let left = 300_000;
+      let left = 1_000_000;
       const next = () => (left-- > 0 ? setImmediate(next) : resolve(left));
       next();
     })),

@@ -73,6 +73,7 @@ pub struct Probe {
     returned: Cell<Option<u64>>,
     /// libuv looks twice before it waits, and that is one turn.
     owes_turn: Cell<bool>,
+    is_checking: Cell<bool>,
     watching_calls: Cell<bool>,
     gc_depth: Cell<u32>,
 }
@@ -91,6 +92,7 @@ impl Probe {
             in_callback: Cell::default(),
             returned: Cell::default(),
             owes_turn: Cell::default(),
+            is_checking: Cell::default(),
             watching_calls: Cell::default(),
             gc_depth: Cell::default(),
             hooks,
@@ -174,7 +176,11 @@ impl Probe {
         if self.owes_turn.take() {
             self.recorder.turn();
         }
-        self.own_code(Phase::Check);
+        // The phase is mostly empty, and is entered by its first callback.
+        self.is_checking.set(true);
+        if self.in_callback.get() {
+            self.own_code(Phase::Check);
+        }
     }
 
     pub fn timers_start(&self) {
@@ -186,18 +192,18 @@ impl Probe {
     }
 
     /// What follows these phases has no hook before it, so the loop's queues must tell what it is.
+    /// If they are empty, the next hook comes at once, and its clock reading ends the callback.
     #[inline]
     pub fn phase_ends(&self, phase: Phase) {
         let Some(phases) = &self.hooks.phases else { return };
         phases.wrap_timer();
+        self.is_checking.set(false);
         if phase == Phase::Check && phases.wrap_closing() {
             self.close_starts();
         } else if phases.has_pending() {
             self.start_for(Phase::Pending, Source::Pending);
         } else if !phases.is_alive() {
             self.start_for(Phase::Main, Source::Exit);
-        } else if self.in_callback.get() {
-            self.own_code(phase);
         }
     }
 
@@ -265,6 +271,7 @@ impl Probe {
     }
 
     pub fn gc_ends(&self) {
+        self.callbacks.forget_addresses();
         if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
             self.recorder.gc_end(self.recorder.now());
             self.hooks.stacks.iter().for_each(|stacks| stacks.collecting(false));
@@ -274,6 +281,10 @@ impl Probe {
     /// V8 has stopped at a safe point, as the watchdog asked.
     pub fn interrupted(&self) {
         self.now();
+        // Node runs callbacks of its own before the immediates, unseen unless they are long.
+        if self.is_checking.get() && !self.in_callback.get() {
+            self.start_for(Phase::Check, Source::Other);
+        }
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
     }
 

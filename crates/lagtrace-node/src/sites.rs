@@ -1,7 +1,7 @@
 //! Names functions and frames.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use lagtrace_recorder::{Recorder, Site, WorkId, kind};
 use rustc_hash::FxHashMap;
@@ -66,11 +66,13 @@ pub struct Callbacks {
     isolate: Option<Isolate>,
     /// For timeouts, intervals and immediates.
     works: [RefCell<FxHashMap<Option<PlaceKey>, WorkId>>; 3],
+    /// The address of each kind's latest function, which spares a repeated one the calls into V8.
+    latest: [Cell<Option<(usize, WorkId)>>; 3],
 }
 
 impl Callbacks {
     pub fn new(recorder: &Recorder, isolate: Option<Isolate>) -> Self {
-        Self { recorder: recorder.clone(), isolate, works: Default::default() }
+        Self { recorder: recorder.clone(), isolate, works: Default::default(), latest: Default::default() }
     }
 
     pub fn timer(&self, callback: Value, repeats: bool) -> WorkId {
@@ -81,7 +83,23 @@ impl Callbacks {
         self.work(2, callback)
     }
 
+    /// Garbage collection moves functions.
+    pub fn forget_addresses(&self) {
+        self.latest.iter().for_each(|latest| latest.set(None));
+    }
+
+    #[inline]
     fn work(&self, index: usize, callback: Value) -> WorkId {
+        let address = || self.isolate.map_or(0, |isolate| isolate.address_of(callback));
+        if let Some((_, work)) = self.latest[index].get().filter(|&(known, _)| known == address()) {
+            return work;
+        }
+        let work = self.look_up(index, callback);
+        self.latest[index].set(Some((address(), work)));
+        work
+    }
+
+    fn look_up(&self, index: usize, callback: Value) -> WorkId {
         let (function, key) = self.isolate.and_then(|isolate| isolate.function(callback)).unzip();
         cached(&self.works[index], key, || {
             let place = self.isolate.zip(function).map(|(isolate, it)| isolate.place_of_function(it));

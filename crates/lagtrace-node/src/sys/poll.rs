@@ -78,7 +78,7 @@ unsafe extern "C" fn epoll_pwait(
         probe.poll_ends(may_wait, found);
         count
     };
-    keeping_errno(|| with_probe(report)).unwrap_or(count)
+    if count < 0 { keeping_errno(|| with_probe(report)) } else { with_probe(report) }.unwrap_or(count)
 }
 
 pub struct Markers {

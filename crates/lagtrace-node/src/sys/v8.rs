@@ -121,6 +121,12 @@ impl Isolate {
         unsafe { change(self.raw, ends) };
     }
 
+    /// Where a value is until the next garbage collection.
+    #[inline]
+    pub fn address_of(self, value: Value) -> usize {
+        value.non_empty().map_or(0, |slot| unsafe { *slot.0.cast::<usize>() })
+    }
+
     /// The function with source text that `callback` is, or is bound to.
     #[inline]
     pub fn function(self, mut callback: Value) -> Option<(Value, PlaceKey)> {
