@@ -56,18 +56,8 @@ fn write_package(folder: &Path) {
     // A packaged crate names the others by version, and they may not be in any registry.
     let (probe, needs) = (&entries[0], entries[1..].join("\n"));
     let manifest = format!("{MANIFEST}\n[dependencies]\n{probe}\n\n[patch.crates-io]\n{needs}\n");
-    // The outer build's versions are the ones that have been downloaded.
-    let root = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
-    let lock =
-        root.ancestors().take(3).find_map(|it| fs::read_to_string(it.join("Cargo.lock")).ok());
-
     fs::create_dir_all(folder).expect("OUT_DIR is writable");
-    let files = [
-        ("Cargo.toml", Some(&*manifest)),
-        ("lib.rs", Some("extern crate lagtrace_node;")),
-        ("Cargo.lock", lock.as_deref()),
-    ];
-    for (name, text) in files.into_iter().filter_map(|(name, text)| Some((name, text?))) {
+    for (name, text) in [("Cargo.toml", &*manifest), ("lib.rs", "extern crate lagtrace_node;")] {
         fs::write(folder.join(name), text).expect("OUT_DIR is writable");
     }
 }
@@ -79,6 +69,7 @@ fn build(folder: &Path) -> PathBuf {
     flags.extend(env::var("RUSTC_LINKER").map(|linker| format!("\x1f-Clinker={linker}")));
 
     let mut cargo = Command::new(variable("CARGO"));
+    // Offline and with no lock file, Cargo picks among the versions that the outer build has fetched.
     cargo.args(["build", "--offline", "--quiet", "--target", &target]);
     cargo.args((profile == "release").then_some("--release"));
     cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
