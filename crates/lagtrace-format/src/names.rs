@@ -4,7 +4,8 @@ use std::hash::Hash;
 use std::ops::Index;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use crate::{MAX_STACK_DEPTH, Site};
 
@@ -26,26 +27,10 @@ pub struct Frame {
     pub site: SiteId,
 }
 
-struct Table<T> {
-    values: Vec<T>,
-    ids: FxHashMap<T, u32>,
-}
+type Table<T> = IndexSet<T, FxBuildHasher>;
 
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self { values: Vec::new(), ids: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Table<T> {
-    fn intern(&mut self, value: &T) -> u32 {
-        self.ids.get(value).copied().unwrap_or_else(|| {
-            let id = self.values.len() as u32;
-            self.values.push(value.clone());
-            self.ids.insert(value.clone(), id);
-            id
-        })
-    }
+fn intern<T: Clone + Eq + Hash>(table: &mut Table<T>, value: &T) -> u32 {
+    table.get_index_of(value).unwrap_or_else(|| table.insert_full(value.clone()).0) as u32
 }
 
 macro_rules! id {
@@ -66,7 +51,7 @@ macro_rules! id {
             type Output = $value;
 
             fn index(&self, id: $name) -> &$value {
-                &self.$table.values[id.index()]
+                &self.$table[id.index()]
             }
         }
     };
@@ -97,19 +82,20 @@ impl Names {
 
     /// Interns a text.
     pub fn text(&mut self, text: &str) -> TextId {
-        let known = self.texts.ids.get(text).copied();
-        TextId(known.unwrap_or_else(|| self.texts.intern(&text.into())))
+        let known = self.texts.get_index_of(text);
+        TextId(known.unwrap_or_else(|| self.texts.insert_full(text.into()).0) as u32)
     }
 
     /// Interns a site.
     pub fn site(&mut self, site: &Site) -> SiteId {
-        SiteId(self.sites.intern(site))
+        SiteId(intern(&mut self.sites, site))
     }
 
     /// Interns a kind of callback at a site.
     pub fn work(&mut self, kind: &str, site: &Site) -> WorkId {
         let kind = self.text(kind);
-        WorkId(self.works.intern(&Work { kind: self[kind].clone(), site: site.clone() }))
+        let work = Work { kind: self[kind].clone(), site: site.clone() };
+        WorkId(self.works.insert_full(work).0 as u32)
     }
 
     /// Interns the innermost [`MAX_STACK_DEPTH`] frames of a stack that is given innermost first.
@@ -122,7 +108,7 @@ impl Names {
 
     /// Interns the stack that has `site` on top of `caller`.
     pub fn frame(&mut self, caller: Option<StackId>, site: SiteId) -> StackId {
-        StackId(self.frames.intern(&Frame { caller, site }))
+        StackId(intern(&mut self.frames, &Frame { caller, site }))
     }
 
     /// A stack's sites, innermost first.
@@ -132,10 +118,7 @@ impl Names {
 
     /// How many names of all sorts there are.
     pub fn count(&self) -> usize {
-        self.texts.values.len()
-            + self.sites.values.len()
-            + self.works.values.len()
-            + self.frames.values.len()
+        self.texts.len() + self.sites.len() + self.works.len() + self.frames.len()
     }
 
     pub(crate) fn recorded_site(&mut self, site: Site) -> SiteId {

@@ -10,7 +10,9 @@ use super::tracker::Tracker;
 use super::{Context, Options, oversleep};
 use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
 
-/// No loop is read further ahead of the others than this, so blame can cross between them.
+/// No loop is read further ahead of the others than this. Each gets long runs, which suit the cache.
+const ROUND: u64 = 500 * MILLISECOND;
+/// The same among loops that share their work, so that blame can cross between them.
 const STEP: u64 = 2 * MILLISECOND;
 /// The pieces of exact history that all loops share.
 const EXACT_PIECES: usize = 256 << 10;
@@ -92,10 +94,30 @@ impl Sweep<'_> {
 
     /// Tells `on_spent` of each segment that it has read to the end.
     pub fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {
+        let mut unread: Vec<_> = (0..self.trackers.len()).collect();
+        let groups: Vec<_> = self.trackers.iter().map(|tracker| tracker.group).collect();
+        unread.sort_by_key(|&index| groups[index]);
+        loop {
+            let mut first = limit;
+            unread.retain(|&index| {
+                let next = self.reader.loops[index].next_time(&mut self.names);
+                first = first.min(next.unwrap_or(limit));
+                next.is_some()
+            });
+            if first == limit {
+                return;
+            }
+            for group in unread.chunk_by(|&a, &b| groups[a].is_some() && groups[a] == groups[b]) {
+                self.read_group_until(group, limit.min(first + ROUND), on_spent);
+            }
+        }
+    }
+
+    fn read_group_until(&mut self, group: &[usize], limit: u64, on_spent: &mut dyn FnMut(usize)) {
         let Self { reader, names, context, trackers, .. } = self;
-        let exact_pieces = (EXACT_PIECES / trackers.len().max(1)).clamp(1 << 10, 16 << 10);
-        let mut queue: BinaryHeap<_> = (reader.loops.iter_mut().enumerate())
-            .filter_map(|(index, reader)| Some(Reverse((reader.next_time(names)?, index))))
+        let exact_pieces = (EXACT_PIECES / trackers.len()).clamp(1 << 10, 16 << 10);
+        let mut queue: BinaryHeap<_> = (group.iter())
+            .filter_map(|&index| Some(Reverse((reader.loops[index].next_time(names)?, index))))
             .collect();
         let next_before = |queue: &BinaryHeap<Reverse<(u64, usize)>>, limit| {
             queue.peek().map(|next| next.0).filter(|&(time, _)| time < limit)

@@ -114,7 +114,7 @@ impl Writer {
 
     fn make_room_and_append(&mut self, at: u64, turn: bool, event: Event) -> io::Result<()> {
         if let Some(segment) = &self.segment
-            && segment.mapping.used() + 1024 >= self.segment_bytes()
+            && segment.mapping.used() + 1024 >= self.segment_bytes(segment.definition_bytes)
         {
             self.file.sequence += 1;
             self.start_segment(segment.bases.time)?;
@@ -128,7 +128,7 @@ impl Writer {
 
     fn start_segment(&mut self, time: u64) -> io::Result<()> {
         let path = self.folder.path_of(&self.file);
-        let capacity = self.segment_bytes() + HEADROOM_BYTES;
+        let capacity = self.segment_bytes(usize::MAX) + HEADROOM_BYTES;
         let next = Segment::create(&path, capacity, &self.info, time, self.phase)?;
         if let Some(full) = self.segment.replace(next) {
             full.mapping.seal(state::CONTINUED);
@@ -137,9 +137,12 @@ impl Writer {
         Ok(())
     }
 
-    /// Small enough that dropping one segment loses little of the trace.
-    fn segment_bytes(&self) -> usize {
-        (self.folder.max_bytes() / 256).clamp(16 << 10, 4 << 20) as usize
+    /// Small, so that dropping one segment loses little of the trace. But the next has to define
+    /// its names again, so a program with very many gets larger ones.
+    fn segment_bytes(&self, definition_bytes: usize) -> usize {
+        let usual = (self.folder.max_bytes() / 256).clamp(16 << 10, 1 << 20) as usize;
+        let largest = (self.folder.max_bytes() / 8).clamp(16 << 10, 32 << 20) as usize;
+        definition_bytes.saturating_mul(8).clamp(usual, largest)
     }
 }
 

@@ -34,6 +34,8 @@ impl Defined {
 pub struct Segment {
     pub mapping: Mapping,
     pub bases: Bases,
+    /// Of the bytes used, those that define names.
+    pub definition_bytes: usize,
     texts: Defined,
     sites: Defined,
     works: Defined,
@@ -57,7 +59,7 @@ impl Segment {
     ) -> io::Result<Self> {
         let [texts, sites, works, frames] = Default::default();
         let mapping = Mapping::create(path, capacity)?;
-        let mut segment = Self { mapping, bases: Bases::at(time), texts, sites, works, frames };
+        let mut segment = Self { mapping, bases: Bases::at(time), definition_bytes: 0, texts, sites, works, frames };
         let ids = [info.runtime as u32, info.pid, info.number, info.group].map(u64::from);
         segment.numbers(&ids)?;
         segment.numbers(&[info.started, info.started_unix, time, phase as u64])?;
@@ -90,6 +92,7 @@ impl Segment {
 
     /// Defines the name that `event` carries, makes room for the event, and gives the name's number.
     pub fn prepare(&mut self, event: Event, dictionary: &mut Dictionary) -> io::Result<u64> {
+        let before = self.mapping.used();
         let name = match event {
             Event::Start { work, .. } | Event::Resumed { work, .. } | Event::Job { work, .. } => {
                 self.work(work, dictionary)?
@@ -99,6 +102,7 @@ impl Segment {
             Event::Sample { stack: Some(stack), .. } => self.stack(stack, dictionary)?,
             _ => 0,
         };
+        self.definition_bytes += self.mapping.used() - before;
         self.mapping.reserve(MAX_RECORD_BYTES)?;
         Ok(name)
     }
