@@ -22,6 +22,7 @@ use lagtrace_format::Names;
 
 pub use analyzer::Analyzer;
 pub use observer::{Activity, Observer, Slice};
+pub(crate) use sweep::ROUND;
 
 use crate::MILLISECOND;
 

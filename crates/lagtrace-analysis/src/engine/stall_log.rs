@@ -21,6 +21,7 @@ pub struct Found {
     pub node: Option<NodeId>,
     pub callbacks: u64,
     pub cpu: Option<u64>,
+    pub runnable: u64,
     pub gc: u64,
     pub unfinished: bool,
 }
@@ -36,6 +37,7 @@ impl Found {
             node: None,
             callbacks: 0,
             cpu: None,
+            runnable: 0,
             gc: 0,
             unfinished: false,
         }
@@ -93,6 +95,7 @@ impl Context<'_> {
             spans: spans.into_iter().map(site).collect(),
             callbacks: found.callbacks,
             cpu: found.cpu,
+            runnable: found.runnable,
             gc: found.gc,
             unfinished: found.unfinished,
         }

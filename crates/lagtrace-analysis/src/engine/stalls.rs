@@ -23,6 +23,8 @@ pub struct Totals {
     pub readings: u64,
     /// Busy time less CPU time, as of the last reading.
     pub off_cpu: i64,
+    /// Time spent waiting for a CPU.
+    pub runnable: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -187,6 +189,7 @@ fn diagnose(
         node,
         callbacks,
         cpu,
+        runnable: (totals.runnable - run.before.runnable).max(descheduled).min(off_cpu),
         gc,
         unfinished: false,
     })

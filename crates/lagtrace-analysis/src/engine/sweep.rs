@@ -11,7 +11,7 @@ use super::{Context, Options, oversleep};
 use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
 
 /// No loop is read further ahead of the others than this. Each gets long runs, which suit the cache.
-const ROUND: u64 = 500 * MILLISECOND;
+pub const ROUND: u64 = 500 * MILLISECOND;
 /// The same among loops that share their work, so that blame can cross between them.
 const STEP: u64 = 2 * MILLISECOND;
 /// The pieces of exact history that all loops share.

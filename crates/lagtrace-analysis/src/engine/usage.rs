@@ -21,14 +21,14 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Gives the time off the CPU since the reading before, if there was one. It can be a little
-    /// below 0, since waiting takes some CPU time too.
-    pub fn read(&mut self, busy: u64, cpu: u64, runnable: u64) -> Option<i64> {
+    /// Gives the time off the CPU since the reading before, if there was one, and the time spent
+    /// waiting for a CPU. The first can be a little below 0, since waiting takes some CPU time too.
+    pub fn read(&mut self, busy: u64, cpu: u64, runnable: u64) -> Option<(i64, u64)> {
         let off_cpu = (busy as i64).saturating_sub_unsigned(cpu);
         let runnable = runnable.max(self.last.map_or(0, |last| last.runnable));
         let before = self.last.replace(Reading { off_cpu, runnable })?;
         self.before_state.get_or_insert(before);
-        Some(off_cpu.saturating_sub(before.off_cpu))
+        Some((off_cpu.saturating_sub(before.off_cpu), runnable - before.runnable))
     }
 
     #[inline]
@@ -42,7 +42,7 @@ impl Usage {
         let (Some(before), Some(after)) = (self.before_state.take(), self.last) else { return 0 };
         let off_cpu = after.off_cpu.saturating_sub(before.off_cpu).clamp(0, duration as i64) as u64;
         let waited = (after.runnable - before.runnable).min(off_cpu.saturating_sub(paused));
-        let is_innocent = duration - waited <= threshold.max(duration / 5);
+        let is_innocent = duration - waited <= threshold.max(duration / 8);
         if waited >= MIN_DESCHEDULED && is_innocent { waited } else { 0 }
     }
 }

@@ -20,7 +20,7 @@ use crate::{Activity, Dist, INSTANT, MILLISECOND, Observer, Precision, Slice};
 /// A log with more lines than this is refused. It is 115 days of one-second intervals.
 const MAX_INTERVALS: u64 = 10_000_000;
 /// Loops are read side by side, and their slices are out of order by a little.
-const DISORDER: u64 = 5 * MILLISECOND;
+const DISORDER: u64 = crate::engine::ROUND + 5 * MILLISECOND;
 
 /// The observer for the first reading.
 pub struct Survey {

@@ -187,6 +187,7 @@ struct JsonStall<'a> {
     cpu_ms: Option<f64>,
     gc_ms: f64,
     off_cpu_ms: Option<f64>,
+    runnable_ms: Option<f64>,
     unfinished: bool,
 }
 
@@ -206,6 +207,7 @@ impl<'a> From<&'a Stall> for JsonStall<'a> {
             cpu_ms: stall.cpu.map(milliseconds),
             gc_ms: milliseconds(stall.gc),
             off_cpu_ms: stall.off_cpu().map(milliseconds),
+            runnable_ms: stall.cpu.map(|_| milliseconds(stall.runnable)),
             unfinished: stall.unfinished,
         }
     }

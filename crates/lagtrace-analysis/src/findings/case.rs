@@ -91,7 +91,7 @@ impl<'a> Case<'a> {
 
     /// Whether the thread was off the CPU for most of the stall, if that was measured.
     pub fn is_off_cpu(&self) -> Option<bool> {
-        self.stall.cpu.map(|cpu| cpu < self.stall.duration / 2)
+        self.stall.was_blocked()
     }
 
     /// The user's code, as the subject of a sentence.

@@ -148,6 +148,7 @@ fn unlisted_stall(culprit: &Culprit, loop_index: usize) -> Stall {
         spans: Vec::new(),
         callbacks: 0,
         cpu: None,
+        runnable: 0,
         gc: 0,
         unfinished: false,
     }

@@ -174,6 +174,8 @@ pub struct Stall {
     pub callbacks: u64,
     /// Time on the CPU, if it was measured. The rest was off it.
     pub cpu: Option<u64>,
+    /// Of the time off the CPU, the part in which the thread could have run.
+    pub runnable: u64,
     /// Time in garbage collection.
     pub gc: u64,
     /// It was still going on when the recording, or the part analysed, ended.
@@ -181,9 +183,21 @@ pub struct Stall {
 }
 
 impl Stall {
-    /// The line to show the user: their innermost sampled frame, or else the culprit's site.
+    /// The line to show the user: their innermost sampled frame, or else the culprit's site, or
+    /// else the call into the runtime in which the samples end.
     pub fn place(&self) -> &Site {
-        self.stack.iter().find(|site| site.origin == Origin::User).unwrap_or(&self.culprit.site)
+        let site = &self.culprit.site;
+        let call = || self.stack.iter().take_while(|it| it.origin == Origin::Runtime).last();
+        (self.stack.iter().find(|it| it.origin == Origin::User))
+            .or(site.file.is_some().then_some(site))
+            .or_else(|| call().or(self.stack.first()))
+            .unwrap_or(site)
+    }
+
+    /// Whether the thread was blocked for longer than it computed, if that was measured. Waiting for
+    /// a CPU is neither.
+    pub fn was_blocked(&self) -> Option<bool> {
+        Some(self.off_cpu()?.saturating_sub(self.runnable) > self.cpu?)
     }
 
     /// Time off the CPU, if it was measured.

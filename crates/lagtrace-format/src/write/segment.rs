@@ -59,7 +59,15 @@ impl Segment {
     ) -> io::Result<Self> {
         let [texts, sites, works, frames] = Default::default();
         let mapping = Mapping::create(path, capacity)?;
-        let mut segment = Self { mapping, bases: Bases::at(time), definition_bytes: 0, texts, sites, works, frames };
+        let mut segment = Self {
+            mapping,
+            bases: Bases::at(time),
+            definition_bytes: 0,
+            texts,
+            sites,
+            works,
+            frames,
+        };
         let ids = [info.runtime as u32, info.pid, info.number, info.group].map(u64::from);
         segment.numbers(&ids)?;
         segment.numbers(&[info.started, info.started_unix, time, phase as u64])?;

@@ -5,7 +5,8 @@ use anyhow::{bail, ensure};
 use lagtrace_analysis::text::{counted, duration};
 use lagtrace_analysis::{DEFAULT_THRESHOLD, Dist, LoopProfile, Profile};
 
-use crate::terminal::summary::{Summary, indented};
+use crate::terminal::indented;
+use crate::terminal::story::Stories;
 use crate::terminal::{BAD, GOOD, WARNING, paint};
 use crate::traces::{TraceArgs, Traces};
 use crate::units;
@@ -54,29 +55,29 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let has_time = profile.loops.iter().any(|it| it.duration() > 0);
     ensure!(has_time, "the trace has no recorded time in this range, so there is nothing to check");
 
-    let summary = Summary::new(&profile);
+    let stories = Stories::new(&profile);
     let mut verdicts = Vec::new();
     if let Some(budget) = max_stall {
-        let mut verdict = judge_stalls(budget, &summary);
+        let mut verdict = judge_stalls(budget, &stories);
         // Several stalls in one turn hold the loop up for their sum.
         if verdict.is_met && budget > profile.threshold && has_turn_over(budget, &profile) {
             traces.scope.threshold = budget;
-            verdict = judge_stalls(budget, &Summary::new(&traces.analyse()?));
+            verdict = judge_stalls(budget, &Stories::new(&traces.analyse()?));
         }
         verdicts.push(verdict);
     }
     if let Some(budget) = max_p99_delay {
         let mut verdict =
-            judge_p99("loop delay", LoopProfile::loop_delay, budget, &profile, &summary);
+            judge_p99("loop delay", LoopProfile::loop_delay, budget, &profile, &stories);
         if !verdict.is_met {
             verdict.evidence = stalls_over(budget, &mut traces)?;
         }
         verdicts.push(verdict);
     }
-    verdicts.extend(max_p99_lateness.map(|budget| judge_lateness(budget, &profile, &summary)));
+    verdicts.extend(max_p99_lateness.map(|budget| judge_lateness(budget, &profile, &stories)));
 
     // A reader that has gone away must not change the status.
-    let _ = anstream::stdout().write_all(render(&verdicts, &profile, &summary).as_bytes());
+    let _ = anstream::stdout().write_all(render(&verdicts, &profile, &stories).as_bytes());
     if verdicts.iter().any(|verdict| !verdict.is_met) {
         return Ok(ExitCode::FAILURE);
     }
@@ -90,8 +91,8 @@ fn has_turn_over(budget: u64, profile: &Profile) -> bool {
     profile.loops.iter().any(|it| it.turns.max() > Some(budget))
 }
 
-fn judge_stalls(budget: u64, summary: &Summary) -> Verdict {
-    let Some(longest) = summary.stalls().next() else {
+fn judge_stalls(budget: u64, stories: &Stories) -> Verdict {
+    let Some(longest) = stories.stalls().next() else {
         let finding = format!("no stall is longer than {}", duration(budget));
         return Verdict { is_met: true, finding, evidence: Vec::new() };
     };
@@ -100,7 +101,7 @@ fn judge_stalls(budget: u64, summary: &Summary) -> Verdict {
         format!("the longest stall is {}, {}", duration(longest.duration), against(budget, is_met));
     let evidence = match is_met {
         true => Vec::new(),
-        false => [summary.stall_story(longest), summary.other_stalls(Some(longest))].concat(),
+        false => [stories.stall_story(longest), stories.other_stalls(Some(longest))].concat(),
     };
     Verdict { is_met, finding, evidence }
 }
@@ -115,9 +116,9 @@ fn judge_p99(
     dist_of: fn(&LoopProfile) -> Dist,
     budget: u64,
     profile: &Profile,
-    summary: &Summary,
+    stories: &Stories,
 ) -> Verdict {
-    let loops = profile.loops.iter().enumerate().filter(|(index, _)| summary.matters[*index]);
+    let loops = profile.loops.iter().enumerate().filter(|(index, _)| stories.matters[*index]);
     let worst = loops.filter_map(|(index, it)| Some((dist_of(it).quantile(0.99)?, index))).max();
     let is_met = worst.is_none_or(|(p99, _)| p99 <= budget);
     let finding = match worst {
@@ -133,13 +134,13 @@ fn judge_p99(
     Verdict { is_met, finding, evidence: Vec::new() }
 }
 
-fn judge_lateness(budget: u64, profile: &Profile, summary: &Summary) -> Verdict {
+fn judge_lateness(budget: u64, profile: &Profile, stories: &Stories) -> Verdict {
     let lateness = |it: &LoopProfile| it.timer_lateness.clone();
-    let mut verdict = judge_p99("timer lateness", lateness, budget, profile, summary);
+    let mut verdict = judge_p99("timer lateness", lateness, budget, profile, stories);
     let mut timers = profile.delays.iter().filter(|delay| delay.scheduled.is_some());
-    if let Some(delay) = timers.find(|delay| !verdict.is_met && summary.matters[delay.loop_index]) {
+    if let Some(delay) = timers.find(|delay| !verdict.is_met && stories.matters[delay.loop_index]) {
         let behind = delay.blame.first().and_then(|part| profile.stall_behind(delay, part));
-        verdict.evidence = summary.delay_story(delay, behind);
+        verdict.evidence = stories.delay_story(delay, behind);
     }
     verdict
 }
@@ -147,7 +148,7 @@ fn judge_lateness(budget: u64, profile: &Profile, summary: &Summary) -> Verdict 
 /// Only turns that are longer than a budget can take the loop delay over it.
 fn stalls_over(budget: u64, traces: &mut Traces) -> anyhow::Result<Vec<String>> {
     traces.scope.threshold = budget;
-    let lines = Summary::new(&traces.analyse()?).other_stalls(None);
+    let lines = Stories::new(&traces.analyse()?).other_stalls(None);
     let hint =
         "No one stall explains it. Loading modules at start-up counts too: --from leaves that out.";
     Ok(if lines.is_empty() { vec![hint.to_owned()] } else { lines })
@@ -167,14 +168,14 @@ fn doubt(profile: &Profile, max_stall: Option<u64>) -> Option<String> {
     })
 }
 
-fn render(verdicts: &[Verdict], profile: &Profile, summary: &Summary) -> String {
+fn render(verdicts: &[Verdict], profile: &Profile, stories: &Stories) -> String {
     let mut lines = Vec::new();
     for Verdict { is_met, finding, evidence } in verdicts {
         let mark = if *is_met { paint(GOOD, "ok  ") } else { paint(BAD, "FAIL") };
         lines.push(format!("{mark} {finding}"));
         lines.extend(indented(evidence.clone()));
     }
-    let left_out = summary.matters.iter().filter(|matters| !**matters).count() as u64;
+    let left_out = stories.matters.iter().filter(|matters| !**matters).count() as u64;
     let left_out = (left_out > 0).then(|| {
         format!("Left out: {} that ran none of the program's own code.", counted(left_out, "loop"))
     });

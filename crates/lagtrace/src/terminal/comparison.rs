@@ -5,7 +5,7 @@ use lagtrace_analysis::text::{counted, duration, duration_or_dash, number};
 use lagtrace_analysis::{Dist, Run};
 
 use super::histogram::percent;
-use super::summary::indented;
+use super::indented;
 use super::table::Table;
 use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, paint, paragraphs};
 

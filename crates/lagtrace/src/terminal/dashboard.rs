@@ -6,7 +6,8 @@ use lagtrace_analysis::text::{counted, duration, duration_or_dash, number, print
 use lagtrace_analysis::{Live, Profile, Run, SiteTotals, Stall, Status};
 
 use super::histogram::{bar, by_decade, percent};
-use super::summary::{Summary, indented};
+use super::indented;
+use super::story::Stories;
 use super::table::{Table, side_by_side};
 use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, paint, paragraphs};
 
@@ -32,7 +33,7 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
     let is_recording = whole.loops.iter().any(|it| it.status == Status::Running);
     let recent = (is_recording && !view.whole_run).then(|| live.recent());
     let run = Run::new(recent.as_ref().unwrap_or(whole));
-    let summary = Summary::new(whole);
+    let stories = Stories::new(whole);
 
     let range = match recent {
         Some(_) => format!("the last {}", duration(run.length)),
@@ -53,7 +54,7 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
     if whole.has_lost_events() || !is_recording {
         head.extend(whole.warnings().iter().map(|warning| paint(WARNING, warning)));
     }
-    head.extend(ongoing(live.analyzer().ongoing_stalls(), whole, &summary));
+    head.extend(ongoing(live.analyzer().ongoing_stalls(), whole, &stories));
 
     let delay =
         [vec![paint(DIM, "loop delay")], by_decade(&run.loop_delay, 4, BAR_COLUMNS)].concat();
@@ -62,12 +63,12 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
     // Each of the two lists also has a blank line and a heading.
     let room = rows.saturating_sub(upper.len() + 4);
     let stall_rows = (room / 3).min(room.saturating_sub(MIN_SITE_ROWS));
-    let stalls = latest_stalls(live, &summary, stall_rows.max(1));
+    let stalls = latest_stalls(live, &stories, stall_rows.max(1));
     let sites = sites(&run, view, (room + 1).saturating_sub(stalls.len()).max(1));
     paragraphs([upper, sites, stalls])
 }
 
-fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, summary: &Summary) -> Vec<String> {
+fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, stories: &Stories) -> Vec<String> {
     stalls.sort_by_key(|stall| Reverse(stall.duration));
     let Some(longest) = stalls.first() else { return Vec::new() };
     let others = match stalls.len() - 1 {
@@ -76,8 +77,8 @@ fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, summary: &Summary) -> Vec<St
     };
     let (index, label) = (longest.loop_index, whole.loops[longest.loop_index].label());
     let title = paint(BAD, format!("STALLED for {}", duration(longest.duration)));
-    let rows = summary.stall_rows(stalls.iter().take(MAX_ONGOING_STALLS).map(|stall| (stall, 1)));
-    let evidence = summary.evidence(index, longest.place(), Some(longest));
+    let rows = stories.stall_rows(stalls.iter().take(MAX_ONGOING_STALLS).map(|stall| (stall, 1)));
+    let evidence = stories.evidence(index, longest.place(), Some(longest));
     [vec![format!("{title}: loop {index}, {label}{others}")], indented(rows), evidence].concat()
 }
 
@@ -143,7 +144,7 @@ fn sites(run: &Run, view: View, rows: usize) -> Vec<String> {
     table.lines()
 }
 
-fn latest_stalls(live: &Live, summary: &Summary, rows: usize) -> Vec<String> {
+fn latest_stalls(live: &Live, stories: &Stories, rows: usize) -> Vec<String> {
     let whole = live.analyzer().profile();
     let (count, threshold) = (counted(whole.stall_count(), "stall"), duration(whole.threshold));
     let Some(longest) = whole.stalls.first() else {
@@ -155,7 +156,7 @@ fn latest_stalls(live: &Live, summary: &Summary, rows: usize) -> Vec<String> {
     );
     let stalls = || live.latest_stalls().iter().take(rows);
     let mut table = Table::new("><");
-    for (stall, row) in stalls().zip(summary.stall_rows(stalls().map(|stall| (stall, 1)))) {
+    for (stall, row) in stalls().zip(stories.stall_rows(stalls().map(|stall| (stall, 1)))) {
         let age = whole.end().saturating_sub(stall.start.saturating_add(stall.duration));
         table.row([format!("{} s ago", number(age / 1_000_000_000)), row]);
     }

@@ -6,6 +6,7 @@ pub mod dashboard;
 pub mod histogram;
 pub mod progress;
 pub mod screen;
+pub mod story;
 pub mod summary;
 pub mod table;
 
@@ -22,6 +23,10 @@ pub const PLACE: Style = AnsiColor::Cyan.on_default();
 
 pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
+}
+
+pub fn indented(lines: Vec<String>) -> Vec<String> {
+    lines.into_iter().map(|line| format!("  {line}")).collect()
 }
 
 /// The columns that styled text takes.

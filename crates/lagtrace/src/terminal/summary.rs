@@ -1,280 +1,86 @@
 //! A profile on one screen: the worst delay and its culprit first, then the loop's figures.
 
-use lagtrace_analysis::text::{
-    self, counted, duration, duration_or_dash, kind_in_words, printable,
-};
-use lagtrace_analysis::{Blame, Cause, Delay, Dist, LoopProfile, Profile, Stall, source};
-use lagtrace_format::{Origin, Site, Work};
+use lagtrace_analysis::text::{self, counted, duration, duration_or_dash};
+use lagtrace_analysis::{Dist, LoopProfile, Profile, Stall, findings};
 
 use super::histogram::{by_decade, percent};
+use super::story::Stories;
 use super::table::{Table, side_by_side};
-use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, paint};
+use super::{BOLD, DIM, GOOD, WARNING, indented, paint};
 
-const MAX_BLAME_ROWS: usize = 3;
-const MAX_STALL_ROWS: usize = 3;
-const MAX_SOURCE_CHARS: usize = 72;
+const WIDTH: usize = 80;
 
 pub fn render(profile: &Profile) -> String {
-    let summary = Summary::new(profile);
-    let warnings = profile.warnings().iter().map(|warning| paint(WARNING, warning)).collect();
-    let mut sections = summary.sections();
-    sections.push(warnings);
+    let mut sections = sections(profile);
+    let warnings = profile.warnings();
+    let warnings = warnings.iter().flat_map(|warning| textwrap::wrap(warning, WIDTH));
+    sections.push(warnings.map(|line| paint(WARNING, line)).collect());
     sections.retain(|lines| !lines.is_empty());
     sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
-pub struct Summary<'a> {
-    profile: &'a Profile,
-    /// For each loop, whether it is worth the user's attention.
-    pub matters: Vec<bool>,
+fn sections(profile: &Profile) -> Vec<Vec<String>> {
+    let stories = Stories::new(profile);
+    let loops = profile.loops.iter().enumerate().filter(|(index, _)| stories.matters[*index]);
+    let Some((busiest, _)) = loops.max_by_key(|(_, it)| it.busy()) else {
+        return vec![vec!["The trace has no loop in it.".to_owned()]];
+    };
+    let delay = stories.worst_delay().filter(|delay| delay.late > profile.threshold);
+    // Whoever waits for a loop that hangs never runs, and so is no victim in the trace.
+    let is_hang =
+        |it: &&Stall| it.unfinished && delay.is_none_or(|delay| it.duration > delay.late / 2);
+    let hang = stories.stalls().find(is_hang);
+    let (mut lead, told, shown) = match (delay, hang.or(stories.stalls().next())) {
+        (Some(delay), _) if hang.is_none() => {
+            let behind = delay.blame.first().and_then(|part| profile.stall_behind(delay, part));
+            (stories.delay_story(delay, behind), behind, delay.loop_index)
+        }
+        (_, Some(stall)) => (stories.stall_story(stall), Some(stall), stall.loop_index),
+        (_, None) => (all_is_well(profile, &stories), None, busiest),
+    };
+    lead.extend(told.and_then(|stall| remedy(profile, stall)).into_iter().flatten());
+    vec![
+        lead,
+        stories.other_stalls(told),
+        phase_table(profile, shown),
+        histograms(&profile.loops[shown]),
+    ]
 }
 
-impl<'a> Summary<'a> {
-    /// A process that ran none of the user's code, such as npm, only started the one that did.
-    pub fn new(profile: &'a Profile) -> Self {
-        let process = |it: &'a LoopProfile| (&it.info.host, it.info.pid);
-        let runs_own_code =
-            |it: &&LoopProfile| it.callbacks.iter().any(|it| it.work.site.origin == Origin::User);
-        let own: std::collections::HashSet<_> =
-            profile.loops.iter().filter(runs_own_code).map(process).collect();
-        let matters = profile.loops.iter().map(|it| own.is_empty() || own.contains(&process(it)));
-        Self { profile, matters: matters.collect() }
-    }
-
-    pub fn stalls(&self) -> impl Iterator<Item = &'a Stall> {
-        self.profile.stalls.iter().filter(|stall| self.matters[stall.loop_index])
-    }
-
-    fn worst_delay(&self) -> Option<&'a Delay> {
-        let delays = || self.profile.delays.iter().filter(|delay| self.matters[delay.loop_index]);
-        let worst = delays().next()?;
-        // Of the victims of one stall, a timer makes the clearest story.
-        let is_close = |delay: &&Delay| delay.late >= worst.late - worst.late / 10;
-        delays().take_while(is_close).find(|delay| delay.scheduled.is_some()).or(Some(worst))
-    }
-
-    fn sections(&self) -> Vec<Vec<String>> {
-        let loops = self.profile.loops.iter().enumerate().filter(|(index, _)| self.matters[*index]);
-        let Some((busiest, _)) = loops.max_by_key(|(_, it)| it.busy()) else {
-            return vec![vec!["The trace has no loop in it.".to_owned()]];
-        };
-        let delay = self.worst_delay().filter(|delay| delay.late > self.profile.threshold);
-        let hang = self
-            .stalls()
-            .find(|it| it.unfinished && delay.is_none_or(|delay| it.duration > delay.late / 2));
-        let (lead, told, shown) = match (delay, hang.or(self.stalls().next())) {
-            (Some(delay), _) if hang.is_none() => {
-                let behind =
-                    delay.blame.first().and_then(|it| self.profile.stall_behind(delay, it));
-                (self.delay_story(delay, behind), behind, delay.loop_index)
-            }
-            (_, Some(stall)) => (self.stall_story(stall), Some(stall), stall.loop_index),
-            (_, None) => (self.all_is_well(), None, busiest),
-        };
-        vec![
-            lead,
-            self.other_stalls(told),
-            self.phase_table(shown),
-            histograms(&self.profile.loops[shown]),
-        ]
-    }
-
-    fn all_is_well(&self) -> Vec<String> {
-        let threshold = duration(self.profile.threshold);
-        let mut lines = vec![paint(
-            GOOD,
-            format!("No stalls: nothing held up a loop for more than {threshold}."),
-        )];
-        lines.extend(self.worst_delay().map(|delay| {
-            format!("The worst delay was {}, of the {}.", duration(delay.late), self.victim(delay))
-        }));
-        lines
-    }
-
-    fn victim(&self, delay: &Delay) -> String {
-        let kind = match delay.in_pool {
-            true => format!("{} job", printable(&delay.victim.kind)),
-            false => kind_in_words(&delay.victim.kind),
-        };
-        match self.profile.loops[delay.loop_index].place(&delay.victim.site) {
-            Some(place) => format!("{kind} at {}", paint(PLACE, place)),
-            None => kind,
-        }
-    }
-
-    pub fn delay_story(&self, delay: &Delay, behind: Option<&Stall>) -> Vec<String> {
-        let (victim, late) = (self.victim(delay), duration(delay.late));
-        let mut lines = vec![match delay.scheduled {
-            Some(scheduled) => format!(
-                "{victim} was set for {} and ran after {} ({})",
-                duration(scheduled),
-                duration(delay.waited()),
-                paint(BAD, format!("{late} late"))
-            ),
-            None if delay.in_pool => {
-                format!("{victim} waited {} for a pool thread", paint(BAD, late))
-            }
-            None => format!("{victim} was ready and ran {}", paint(BAD, format!("{late} late"))),
-        }];
-        let mut table = Table::new("><<<<");
-        let is_notable = |part: &&Blame| part.time >= delay.late / 100;
-        for part in delay.blame.iter().take(MAX_BLAME_ROWS).take_while(is_notable) {
-            let phase = if delay.in_pool { "pool" } else { part.phase.name() };
-            let nature = self.profile.stall_behind(delay, part).map(nature).unwrap_or_default();
-            let [kind, place] =
-                self.work_cells(part.loop_index, &part.work, part.place(), delay.in_pool);
-            table.row([duration(part.time), phase.to_owned(), kind, place, nature]);
-        }
-        lines.extend(indented(table.lines()));
-        if let Some(part) = delay.blame.first() {
-            lines.extend(self.evidence(part.loop_index, part.place(), behind));
-        }
-        lines
-    }
-
-    pub fn stall_story(&self, stall: &Stall) -> Vec<String> {
-        let time = paint(BAD, duration(stall.duration));
-        let mut lines = vec![match stall.cause {
-            Cause::Pool => format!("a job waited {time} for a pool thread"),
-            _ if stall.unfinished => {
-                format!("the loop had been stalled for {time} when the trace ends")
-            }
-            _ => format!("the loop stalled for {time}, {} into the trace", duration(stall.start)),
-        }];
-        lines.extend(indented(self.stall_rows([(stall, 1)])));
-        lines.extend(self.evidence(stall.loop_index, stall.place(), Some(stall)));
-        lines
-    }
-
-    /// The culprit's spans and source line.
-    pub fn evidence(&self, loop_index: usize, place: &Site, stall: Option<&Stall>) -> Vec<String> {
-        let spans =
-            stall.iter().flat_map(|stall| &stall.spans).filter_map(|span| span.function.as_deref());
-        let spans: Vec<_> = spans.map(|name| format!("`{}`", printable(name))).collect();
-        let mut lines =
-            Vec::from_iter((!spans.is_empty()).then(|| format!("in {}", spans.join(" › "))));
-        for (number, line) in source::lines(place, &self.profile.loops[loop_index].info, 0) {
-            let line: String =
-                printable(line.replace('\t', " ").trim()).chars().take(MAX_SOURCE_CHARS).collect();
-            lines.push(format!("{} {}", paint(DIM, format!("{number:>4} │")), paint(BOLD, line)));
-        }
-        indented(lines)
-    }
-
-    /// The longest stall of each other culprit.
-    pub fn other_stalls(&self, told: Option<&Stall>) -> Vec<String> {
-        let is_twin = |a: &Stall, b: &Stall| {
-            (a.cause, a.place()) == (b.cause, b.place()) && a.culprit.kind == b.culprit.kind
-        };
-        let count = self.stalls().count();
-        if count <= usize::from(told.is_some()) {
-            return Vec::new();
-        }
-        let mut firsts: Vec<&Stall> = Vec::new();
-        for stall in self.stalls() {
-            if firsts.len() < MAX_STALL_ROWS && !firsts.iter().any(|first| is_twin(first, stall)) {
-                firsts.push(stall);
-            }
-        }
-        let total = if count == self.profile.stalls.len() {
-            self.profile.stall_count()
-        } else {
-            count as u64
-        };
-        let title = format!(
-            "{} over {}; the longest by culprit:",
-            counted(total, "stall"),
-            duration(self.profile.threshold)
-        );
-        let twins = |first: &Stall| self.stalls().filter(|stall| is_twin(first, stall)).count();
-        let rows = self.stall_rows(firsts.iter().map(|&first| (first, twins(first))));
-        [vec![paint(BOLD, title)], indented(rows)].concat()
-    }
-
-    pub fn stall_rows<'s>(
-        &self,
-        stalls: impl IntoIterator<Item = (&'s Stall, usize)>,
-    ) -> Vec<String> {
-        let mut table = Table::new("><<<<>");
-        for (stall, times) in stalls {
-            let in_pool = stall.cause == Cause::Pool;
-            let [kind, place] =
-                self.work_cells(stall.loop_index, &stall.culprit, stall.place(), in_pool);
-            let times = if times > 1 { format!("×{times}") } else { String::new() };
-            table.row([
-                duration(stall.duration),
-                stall.phase.to_string(),
-                kind,
-                place,
-                nature(stall),
-                times,
-            ]);
-        }
-        table.lines()
-    }
-
-    /// The kind, and where it is defined. A line that was sampled inside it follows an arrow.
-    fn work_cells(
-        &self,
-        loop_index: usize,
-        work: &Work,
-        place: &Site,
-        in_pool: bool,
-    ) -> [String; 2] {
-        let owner = &self.profile.loops[loop_index];
-        let kind = if in_pool {
-            format!("{} job", printable(&work.kind))
-        } else {
-            kind_in_words(&work.kind)
-        };
-        let name = |site: &Site| owner.place(site).or_else(|| owner.site_label(site));
-        let mut places: Vec<_> = [&work.site, place].into_iter().filter_map(name).collect();
-        places.dedup();
-        [kind, places.iter().map(|place| paint(PLACE, place)).collect::<Vec<_>>().join(" → ")]
-    }
-
-    fn phase_table(&self, index: usize) -> Vec<String> {
-        let it = &self.profile.loops[index];
-        let busy =
-            it.utilisation().map_or_else(String::new, |share| format!(", {} busy", percent(share)));
-        let among = match self.profile.loops.len() {
-            1 => String::new(),
-            count => paint(DIM, format!(" (loop {index} of {count}; see --loop)")),
-        };
-        let turns = counted(it.turns.count(), "turn");
-        let title = format!(
-            "{}: {}{busy}, {turns}{among}",
-            paint(BOLD, it.label()),
-            duration(it.duration())
-        );
-        let mut table =
-            Table::new("<>>>>>").with_header(["phase", "visits", "total", "p50", "p99", "max"]);
-        for (phase, visits) in it.phases.iter().filter(|(_, visits)| visits.count() > 0) {
-            let [p50, p99, max] =
-                [0.5, 0.99, 1.0].map(|share| duration_or_dash(visits.quantile(share)));
-            table.row([
-                phase.to_string(),
-                text::number(visits.count()),
-                duration(visits.total()),
-                p50,
-                p99,
-                max,
-            ]);
-        }
-        [vec![title], indented(table.lines())].concat()
-    }
+fn all_is_well(profile: &Profile, stories: &Stories) -> Vec<String> {
+    let verdict =
+        format!("No stalls: nothing held up a loop for more than {}.", duration(profile.threshold));
+    let worst = stories.worst_delay().map(|delay| {
+        format!("The worst delay was {}, of the {}.", duration(delay.late), stories.victim(delay))
+    });
+    [paint(GOOD, verdict)].into_iter().chain(worst).collect()
 }
 
-/// What the thread did in a stall, in a word or two.
-fn nature(stall: &Stall) -> String {
-    match (stall.cause, stall.cpu) {
-        (Cause::Callback, Some(cpu)) if cpu >= stall.duration / 4 => "cpu".to_owned(),
-        (Cause::Callback, Some(_)) => "off cpu".to_owned(),
-        (Cause::Callback, None) | (Cause::Gc | Cause::Descheduled, _) => String::new(),
-        (Cause::Microtasks, _) => "starved the loop".to_owned(),
-        (Cause::Burst, _) => format!("burst of {}", text::number(stall.callbacks)),
-        (Cause::Pool, _) => "full pool".to_owned(),
+fn remedy(profile: &Profile, stall: &Stall) -> Option<Vec<String>> {
+    let index = profile.stalls.element_offset(stall)?;
+    let finding = findings::find(profile).into_iter().find(|it| it.stalls.contains(&index))?;
+    Some(indented(textwrap::wrap(&finding.remedy, WIDTH - 2).into_iter().map(Into::into).collect()))
+}
+
+fn phase_table(profile: &Profile, index: usize) -> Vec<String> {
+    let it = &profile.loops[index];
+    let busy =
+        it.utilisation().map_or_else(String::new, |share| format!(", {} busy", percent(share)));
+    let among = match profile.loops.len() {
+        1 => String::new(),
+        count => paint(DIM, format!(" (loop {index} of {count}; see --loop)")),
+    };
+    let (name, time) = (paint(BOLD, it.label()), duration(it.duration()));
+    let title = format!("{name}: {time}{busy}, {}{among}", counted(it.turns.count(), "turn"));
+    let mut table =
+        Table::new("<>>>>>").with_header(["phase", "visits", "total", "p50", "p99", "max"]);
+    for (phase, visits) in it.phases.iter().filter(|(_, visits)| visits.count() > 0) {
+        let [p50, p99, max] =
+            [0.5, 0.99, 1.0].map(|share| duration_or_dash(visits.quantile(share)));
+        let (count, total) = (text::number(visits.count()), duration(visits.total()));
+        table.row([phase.to_string(), count, total, p50, p99, max]);
     }
+    [vec![title], indented(table.lines())].concat()
 }
 
 fn histograms(it: &LoopProfile) -> Vec<String> {
@@ -284,8 +90,4 @@ fn histograms(it: &LoopProfile) -> Vec<String> {
         [vec![title], indented(by_decade(dist, 4, 16))].concat()
     };
     side_by_side(&draw("loop delay", &it.loop_delay()), &draw("timer lateness", &it.timer_lateness))
-}
-
-pub fn indented(lines: Vec<String>) -> Vec<String> {
-    lines.into_iter().map(|line| format!("  {line}")).collect()
 }

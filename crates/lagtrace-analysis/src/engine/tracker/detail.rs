@@ -73,11 +73,12 @@ impl Tracker {
     fn read_usage(&mut self, cpu: u64, runnable: u64) {
         let running = if self.state.is_busy() { self.now - self.counted_to } else { 0 };
         if self.state != State::Unrecorded
-            && let Some(off_cpu) = self.usage.read(self.busy + running, cpu, runnable)
+            && let Some((off_cpu, runnable)) = self.usage.read(self.busy + running, cpu, runnable)
         {
             let totals = &mut self.finder.totals;
             totals.readings += 1;
             totals.off_cpu = totals.off_cpu.saturating_add(off_cpu);
+            totals.runnable = totals.runnable.saturating_add(runnable);
         }
     }
 

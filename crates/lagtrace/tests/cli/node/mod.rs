@@ -7,14 +7,11 @@ mod source_maps;
 mod stalls;
 mod unpacking;
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::RwLock;
 
-use rustix::process::{Pid, Signal};
 use serde_json::Value;
 
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Running, Scratch, items, send};
 
 /// Holds the loop for `ms`, on the line where it is written.
 const SPIN: &str = "for (const end = Date.now() + ms; Date.now() < end; );";
@@ -55,10 +52,6 @@ fn write_app(scratch: &Scratch, source: &str) {
     scratch.write("app.js", source.replace("SPIN", SPIN));
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().unwrap().iter()
-}
-
 /// Whether a site is at that line of a file of that name.
 fn is_at(site: &Value, file: &str, line: usize) -> bool {
     site["line"] == line
@@ -68,46 +61,4 @@ fn is_at(site: &Value, file: &str, line: usize) -> bool {
 /// Whether any stall was sampled with that line on its stack.
 fn was_stuck_at(report: &Value, file: &str, line: usize) -> bool {
     items(&report["stalls"]).any(|stall| items(&stall["stack"]).any(|site| is_at(site, file, line)))
-}
-
-/// A child that is killed with the test.
-struct Running {
-    child: Child,
-    output: BufReader<ChildStdout>,
-}
-
-impl Running {
-    fn start(command: &mut Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { output: BufReader::new(child.stdout.take().unwrap()), child }
-    }
-
-    fn line(&mut self) -> String {
-        let mut line = String::new();
-        self.output.read_line(&mut line).unwrap();
-        line.trim_end().to_owned()
-    }
-
-    fn ask(&mut self, line: &str) -> String {
-        std::io::Write::write_all(
-            self.child.stdin.as_mut().unwrap(),
-            format!("{line}\n").as_bytes(),
-        )
-        .unwrap();
-        self.line()
-    }
-
-    fn status(&mut self) -> Option<i32> {
-        self.child.wait().unwrap().code()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
-
-fn send(signal: Signal, pid: u32) {
-    rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
 }

@@ -3,18 +3,24 @@
 
 pub mod background;
 pub mod readers;
+mod running;
 mod script;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use running::{Running, send};
 pub use script::{LoopScript, MS};
 use serde_json::Value;
 
 /// The root of the repository.
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+}
+
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().unwrap().iter()
 }
 
 /// Polls until `ready` gives something, and fails after a time that no noisy machine needs.
