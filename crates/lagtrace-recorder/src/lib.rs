@@ -25,6 +25,7 @@ mod clock;
 mod environment;
 mod meter;
 mod notes;
+mod pauses;
 mod recorder;
 mod sys;
 mod watchdog;
@@ -37,3 +38,5 @@ pub use notes::Notes;
 pub use recorder::Recorder;
 pub use sys::{monotonic, spawn_without_signals};
 pub use watchdog::{Busy, Sampler};
+
+const MILLISECOND: u64 = 1_000_000;

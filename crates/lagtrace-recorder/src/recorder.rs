@@ -13,7 +13,7 @@ use crate::clock::Clock;
 use crate::meter::Meter;
 use crate::notes::Shared;
 use crate::sys::{self, Thread};
-use crate::{Notes, Sampler, environment, watchdog};
+use crate::{Notes, Sampler, environment, pauses, watchdog};
 
 /// Past this many names, as from code generated without end, new sites are recorded as unknown.
 const MAX_NAMES: usize = 2_000_000;
@@ -301,7 +301,7 @@ impl Inner {
     fn finish(&self) {
         self.with(|tape| {
             let now = self.clock.now();
-            watchdog::settle(&self.notes, now);
+            pauses::wait_until_recorded();
             tape.change_state(now, Event::Finish);
             tape.writer.close();
         });

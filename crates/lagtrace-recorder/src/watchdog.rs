@@ -1,24 +1,20 @@
 //! The one thread that watches all of a process's loops.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
-use std::time::Duration;
 
 use lagtrace_format::{Event, segments_started};
 
-use crate::Notes;
 use crate::notes::Shared;
-use crate::sys::{self, Thread};
+use crate::pauses::{self, Pauses};
+use crate::{MILLISECOND, Notes, sys};
 
-const MILLISECOND: u64 = 1_000_000;
 const INTERVAL: u64 = 5 * MILLISECOND;
 /// Sampling starts when one callback has run this long,
 const LONG_CALLBACK: u64 = 4 * MILLISECOND;
 /// or one turn this long.
 const LONG_TURN: u64 = 20 * MILLISECOND;
-/// When the watchdog oversleeps this much, the whole process was stopped.
-const MIN_PAUSE: u64 = 20 * MILLISECOND;
 const HEARTBEAT: u64 = 1_000 * MILLISECOND;
 
 /// A loop that has been held up for some milliseconds.
@@ -50,8 +46,6 @@ struct Watched {
 
 /// The thread runs while this is not empty.
 static WATCHED: Mutex<Vec<Arc<Watched>>> = Mutex::new(Vec::new());
-/// When the watchdog last went to sleep, or 0 while it is awake.
-static ASLEEP_SINCE: AtomicU64 = AtomicU64::new(0);
 
 /// A forked child has no watchdog, and may have inherited the lock held.
 fn watched() -> Option<MutexGuard<'static, Vec<Arc<Watched>>>> {
@@ -72,11 +66,8 @@ pub(crate) fn watch(notes: &Notes) {
 
 /// An exit runs no destructors, but it is an orderly end all the same.
 extern "C" fn finish_all() {
-    for Watched { notes, .. } in watched().map(|all| all.clone()).iter().flatten().map(Arc::as_ref)
-    {
-        settle(notes, sys::monotonic());
-        notes.finish();
-    }
+    pauses::wait_until_recorded();
+    watched().map(|all| all.clone()).iter().flatten().for_each(|watched| watched.notes.finish());
 }
 
 pub(crate) fn set_sampler(notes: &Notes, sampler: Box<dyn Sampler>) {
@@ -88,48 +79,24 @@ pub(crate) fn set_sampler(notes: &Notes, sampler: Box<dyn Sampler>) {
     }
 }
 
-/// A process that ends just after it was continued must let the watchdog record the pause first.
-pub(crate) fn settle(notes: &Notes, now: u64) {
-    let since = ASLEEP_SINCE.load(Relaxed);
-    let is_watched = notes.0.as_ref().is_some_and(|shared| shared.thread.is_some());
-    if is_watched && since != 0 && now > since + INTERVAL + MIN_PAUSE {
-        for _ in (0..20).take_while(|_| ASLEEP_SINCE.load(Relaxed) == since) {
-            std::thread::sleep(Duration::from_micros(500));
-        }
-    }
-}
-
 fn run() {
-    let own_thread = Thread::current();
-    let own_runnable = || own_thread.as_ref().map_or(0, Thread::runnable_time);
-    let (mut runnable, mut next_heartbeat) = (own_runnable(), sys::monotonic() + HEARTBEAT);
-    let mut segments_seen = 0;
+    let mut pauses = Pauses::new();
+    let (mut next_heartbeat, mut segments_seen) = (sys::monotonic() + HEARTBEAT, 0);
     let mut loops = Vec::new();
-    loop {
-        let asleep_since = sys::monotonic();
-        ASLEEP_SINCE.store(asleep_since, Relaxed);
-        std::thread::sleep(Duration::from_nanos(INTERVAL));
-        let now = sys::monotonic();
-        if !list_unfinished(&mut loops) {
-            return;
+    while list_unfinished(&mut loops) {
+        let note_all = |at, event| loops.iter().for_each(|it| it.notes.write(at, false, |_| event));
+        let note_pause = |at, duration| note_all(at, Event::Paused(duration));
+        pauses.after_work(note_pause);
+        pauses.sleep(INTERVAL, note_pause);
+        for watched in &loops {
+            watched.look();
+            pauses.after_work(note_pause);
         }
-
-        let overslept = (now - asleep_since).saturating_sub(INTERVAL);
-        if overslept >= MIN_PAUSE || now >= next_heartbeat {
-            // Waiting for a CPU is this thread's own bad luck, and says nothing of the others.
-            let before = std::mem::replace(&mut runnable, own_runnable());
-            let paused = overslept.saturating_sub(runnable.saturating_sub(before));
-            for Watched { notes, .. } in loops.iter().map(Arc::as_ref) {
-                if paused >= MIN_PAUSE {
-                    notes.write(asleep_since + INTERVAL, false, |_| Event::Paused(paused));
-                }
-                notes.write(now, false, |_| Event::Alive);
-            }
+        let now = sys::monotonic();
+        if now >= next_heartbeat {
+            note_all(now, Event::Alive);
             next_heartbeat = now + HEARTBEAT;
         }
-        ASLEEP_SINCE.store(0, Relaxed);
-
-        loops.iter().for_each(|watched| watched.look());
         if std::mem::replace(&mut segments_seen, segments_started()) != segments_seen {
             let mut folders: Vec<_> = loops.iter().filter_map(|it| it.shared()).collect();
             folders.dedup_by_key(|shared| shared.folder.path().to_owned());
@@ -143,9 +110,6 @@ fn list_unfinished(loops: &mut Vec<Arc<Watched>>) -> bool {
     let Some(mut all) = watched() else { return false };
     all.retain(|watched| watched.shared().is_some_and(|shared| !shared.finished.load(Relaxed)));
     let before = std::mem::replace(loops, all.clone());
-    if all.is_empty() {
-        ASLEEP_SINCE.store(0, Relaxed);
-    }
     // A finished loop's sampler is dropped outside the lock.
     drop(all);
     drop(before);
@@ -162,6 +126,9 @@ impl Watched {
         else {
             return;
         };
+        if shared.finished.load(Relaxed) {
+            return;
+        }
         let now = sys::monotonic();
         let turn_began = shared.progress.turn_began.load(Relaxed);
         if now < running_since + LONG_CALLBACK && now < turn_began + LONG_TURN {

@@ -23,6 +23,10 @@ pub fn monotonic() -> u64 {
     read_clock(libc::CLOCK_MONOTONIC).unwrap_or_default()
 }
 
+pub fn process_cpu_time() -> u64 {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or_default()
+}
+
 #[inline(always)]
 pub fn cycles() -> u64 {
     #[cfg(target_arch = "x86_64")]

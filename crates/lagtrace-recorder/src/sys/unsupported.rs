@@ -13,6 +13,10 @@ pub fn monotonic() -> u64 {
     ORIGIN.elapsed().as_nanos() as u64
 }
 
+pub fn process_cpu_time() -> u64 {
+    0
+}
+
 pub fn cycles() -> u64 {
     0
 }

@@ -183,10 +183,13 @@ impl<'a> Stories<'a> {
                 site.function.as_deref().map(|it| printable(it).into_owned()).or(owner.place(site))
             }
         };
-        let inside = match place.line.filter(|_| place.file == work.site.file) {
-            Some(line) => (place.line != work.site.line).then(|| line.to_string()),
-            None => name(place).filter(|_| *place != work.site),
-        };
+        let inside =
+            match place.line.zip(place.file.as_deref()).filter(|_| place.file == work.site.file) {
+                Some((line, file)) => (place.line != work.site.line).then(|| {
+                    format!("{}:{line}", printable(file.rsplit('/').next().unwrap_or(file)))
+                }),
+                None => name(place).filter(|_| *place != work.site),
+            };
         let places: Vec<_> = name(&work.site).into_iter().chain(inside).collect();
         [kind, if places.is_empty() { String::new() } else { paint(PLACE, places.join(" → ")) }]
     }

@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod diff;
+mod docs;
 mod export;
 mod faults;
 mod findings;

@@ -19,7 +19,7 @@ fn the_summary_leads_with_the_worst_delay_and_fits_one_screen() {
     let lines: Vec<_> = summary.lines().collect();
     let lead = [
         "timer at app.js:2 was set for 200 ms and ran after 509 ms (309 ms late)",
-        "  300 ms  poll  fs.readFile callback  app.js:6 → 8",
+        "  300 ms  poll  fs.readFile callback  app.js:6 → app.js:8",
         "    9 ms  poll  fs.stat callback      app.js:4",
     ];
     assert_eq!(lines[..3], lead);

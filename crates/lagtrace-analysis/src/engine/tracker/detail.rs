@@ -18,9 +18,9 @@ impl Tracker {
         names: &mut Names,
     ) {
         let at = self.now;
-        if record.turn && self.state.is_busy() {
+        // A turn seen from outside splits a stretch of polls, but not one that was recorded singly.
+        if record.turn && self.state.is_busy() && self.ready == Ready::Unknown {
             self.end_all(false, context, names);
-            self.ready = Ready::Unknown;
         }
         match record.event {
             Event::SpanEnter(site) => self.mark(Mark::SpanEnter(site), context, names),

@@ -87,10 +87,11 @@ impl<'a> Counting<'a> {
     }
 }
 
-/// The runs of the busiest callback, which is the counter's.
+/// The runs of the counter's callback.
 fn recorded_steps(report: &Value) -> u64 {
     let callbacks = items(&report["loops"]).flat_map(|it| items(&it["callbacks"]));
-    let steps = callbacks.filter(|it| it["kind"] == "immediate" || it["kind"] == "task");
+    let steps = callbacks
+        .filter(|it| it["kind"] == "immediate" || it["kind"] == "task" && it["line"].is_u64());
     steps.filter_map(|it| it["duration"]["count"].as_u64()).max().unwrap_or(0)
 }
 
