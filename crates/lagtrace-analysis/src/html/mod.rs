@@ -65,17 +65,20 @@ pub fn write(profile: &Profile, timeline: Timeline, out: &mut dyn Write) -> io::
     out.write_all(page::render(&report, &data).into_string().as_bytes())
 }
 
-/// Each loop's label, with its host and process where those tell loops apart.
+/// Each loop's number and thread, with its host, program and process where those tell loops apart.
 fn loop_labels(loops: &[LoopProfile]) -> Vec<String> {
+    if let [only] = loops {
+        return vec![works::clip(only.label())];
+    }
     let has_hosts = loops.iter().any(|it| it.info.host != loops[0].info.host);
+    let has_programs = loops.iter().any(|it| it.info.program != loops[0].info.program);
     let has_processes = loops.iter().any(|it| it.info.pid != loops[0].info.pid);
     let label = |(index, it): (usize, &LoopProfile)| {
-        let number = (loops.len() > 1).then(|| format!("{index}:"));
-        let host = has_hosts.then(|| text::printable(&it.info.host).into_owned());
+        let host = has_hosts.then(|| it.info.host.clone());
+        let name = if has_programs { it.label() } else { it.info.thread.clone() };
         let process = has_processes.then(|| format!("(pid {})", it.info.pid));
-        let words: Vec<_> =
-            [number, host, Some(it.label()), process].into_iter().flatten().collect();
-        works::clip(words.join(" "))
+        let words: Vec<_> = [host, Some(name), process].into_iter().flatten().collect();
+        works::clip(format!("{index}: {}", text::printable(&words.join(" "))))
     };
     loops.iter().enumerate().map(label).collect()
 }

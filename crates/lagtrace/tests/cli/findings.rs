@@ -47,17 +47,19 @@ fn block<'a>(script: &'a mut LoopScript, file: &str, callees: &[Site]) -> &'a mu
 #[test]
 fn javascript_stacks_choose_the_remedy() {
     let node = |function| Site::at("node:internal/x", 1).named(function);
-    let native = |function| Site::default().named(function);
     let loader = Site::at("node:internal/modules/cjs/loader", 1).named("require");
-    let package = Site::at("node_modules/bcrypt/index.js", 1).named("Object.hashSync");
+    let package = |function| Site::at("node_modules/bcrypt/index.js", 1).named(function);
     for (callees, rule, remedy) in [
         (vec![node("pbkdf2Sync")], "sync-call", "asynchronous `pbkdf2` in place of `pbkdf2Sync`"),
         (vec![node("spawnSync"), node("execSync")], "sync-call", "`exec` in place of `execSync`"),
         (vec![node("existsSync")], "sync-call", "`access`"),
-        (vec![package], "sync-call", "package's asynchronous `hash`"),
-        (vec![native("AtomicsWait")], "sync-call", "Atomics.waitAsync"),
-        (vec![native("JsonParse")], "large-json", "streaming parser"),
-        (vec![native("RegExp: ^(a+)+$")], "slow-regexp", "re2"),
+        (vec![package("Object.hashSync")], "sync-call", "package's asynchronous `hash`"),
+        (
+            vec![node("readFileSync"), package("load")],
+            "sync-call",
+            "A package calls `readFileSync`",
+        ),
+        (vec![Site::at("node:zlib", 1).named("zlibBufferSync")], "sync-call", "`gzip` in place of"),
         (vec![node("readFileSync"), loader], "late-require", "top of the file"),
         (vec![], "long-callback", "worker_threads"),
     ] {
@@ -99,6 +101,7 @@ fn the_source_line_names_a_call_that_has_no_frame() {
     for (line, rule) in [
         ("reply(JSON.stringify(rows));", "large-json"),
         ("if (/^(a+)+$/.test(name)) return;", "slow-regexp"),
+        ("Atomics.wait(flags, 0, 0);", "sync-call"),
         ("total += weigh(row); // faster than JSON.parse", "long-callback"),
     ] {
         let scratch = Scratch::new();
@@ -173,7 +176,7 @@ fn a_callback_that_slept_or_never_returned_is_not_called_slow() {
 
 #[test]
 fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
-    let sync_call = Site::at("node:zlib", 1).named("gzipSync");
+    let sync_call = Site::at("node:fs", 1).named("statSync");
     let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
         block(it, "app.js", &[sync_call]);
         for _ in 0..MAX_STALLS + 500 {
@@ -186,7 +189,7 @@ fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
         sentences,
         [
             "handle (often.js:12) held the loop for up to 60 ms, 1,500 times.",
-            "handle (app.js:12) blocked the loop in gzipSync for 200 ms.",
+            "handle (app.js:12) blocked the loop in statSync for 200 ms.",
             "handle (unlisted.js:12) held the loop for 55 ms.",
         ]
     );

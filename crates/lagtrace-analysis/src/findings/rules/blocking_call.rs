@@ -3,7 +3,7 @@
 use super::{Case, Platform, Verdict};
 
 /// Parts of function names, the call in words, and what Tokio has in its place.
-const CALLS: [(&[&str], &str, &str); 7] = [
+const CALLS: [(&[&str], &str, &str); 8] = [
     (
         &["thread::sleep", "thread::functions::sleep", "nanosleep"],
         "thread::sleep",
@@ -12,6 +12,7 @@ const CALLS: [(&[&str], &str, &str); 7] = [
     (&["std::process::"], "a wait for a child process", "`tokio::process::Command`"),
     (&["std::net::"], "blocking network I/O", "`tokio::net`"),
     (&["std::io::stdio::"], "blocking standard I/O", "`tokio::io::stdin` or `stdout`"),
+    (&["std::io::pipe::"], "blocking I/O on a pipe", "`tokio::net::unix::pipe`"),
     (&["std::fs::"], "blocking file I/O", "`tokio::fs`"),
     (&["std::sync::mpsc::", "crossbeam_channel::"], "a blocking channel", "`tokio::sync::mpsc`"),
     (&["futures_executor::"], "a nested block_on", "`.await`"),

@@ -3,12 +3,19 @@
 use super::{Case, Verdict};
 
 /// Calls that take nothing but a regular expression, or are given a literal one.
-const IN_SOURCE: [&str; 7] =
-    ["/.test(", "/.exec(", ".match(/", ".matchAll(", ".replace(/", ".replaceAll(/", ".search(/"];
+const CALLS: [&str; 8] = [
+    ".test(",
+    ".match(",
+    ".matchAll(",
+    "/.exec(",
+    ".replace(/",
+    ".replaceAll(/",
+    ".search(/",
+    ".split(/",
+];
 
 pub fn judge(case: &Case) -> Option<Verdict> {
-    let is_in_source = IN_SOURCE.iter().any(|call| case.hot_line.contains(call));
-    (case.calls(&["RegExp"]) || is_in_source).then(|| Verdict {
+    CALLS.iter().any(|call| case.hot_line.contains(call)).then(|| Verdict {
         rule: "slow-regexp",
         what: format!("{} held the loop in a regular expression", case.who()),
         remedy: "Look for repeats that can match the same text in many ways, such as `(a+)+`, and \

@@ -11,8 +11,8 @@ pub fn judge(case: &Case) -> Verdict {
             "The loop cannot turn until no tick is left. Queue the next step with `setImmediate` in place of `process.nextTick`.".to_owned(),
         ),
         (Platform::JavaScript, _) => (
-            "microtasks",
-            "Neither `process.nextTick` nor awaiting a settled promise lets the loop turn. Every few milliseconds, `await setImmediate()` from `node:timers/promises`.".to_owned(),
+            "ticks or promise jobs",
+            "Neither `process.nextTick` nor awaiting a settled promise lets the loop turn. Queue the next step with `setImmediate`, or now and then `await setImmediate()` from `node:timers/promises`.".to_owned(),
         ),
         (platform, _) => (
             "microtasks",

@@ -58,6 +58,15 @@ function focusOnBlock(data, block, loop, inPool) {
 }
 
 /**
+ * One run of a site, with all its other runs lit.
+ * @param {{block: Block, loop: number}} run
+ * @returns {Focus}
+ */
+function focusOnSite({ block, loop }) {
+  return { loop, from: block.start, to: block.end, block, lights: (other) => other.work === block.work };
+}
+
+/**
  * @param {Block} block
  * @param {number} loop
  * @param {boolean} inPool
@@ -85,4 +94,4 @@ function readyWord(data, delay) {
   return delay.inPool ? 'queued' : isTimer ? 'deadline' : 'ready';
 }
 
-module.exports = { focusOnDelay, focusOnStall, focusOnBlock, delayOf, keyOf, readyWord };
+module.exports = { focusOnDelay, focusOnStall, focusOnBlock, focusOnSite, delayOf, keyOf, readyWord };

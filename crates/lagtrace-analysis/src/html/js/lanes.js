@@ -13,19 +13,19 @@ const { counted, duration, percent, workLabel } = require('./format.js');
  * @property {number} top
  * @property {number} height
  * @property {Block[]} blocks
+ * @property {Stall[]} stalls
  *
  * @typedef {object} LaidLane
  * @property {number} loop
  * @property {number} top
  * @property {number} height
  * @property {Row[]} rows
- * @property {Stall[]} stalls
  * @property {Delay[]} victims Longest wait first.
  *
  * @typedef {{lines: string[], focus?: import('./focus.js').Focus}} Hit
  */
 
-const HEIGHTS = { stalls: 18, phases: 16, callbacks: 30, gc: 12, victims: 22, pool: 12 };
+const HEIGHTS = { stalls: 18, phases: 16, callbacks: 30, gc: 12, victims: 22, pool: 16 };
 const TITLE_HEIGHT = 26;
 const ROW_GAP = 3;
 /** A click may miss by this many pixels. */
@@ -47,23 +47,27 @@ function layOut(data) {
     const victims = victimsOf(data, loop, delays.get(loop) ?? []);
     const top = y;
     y += TITLE_HEIGHT;
-    /** @type {(kind: Row['kind'], isWanted: boolean, blocks?: Block[]) => Row[]} */
-    const row = (kind, isWanted, blocks = []) => {
+    /** @type {(kind: Row['kind'], isWanted: boolean, contents?: Partial<Row>) => Row[]} */
+    const row = (kind, isWanted, contents) => {
       if (!isWanted) return [];
-      y += HEIGHTS[kind] + ROW_GAP;
-      return [{ kind, top: y - HEIGHTS[kind] - ROW_GAP, height: HEIGHTS[kind], blocks }];
+      const made = { kind, top: y, height: HEIGHTS[kind], blocks: [], stalls: [], ...contents };
+      y += made.height + ROW_GAP;
+      return [made];
     };
-    const hasOnePhase = phases.length > 0 && data.phases[phases[0].phase] === 'run';
+    // The pool can stall while the loop does.
+    const { own, inPool } = Object.groupBy(stalls.get(loop) ?? [], (it) => (it.cause === 'pool' ? 'inPool' : 'own'));
+    const hasOnePhase = data.percentiles[loop].phases.some(({ name }) => name === 'run');
     const rows = [
-      ...row('stalls', stalls.has(loop)),
-      ...row('phases', !hasOnePhase, phases),
-      ...row('callbacks', true, callbacks),
+      ...row('stalls', Boolean(own), { stalls: own }),
+      ...row('stalls', Boolean(inPool), { stalls: inPool }),
+      ...row('phases', !hasOnePhase, { blocks: phases }),
+      ...row('callbacks', true, { blocks: callbacks }),
       ...row('victims', victims.length > 0),
-      ...row('gc', gc.length > 0, gc),
-      ...pool.flatMap((jobs) => row('pool', true, jobs)),
+      ...row('gc', gc.length > 0, { blocks: gc }),
+      ...pool.flatMap((blocks) => row('pool', true, { blocks })),
     ];
     y += 6;
-    return { loop, top, height: y - top, rows, stalls: stalls.get(loop) ?? [], victims };
+    return { loop, top, height: y - top, rows, victims };
   });
 }
 
@@ -100,7 +104,7 @@ function hitTest(data, lanes, view, x, y) {
   const distanceTo = (from, to) => Math.max(0, view.x(from) - x, x - view.x(to));
 
   if (row.kind === 'stalls') {
-    const stall = nearest(lane.stalls, (it) => distanceTo(it.start, it.start + it.duration));
+    const stall = nearest(row.stalls, (it) => distanceTo(it.start, it.start + it.duration));
     return stall && {
       lines: [`${duration(stall.duration)} stall: ${stall.cause}`, stall.place ?? workLabel(data.works[stall.work])],
       focus: focusOnStall(stall),

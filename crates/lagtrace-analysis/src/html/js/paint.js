@@ -57,7 +57,8 @@ class Painter {
     for (const [time, label] of timeTicks(this.view.from, this.view.to, this.view.width)) {
       const x = Math.round(this.view.x(time));
       this.box('grid', x, 8, 1, height);
-      this.text(label, 'muted', x + 5, AXIS_HEIGHT / 2 + 1, Infinity);
+      const fits = x + this.pen.measureText(label).width + 10 < this.view.width;
+      if (fits) this.text(label, 'muted', x + 5, AXIS_HEIGHT / 2 + 1, Infinity);
     }
   }
 
@@ -75,7 +76,7 @@ class Painter {
       this.box(ownFocus.delay ? 'victim-wash' : 'stall-wash', x, lane.top + 1, width, lane.height - 1);
     }
     for (const row of lane.rows) {
-      if (row.kind === 'stalls') this.stalls(lane, row, focus?.stall);
+      if (row.kind === 'stalls') this.stalls(row, focus?.stall);
       else if (row.kind === 'victims') this.victims(lane, row, ownFocus?.delay);
       else this.blocks(row, focus && ((block) => focus.lights(block, lane.loop, row.kind === 'pool')));
     }
@@ -95,12 +96,11 @@ class Painter {
   }
 
   /**
-   * @param {LaidLane} lane
    * @param {Row} row
    * @param {import('./data.js').Stall} [selected]
    */
-  stalls(lane, row, selected) {
-    for (const stall of lane.stalls) {
+  stalls(row, selected) {
+    for (const stall of row.stalls) {
       const [x, width] = this.extent(stall.start, stall.start + stall.duration);
       this.pen.globalAlpha = selected && selected !== stall ? DIMMED : 1;
       this.bar('stall', x, Math.max(2, width), row, () => `${duration(stall.duration)} · ${stall.cause}`);

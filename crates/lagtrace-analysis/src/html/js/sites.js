@@ -2,9 +2,10 @@
 'use strict';
 
 const { button, element, swatch } = require('./dom.js');
+const { focusOnSite } = require('./focus.js');
 const { counted, duration, number, workLabel } = require('./format.js');
 
-/** @import {Data, SiteRow} from './data.js' */
+/** @import {Block, Data, SiteRow} from './data.js' */
 /** @typedef {SiteRow & {site: string, kind: string, text: string}} Row */
 /** @typedef {'site' | 'kind' | 'phase' | 'count' | 'total' | 'p50' | 'p99' | 'max'} Column */
 
@@ -16,6 +17,26 @@ const COLUMNS = [
 const TEXT_COLUMNS = ['site', 'kind', 'phase'];
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
+
+/** @param {{work: number | null, phase: number}} site */
+const keyOf = ({ work, phase }) => (work ?? -1) * 16 + phase;
+
+/**
+ * Each site's longest run among those that the timeline has as blocks of their own.
+ * @param {Data} data
+ */
+function longestRuns(data) {
+  /** @type {Map<number, {block: Block, loop: number}>} */
+  const runs = new Map();
+  data.lanes.forEach(({ callbacks }, loop) => {
+    for (const block of callbacks) {
+      const best = runs.get(keyOf(block))?.block;
+      const isLonger = !best || block.end - block.start > best.end - best.start;
+      if (block.count === 1 && isLonger) runs.set(keyOf(block), { block, loop });
+    }
+  });
+  return runs;
+}
 
 class SiteTable {
   /**
@@ -32,6 +53,7 @@ class SiteTable {
       return { ...row, kind, site: `${name ?? ''} ${place ?? ''}`.trim(), text };
     });
     this.largestTotal = Math.max(1, ...this.rows.map((row) => row.total));
+    this.runs = longestRuns(data);
     this.limit = FIRST_ROWS;
     this.filter = /** @type {HTMLInputElement} */ (
       element('input.button', { type: 'search', placeholder: 'Filter', 'aria-label': 'Filter the sites' })
@@ -79,8 +101,10 @@ class SiteTable {
     const [, name, place] = this.data.works[row.work];
     const phase = this.data.phases[row.phase];
     const label = [name !== null && element('b', `${name} `), element('span.note', place ?? (name ? '' : 'no known site'))];
-    const run = this.timeline.longestRunOf(row);
-    const site = run ? button('.site', () => this.timeline.reveal(run), { title: 'Show on the timeline' }, ...label) : element('span', ...label);
+    const run = this.runs.get(keyOf(row));
+    const site = run
+      ? button('.site', () => this.timeline.reveal(focusOnSite(run)), { title: 'Show on the timeline' }, ...label)
+      : element('span', ...label);
     /** @param {number} value */
     const time = (value) => element(value > this.data.threshold ? 'td.stalled' : 'td', duration(value));
     const bar = element('i', { style: `width: ${(100 * row.total) / this.largestTotal}%; background: var(--${phase})` });

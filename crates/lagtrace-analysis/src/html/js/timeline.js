@@ -2,7 +2,6 @@
 'use strict';
 
 const { button, element, followWidth, swatch } = require('./dom.js');
-const { focusOnBlock } = require('./focus.js');
 const { moment } = require('./format.js');
 const { listenToKeys, listenToPointer, listenToWheel } = require('./gestures.js');
 const { Inspector } = require('./inspector.js');
@@ -119,22 +118,6 @@ class Timeline {
     if (focus) this.show(focus);
     this.section.scrollIntoView();
     this.canvas.focus({ preventScroll: true });
-  }
-
-  /**
-   * The longest run of a site that the timeline has as a block of its own.
-   * @param {import('./data.js').SiteRow} site
-   */
-  longestRunOf({ work, phase }) {
-    let [longest, length] = [/** @type {Focus | undefined} */ (undefined), -1];
-    this.data.lanes.forEach(({ callbacks }, loop) => {
-      for (const block of callbacks) {
-        if (block.work !== work || block.phase !== phase || block.count > 1 || block.end - block.start <= length) continue;
-        [longest, length] = [focusOnBlock(this.data, { ...block, late: 0 }, loop, false), block.end - block.start];
-        longest.lights = (other) => other.work === work;
-      }
-    });
-    return longest;
   }
 
   redraw() {

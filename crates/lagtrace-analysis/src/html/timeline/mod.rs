@@ -89,8 +89,8 @@ impl Observer for Timeline<'_> {
                 works: FxHashMap::default(),
                 callbacks: track(1),
                 phases: track(2),
-                gc: track(POOL_ROWS),
-                pool: vec![track(POOL_ROWS); POOL_ROWS],
+                gc: track(16),
+                pool: vec![track(16); POOL_ROWS],
             })
         });
         tracks.add(&slice, names);

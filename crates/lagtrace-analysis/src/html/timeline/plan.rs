@@ -1,53 +1,57 @@
 //! Shares the timeline's room among the loops, and among their stalls and delays.
 
-use super::track::Track;
+use super::track::{Edge, Track};
 use crate::Profile;
 
 /// A profile with no more callbacks, visits to phases and jobs than this is drawn in full.
 const MAX_DRAWN_IN_FULL: u64 = 200_000;
-/// The callbacks that are kept as they are around the edges of stalls and delays,
-const NEIGHBOURS: usize = 60_000;
-/// and the most on one side of one edge.
-const MAX_NEIGHBOURS_PER_SIDE: usize = 2_000;
-/// The summaries that all stalls and delays are cut into, and the most for one of them.
-const WINDOW_CUTS: usize = 12_000;
-const MAX_CUTS_PER_WINDOW: usize = 1_000;
 /// The summaries that the whole length of all loops is cut into.
 const LOOP_CUTS: usize = 20_000;
+/// The callbacks that are kept as they are on each side of the longest stall's start and end, and
+/// the same for the longest delay. The n-th longest gets an n-th of that, so the sum stays small.
+const STALL_NEIGHBOURS: usize = 2_000;
+const DELAY_NEIGHBOURS: usize = 1_000;
+const MIN_NEIGHBOURS: usize = 4;
+
+/// A stretch in which a loop stalled, or something waited for it.
+#[derive(Clone)]
+struct Window {
+    stretch: (u64, u64),
+    neighbours: usize,
+}
 
 pub struct Plan {
-    /// For each loop, the stretches in which it stalled or something waited for it.
-    windows: Vec<Vec<(u64, u64)>>,
-    window_count: usize,
+    /// For each loop.
+    windows: Vec<Vec<Window>>,
     is_in_full: bool,
 }
 
 impl Plan {
     pub fn new(profile: &Profile) -> Self {
         let mut windows = vec![Vec::new(); profile.loops.len()];
-        for stall in &profile.stalls {
-            windows[stall.loop_index]
-                .push((stall.start, stall.start.saturating_add(stall.duration)));
+        let mut add = |loop_index: usize, stretch, neighbours: usize| {
+            windows[loop_index]
+                .push(Window { stretch, neighbours: neighbours.max(MIN_NEIGHBOURS) });
+        };
+        for (stall, rank) in profile.stalls.iter().zip(1..) {
+            let stretch = (stall.start, stall.start.saturating_add(stall.duration));
+            add(stall.loop_index, stretch, STALL_NEIGHBOURS / rank);
         }
-        for delay in &profile.delays {
-            let wait = (delay.ran.saturating_sub(delay.late), delay.ran);
-            let blamed = delay.blame.first().map(|part| part.loop_index);
-            for index in
-                blamed.filter(|&it| it != delay.loop_index).into_iter().chain([delay.loop_index])
+        for (delay, rank) in profile.delays.iter().zip(1..) {
+            let stretch = (delay.ran.saturating_sub(delay.late), delay.ran);
+            add(delay.loop_index, stretch, DELAY_NEIGHBOURS / rank);
+            if let Some(part) =
+                delay.blame.first().filter(|part| part.loop_index != delay.loop_index)
             {
-                windows[index].push(wait);
+                add(part.loop_index, stretch, 0);
             }
         }
-        let slices = profile.loops.iter().flat_map(|it| {
+        let durations = profile.loops.iter().flat_map(|it| {
             let callbacks = it.callbacks.iter().map(|callback| &callback.duration);
             callbacks.chain(it.jobs.iter().map(|job| &job.duration)).chain(it.phases.values())
         });
-        Self {
-            window_count: windows.iter().map(Vec::len).sum::<usize>().max(1),
-            windows,
-            is_in_full: slices.map(|dist| dist.count()).fold(0, u64::saturating_add)
-                <= MAX_DRAWN_IN_FULL,
-        }
+        let slices = durations.map(|dist| dist.count()).fold(0, u64::saturating_add);
+        Self { windows, is_in_full: slices <= MAX_DRAWN_IN_FULL }
     }
 
     /// A track for a stretch of one loop, with its share of the room divided by `thinning`.
@@ -55,14 +59,15 @@ impl Plan {
         if self.is_in_full {
             return Track::in_full();
         }
-        let windows = &self.windows[loop_index];
-        let cuts_per_window = (WINDOW_CUTS / self.window_count).min(MAX_CUTS_PER_WINDOW) / thinning;
-        let cuts = (windows.iter().flat_map(|&window| even_cuts(window, cuts_per_window)))
-            .chain(even_cuts(stretch, LOOP_CUTS / self.windows.len() / thinning));
-        let edges = windows.iter().flat_map(|&(start, end)| [start, end]);
-        let neighbours =
-            (NEIGHBOURS / self.window_count / 4).min(MAX_NEIGHBOURS_PER_SIDE) / thinning;
-        Track::new(cuts.collect(), edges.collect(), neighbours)
+        let mut cuts: Vec<_> =
+            even_cuts(stretch, LOOP_CUTS / self.windows.len() / thinning).collect();
+        let mut edges = Vec::new();
+        for window in &self.windows[loop_index] {
+            let neighbours = window.neighbours / thinning;
+            cuts.extend(even_cuts(window.stretch, neighbours / 2));
+            edges.extend([window.stretch.0, window.stretch.1].map(|at| Edge { at, neighbours }));
+        }
+        Track::new(cuts, edges)
     }
 }
 

@@ -3,7 +3,9 @@
 //! A slice stays a block of its own if it spans a *cut*, or is among the neighbours of an *edge*.
 //! The others between two cuts become one summary.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::iter::from_fn;
 
 use lagtrace_format::{Phase, WorkId};
 use serde::Serialize;
@@ -49,6 +51,13 @@ pub struct Columns {
     idle: Vec<u64>,
 }
 
+/// A moment with this many slices on each side kept as they are.
+#[derive(Clone)]
+pub struct Edge {
+    pub at: u64,
+    pub neighbours: usize,
+}
+
 #[derive(Clone)]
 struct Summary {
     block: Block,
@@ -60,8 +69,8 @@ struct Summary {
 pub struct Track {
     /// Those still to come, latest first.
     cuts: Vec<u64>,
-    edges: Vec<u64>,
-    neighbours: usize,
+    edges: Vec<Edge>,
+    most_neighbours: usize,
     /// The latest slices, which an edge may yet come close to.
     recent: VecDeque<Block>,
     /// How many of the next slices are neighbours of the last edge.
@@ -72,11 +81,11 @@ pub struct Track {
 }
 
 impl Track {
-    /// Keeps `neighbours` slices on each side of each edge.
-    pub fn new(mut cuts: Vec<u64>, mut edges: Vec<u64>, neighbours: usize) -> Self {
-        cuts.sort_unstable_by(|a, b| b.cmp(a));
-        edges.sort_unstable_by(|a, b| b.cmp(a));
-        Self { cuts, edges, neighbours, ..Self::default() }
+    pub fn new(mut cuts: Vec<u64>, mut edges: Vec<Edge>) -> Self {
+        cuts.sort_unstable_by_key(|&cut| Reverse(cut));
+        edges.sort_unstable_by_key(|edge| Reverse(edge.at));
+        let most_neighbours = edges.iter().map(|edge| edge.neighbours).max().unwrap_or(0);
+        Self { cuts, edges, most_neighbours, ..Self::default() }
     }
 
     pub fn in_full() -> Self {
@@ -94,32 +103,40 @@ impl Track {
         slice.start = slice.start.max(self.end);
         slice.end = slice.end.max(slice.start);
         self.end = slice.end;
-        if pass(&mut self.edges, slice.end).is_some() {
-            self.keep_recent();
-            // This slice, and a victim that starts right at its end.
-            self.to_keep = self.neighbours + 2;
+        let passed = from_fn(|| self.edges.pop_if(|edge| edge.at <= slice.end));
+        if let Some(neighbours) = passed.map(|edge| edge.neighbours).max() {
+            self.keep_recent(neighbours);
+            // Also this slice, and a victim that starts right at its end.
+            self.to_keep = self.to_keep.max(neighbours + 2);
         }
         if self.to_keep > 0 {
             self.to_keep -= 1;
-            return self.blocks.push(slice);
+            self.blocks.push(slice);
+        } else {
+            self.recent.push_back(slice);
+            self.summarise_all_but(self.most_neighbours);
         }
-        self.recent.push_back(slice);
-        if self.recent.len() > self.neighbours
+    }
+
+    #[cold]
+    fn keep_recent(&mut self, count: usize) {
+        self.summarise_all_but(count);
+        self.end_summary();
+        self.blocks.extend(self.recent.drain(..));
+    }
+
+    #[inline]
+    fn summarise_all_but(&mut self, count: usize) {
+        while self.recent.len() > count
             && let Some(oldest) = self.recent.pop_front()
         {
             self.summarise(oldest);
         }
     }
 
-    #[cold]
-    fn keep_recent(&mut self) {
-        self.end_summary();
-        self.blocks.extend(self.recent.drain(..));
-    }
-
     #[inline]
     fn summarise(&mut self, slice: Block) {
-        if let Some(cut) = pass(&mut self.cuts, slice.end) {
+        if let Some(cut) = from_fn(|| self.cuts.pop_if(|cut| *cut <= slice.end)).last() {
             self.end_summary();
             if cut > slice.start {
                 return self.blocks.push(slice);
@@ -154,8 +171,7 @@ impl Track {
     }
 
     pub fn into_columns(mut self, mut id_of: impl FnMut(WorkId) -> u32) -> Columns {
-        std::mem::take(&mut self.recent).into_iter().for_each(|slice| self.summarise(slice));
-        self.end_summary();
+        self.keep_recent(0);
         let mut columns = Columns::default();
         let mut end = 0;
         for block in &self.blocks {
@@ -169,10 +185,4 @@ impl Track {
         }
         columns
     }
-}
-
-/// Drops the moments up to `time`, and gives the latest of them.
-#[inline]
-fn pass(moments: &mut Vec<u64>, time: u64) -> Option<u64> {
-    std::iter::from_fn(|| moments.pop_if(|moment| *moment <= time)).last()
 }

@@ -7,7 +7,7 @@ const { assertShows, pointAt, textsOf } = require('./reader.js');
 
 withReport(process.argv[2], async (page) => {
   await assertShows(page, '.warnings', /cut off.*full detail from/);
-  assert.deepEqual(await textsOf(page, '.lane-names b'), ['0: alpha node main', '1: beta node main']);
+  assert.deepEqual(await textsOf(page, '.lane-names b'), ['0: alpha main', '1: beta main']);
   assert.equal(await page.locator('.finding').count(), 2);
 
   const at = (row, time) => pointAt(page, row, time, [0, 2300 * 1.015]);
