@@ -186,6 +186,7 @@ impl Finding {
         let longest = duration(self.longest);
         self.sentence += &match self.count {
             0 | 1 => format!(" for {longest}."),
+            2 => format!(" for up to {longest}, twice."),
             count => format!(" for up to {longest}, {} times.", number(count)),
         };
     }

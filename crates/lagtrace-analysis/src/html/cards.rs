@@ -1,6 +1,6 @@
 //! The findings, as markup that needs no script to be read.
 
-use lagtrace_format::{Origin, Site};
+use lagtrace_format::{Origin, Phase, Site};
 use maud::{Markup, html};
 
 use super::Report;
@@ -10,6 +10,8 @@ use crate::text::{counted, duration, kind_in_words, printable};
 use crate::{Cause, LoopProfile, Stall, source};
 
 const MAX_CARDS: usize = 100;
+/// The others are folded away, so that the timeline stays near.
+const SHOWN_CARDS: usize = 6;
 const OPEN_CARDS: usize = 3;
 const MAX_VICTIMS: usize = 3;
 const LINES_AROUND: u32 = 3;
@@ -19,6 +21,8 @@ const FRAMES_PER_PART: usize = 6;
 pub fn render(report: &Report) -> Markup {
     let Report { profile, findings, .. } = report;
     let left_out = findings.len().saturating_sub(MAX_CARDS) as u64;
+    let mut cards =
+        findings.iter().take(MAX_CARDS).enumerate().map(|(rank, it)| card(it, rank, report));
     html! {
         @if profile.loops.is_empty() {
             p .verdict { strong { "Nothing was recorded." } " The trace has no loop in it." }
@@ -29,10 +33,14 @@ pub fn render(report: &Report) -> Markup {
                 @if profile.has_lost_events() { " in the part that is left" } "."
             }
         }
-        @for (rank, finding) in findings.iter().take(MAX_CARDS).enumerate() {
-            (card(finding, rank, report))
+        @for card in cards.by_ref().take(SHOWN_CARDS) { (card) }
+        @if cards.len() > 0 {
+            details .more {
+                summary .link { (counted(cards.len() as u64, "more finding")) }
+                @for card in cards { (card) }
+                @if left_out > 0 { p .note { "Left out: " (counted(left_out, "smaller finding")) "." } }
+            }
         }
-        @if left_out > 0 { p .note { "Left out: " (counted(left_out, "smaller finding")) "." } }
     }
 }
 
@@ -134,7 +142,7 @@ pub fn facts(stall: &Stall, on: &LoopProfile) -> Vec<String> {
     let is_of_code = !matches!(stall.cause, Cause::Pool | Cause::Descheduled);
     let is_elsewhere = stall.place() != &stall.culprit.site;
     let facts = [
-        is_of_code.then(|| format!("{} phase", stall.phase)),
+        (is_of_code && stall.phase != Phase::Run).then(|| format!("{} phase", stall.phase)),
         is_elsewhere.then(|| format!("in {}", on.work_label(&stall.culprit))),
         (!spans.is_empty()).then(|| format!("in {}", printable(&spans.join(" › ")))),
         (stall.callbacks > 2).then(|| counted(stall.callbacks, "callback")),

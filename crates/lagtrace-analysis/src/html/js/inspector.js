@@ -10,6 +10,7 @@ const { describeBlock } = require('./lanes.js');
 /** @import {Blame, Data, Delay} from './data.js' */
 /** @import {Focus} from './focus.js' */
 
+const MAX_CHOICES = 200;
 /** The parts that are listed for a delay that has no blame of its own. */
 const MAX_PARTS = 12;
 
@@ -22,8 +23,8 @@ class Inspector {
     this.data = data;
     this.onChoose = onChoose;
     const lists = [
-      { name: 'Delays', items: data.delays.map(focusOnDelay) },
-      { name: 'Stalls', items: data.stalls.map(focusOnStall) },
+      { name: 'Worst delays', items: data.delays.slice(0, MAX_CHOICES).map(focusOnDelay) },
+      { name: 'Worst stalls', items: data.stalls.slice(0, MAX_CHOICES).map(focusOnStall) },
     ].filter(({ items }) => items.length > 0);
     // A stall that made nothing late matters more than the small delays that every run has.
     if ((data.delays[0]?.late ?? 0) < (data.stalls[0]?.duration ?? 0) / 5) lists.reverse();
@@ -39,8 +40,7 @@ class Inspector {
     moveWithArrows(this.list, (from, key) =>
       key === 'ArrowDown' ? from.nextElementSibling : key === 'ArrowUp' ? from.previousElementSibling : null);
 
-    const names = lists.map(({ name }) => `Worst ${name.toLowerCase()}`);
-    const tabs = switcher('List', names, (index) => this.fill(lists[index].items));
+    const tabs = switcher('List', lists.map(({ name }) => name), (index) => this.fill(lists[index].items));
     this.root = element('div.inspector', lists.length > 0 && element('div.chooser', tabs, this.list), this.details);
     this.fill(lists[0]?.items ?? []);
   }

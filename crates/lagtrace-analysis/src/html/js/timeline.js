@@ -47,6 +47,7 @@ class Timeline {
     onThemeChange(() => this.redraw());
     [listenToPointer, listenToWheel, listenToKeys].forEach((listen) => listen(this));
     this.select(this.inspector.worst());
+    this.scrollToSelection();
     followWidth(stage, (width) => {
       this.view.width = Math.max(1, width);
       this.paint();
@@ -106,7 +107,11 @@ class Timeline {
   show(focus) {
     this.select(focus);
     this.view.frame(focus.from, focus.to);
-    const lane = this.lanes.find(({ loop }) => loop === focus.loop);
+    this.scrollToSelection();
+  }
+
+  scrollToSelection() {
+    const lane = this.lanes.find(({ loop }) => loop === this.focus?.loop);
     if (lane) this.names.scrollTop = lane.top + (lane.height - this.names.clientHeight) / 2;
   }
 
@@ -126,6 +131,7 @@ class Timeline {
 
   paint() {
     const { from, to, span } = this.view;
+    cancelAnimationFrame(this.frameRequest);
     this.frameRequest = 0;
     this.range.textContent = `${moment(from, span / 100)} to ${moment(Math.min(to, this.data.end), span / 100)}`;
     this.painter.paint(this.lanes, this.names.scrollTop, this.focus);
