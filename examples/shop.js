@@ -13,7 +13,7 @@ const orders = Array(400_000).fill({ item: 'teapot', price: 12.5, quantity: 2 })
 /** @param {string} password */
 function logIn(password) {
   const salt = crypto.randomBytes(16);
-  const key = crypto.pbkdf2Sync(password, salt, 2_000_000, 32, 'sha256');
+  const key = crypto.pbkdf2Sync(password, salt, 2e6, 32, 'sha256');
   return key.toString('hex');
 }
 

@@ -40,6 +40,22 @@ pub struct Scope {
     pub phases: Vec<Phase>,
 }
 
+impl Scope {
+    /// A few words for each way in which it is narrowed.
+    pub fn in_words(&self) -> Vec<String> {
+        let list = |noun, items: Vec<String>| {
+            (!items.is_empty()).then(|| format!("{noun} {}", items.join(", ")))
+        };
+        let parts = [
+            self.from.map(|from| format!("from {}", lagtrace_analysis::text::duration(from))),
+            self.to.map(|to| format!("up to {}", lagtrace_analysis::text::duration(to))),
+            list("loop", self.loops.iter().map(usize::to_string).collect()),
+            list("phase", self.phases.iter().map(Phase::to_string).collect()),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+}
+
 impl Default for Scope {
     fn default() -> Self {
         let threshold = lagtrace_analysis::DEFAULT_THRESHOLD;

@@ -24,8 +24,8 @@ pub fn render(report: &Report) -> Markup {
     let mut cards =
         findings.iter().take(MAX_CARDS).enumerate().map(|(rank, it)| card(it, rank, report));
     html! {
-        @if profile.loops.is_empty() {
-            p .verdict { strong { "Nothing was recorded." } " The trace has no loop in it." }
+        @if report.is_empty() {
+            p .verdict { strong { "Nothing was recorded." } " No loop ran." }
         } @else if findings.is_empty() {
             p .verdict .healthy[!profile.has_lost_events()] {
                 strong { "No stalls." }

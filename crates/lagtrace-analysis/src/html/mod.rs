@@ -16,7 +16,7 @@
 //! let mut timeline = Timeline::new(&profile, 0);
 //! Analyzer::open(folder, Options::default())?.observed_by(&mut timeline).finish();
 //! let mut page = Vec::new();
-//! html::write(&profile, timeline, &mut page)?;
+//! html::write(&profile, timeline, &[], &mut page)?;
 //! assert!(String::from_utf8(page)?.contains("No stalls"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -44,16 +44,30 @@ use crate::{Dist, LoopProfile, Profile, text};
 /// A profile with what several parts of the report need of it.
 struct Report<'a> {
     profile: &'a Profile,
+    narrowing: &'a [String],
     findings: Vec<Finding>,
     /// For each loop, a name that no other has.
     labels: Vec<String>,
     loop_delays: Vec<Dist>,
 }
 
-/// Writes the report. `timeline` is the one that was made for this profile.
-pub fn write(profile: &Profile, timeline: Timeline, out: &mut dyn Write) -> io::Result<()> {
+impl Report<'_> {
+    fn is_empty(&self) -> bool {
+        self.profile.loops.iter().all(|it| it.duration() == 0)
+    }
+}
+
+/// Writes the report. `timeline` is the one that was made for this profile, and `narrowing`
+/// says in words which part of the traces that is, if not all.
+pub fn write(
+    profile: &Profile,
+    timeline: Timeline,
+    narrowing: &[String],
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let report = Report {
         profile,
+        narrowing,
         findings: findings::find(profile),
         labels: loop_labels(&profile.loops),
         loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),

@@ -57,7 +57,7 @@ const SECTIONS: [(&str, &str); 6] = [
 
 pub fn render(report: &Report, data: &str) -> Markup {
     let title = title(&report.profile.loops);
-    let sections = if report.profile.loops.is_empty() { &SECTIONS[..1] } else { &SECTIONS };
+    let sections = if report.is_empty() { &SECTIONS[..1] } else { &SECTIONS };
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -123,6 +123,11 @@ fn header(report: &Report, title: &str) -> Markup {
         (of("Loop delay p99", "worst loop"), duration_or_dash(p99)),
         (of("Busy", "busiest loop"), busiest.map_or_else(|| "–".to_owned(), utilisation)),
     ];
+    let mut warnings = profile.warnings();
+    if !report.narrowing.is_empty() {
+        warnings
+            .insert(0, format!("This is a part of the trace: {}.", report.narrowing.join("; ")));
+    }
     html! {
         header .masthead {
             div {
@@ -135,7 +140,6 @@ fn header(report: &Report, title: &str) -> Markup {
             }
             dl .figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
         }
-        @let warnings = profile.warnings();
         @if !warnings.is_empty() {
             ul .warnings aria-label="Warnings" { @for warning in warnings { li { (warning) } } }
         }

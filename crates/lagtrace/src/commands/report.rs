@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(page) = page {
         let mut timeline = Timeline::new(&profile, traces.scope.from.unwrap_or(0));
         traces.observe(&mut timeline)?;
-        page.write(|out| html::write(&profile, timeline, out))?;
+        page.write(|out| html::write(&profile, timeline, &traces.scope.in_words(), out))?;
     } else if args.json {
         Output::standard().write(|out| json::write(&profile, out))?;
     } else {

@@ -15,7 +15,7 @@ async function main() {
   mountThemeButton(byId('theme'));
   try {
     const data = await loadData(byId('data').textContent);
-    if (data.lanes.length > 0) mountCharts(data);
+    if (byId('timeline')) mountCharts(data);
   } catch (error) {
     byId('findings').after(element('p.warnings', `The charts could not be drawn: ${error}`));
     throw error;

@@ -165,6 +165,16 @@ fn only_source_that_is_as_it_was_recorded_is_quoted() {
 }
 
 #[test]
+fn a_narrowed_report_does_not_pass_for_the_whole() {
+    let scratch = Scratch::new();
+    late_timer(&scratch).finish();
+    let page = report(&scratch, &["--from", "100ms", "--phase", "timers,check"]);
+    assert!(page.contains("a part of the trace: from 100 ms; phase timers, check."));
+    assert!(report(&scratch, &["--from", "1h"]).contains("Nothing was recorded."));
+    assert!(!report(&scratch, &[]).contains("a part of the trace"));
+}
+
+#[test]
 fn a_bad_path_is_refused() {
     let scratch = Scratch::new();
     LoopScript::new(&scratch.trace("trace")).finish();
