@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::{Analyzer, Error, MILLISECOND, Profile, Stall};
+use crate::{Analyzer, Error, Flame, MILLISECOND, Profile, Stall};
 
 /// The recent past is the half that is being filled and the full one before it.
 const HALF_WINDOW: u64 = 5_000 * MILLISECOND;
@@ -32,10 +32,13 @@ impl Live {
 
     /// Reads what the trace has gained.
     pub fn follow(&mut self, now: u64) -> Result<(), Error> {
-        let stretch = self.analyzer.follow_stretch(now)?;
+        let mut stretch = self.analyzer.follow_stretch(now)?;
         self.latest_stalls.extend(stretch.stalls.iter().cloned());
         self.latest_stalls.sort_by_key(|stall| Reverse(stall.start));
         self.latest_stalls.truncate(MAX_LATEST_STALLS);
+        // The window is copied for each view, so it leaves out the bulk that no view needs.
+        stretch.delays.clear();
+        stretch.loops.iter_mut().for_each(|it| it.flame = Flame::default());
         self.newer.extend(stretch);
         if now.saturating_sub(self.newer_since) >= HALF_WINDOW {
             (self.older, self.newer_since) = (std::mem::take(&mut self.newer), now);
@@ -48,7 +51,8 @@ impl Live {
         &self.analyzer
     }
 
-    /// The last five to ten seconds. Its loops have the indexes of the whole run's.
+    /// The last five to ten seconds, without flames or delays. Its loops have the indexes of the
+    /// whole run's.
     pub fn recent(&self) -> Profile {
         let mut recent = self.older.clone();
         recent.extend(self.newer.clone());

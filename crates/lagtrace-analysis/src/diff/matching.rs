@@ -101,8 +101,8 @@ fn likeness(old: &[Traits], new: &[Traits], i: usize, j: usize) -> f32 {
     let (a, b) = (&old[i], &new[j]);
     let is_in_place = (a.line, a.column) == (b.line, b.column);
     if a.stamp.is_some() && a.stamp == b.stamp {
-        // The file is unchanged, so nothing has moved.
-        return f32::from(is_in_place);
+        // The file is unchanged, but a site that was found by sampling may be on any of its lines.
+        return f32::from(a.is_named) + 4.0 * f32::from(a.line == b.line) + f32::from(is_in_place);
     }
     let shift = |i: usize, j: usize| Some(new.get(j)?.line - old.get(i)?.line);
     let neighbours = [shift(i.wrapping_sub(1), j.wrapping_sub(1)), shift(i + 1, j + 1), Some(0)];

@@ -132,6 +132,17 @@ fn sites_are_followed_to_other_checkouts_files_and_places() {
 }
 
 #[test]
+fn in_an_unchanged_file_only_a_named_function_changes_its_line() {
+    let sources = Scratch::new();
+    let file = sources.write("app.js", "");
+    let site = |line, name| (Site::at(file.to_str().unwrap(), line).named(name), 10, 5);
+    let before = [site(1, ""), site(2, ""), site(7, "sampled")];
+    let after = [site(2, ""), site(3, ""), site(8, "sampled")];
+    let expected = json!([[null, 3, "new"], [1, null, "gone"], [2, 2, "same"], [7, 8, "same"]]);
+    assert_eq!(changes((1, &before), (1, &after)), expected);
+}
+
+#[test]
 fn the_table_the_json_and_the_flamegraph_tell_one_story() {
     let scratch = Scratch::new();
     let render = |line| at(line).named("<render>;\u{1b}");
