@@ -18,6 +18,13 @@ pub enum Activity {
         /// Since when it could have run.
         ready: Ready,
     },
+    /// Waiting work went on inside a callback, as when a task's sleep ends. It takes no time.
+    Resumed {
+        /// Its kind and site.
+        work: WorkId,
+        /// Since when it could have gone on.
+        ready: Ready,
+    },
     /// One visit to the slice's phase, around the callbacks in it.
     Phase,
     /// The busy part of one turn, around its phases.
@@ -78,6 +85,10 @@ impl Context<'_> {
         shift(&mut slice.end);
         if let Activity::Job { queued: time, .. }
         | Activity::Callback {
+            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
+            ..
+        }
+        | Activity::Resumed {
             ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
             ..
         } = &mut slice.activity

@@ -113,7 +113,8 @@ impl Entry {
             (Metric::LoopDelay, Activity::Turn) => Self { start, end, content: Content::Turn },
             (
                 Metric::TimerLateness,
-                Activity::Callback { ready: Ready::Timer { deadline, .. }, .. },
+                Activity::Callback { ready: Ready::Timer { deadline, .. }, .. }
+                | Activity::Resumed { ready: Ready::Timer { deadline, .. }, .. },
             ) => value_at(start, start.saturating_sub(deadline)),
             (Metric::Turn, Activity::Turn)
             | (Metric::Phase, Activity::Phase)

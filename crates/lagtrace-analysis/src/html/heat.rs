@@ -53,6 +53,11 @@ impl HeatMaps {
                     count(&mut self.lateness, column, row(late));
                 }
             }
+            Activity::Resumed { ready, .. } => {
+                if let Some(late) = lateness(slice.start, ready) {
+                    count(&mut self.lateness, column(), row(late));
+                }
+            }
             _ => {}
         }
     }

@@ -103,6 +103,16 @@ fn lost_events_pass_only_on_request() {
 }
 
 #[test]
+fn a_capped_trace_cannot_vouch_for_a_budget_below_its_digests_threshold() {
+    let scratch = Scratch::new();
+    scratch.capped_trace("t");
+    check(&scratch, &[]).ok();
+    check(&scratch, &["--max-stall", "30ms"]).ok();
+    let refusal = check(&scratch, &["--max-stall", "10ms"]).refusal();
+    assert!(refusal.contains("only the stalls over 50 ms"), "{refusal}");
+}
+
+#[test]
 fn a_closed_pipe_does_not_turn_a_failure_into_a_pass() {
     let (_, writer) = std::io::pipe().unwrap();
     assert_eq!(late_timer().command(&["check"]).stdout(writer).status().unwrap().code(), Some(1));

@@ -105,6 +105,48 @@ fn an_arrow_starts_at_the_run_that_blocked_and_survives_min_duration() {
 }
 
 #[test]
+fn a_sleep_that_ends_inside_a_task_is_a_timer_too() {
+    let scratch = Scratch::new();
+    let started = 7_000 * MS;
+    let info = LoopInfo { started, ..info(Runtime::Tokio, "worker") };
+    let mut script = LoopScript::of(&scratch.trace("t"), &info);
+    let work = script.writer.names().work(kind::TIMEOUT, &Site::at("main.rs", 3));
+    let ready = Ready::Timer { deadline: started + 20 * MS, period: 20 * MS };
+    script.run(kind::TASK, &Site::at("main.rs", 9), 99 * MS);
+    script.run(kind::TASK, &Site::at("main.rs", 2), MS);
+    script.event(Event::Resumed { work, ready }).pass(MS).finish();
+
+    let trace = read_with("chrome.mjs", &export(&scratch, "chrome", &[]));
+    assert_eq!(trace["arrows"], json!([[["task main.rs:9", 99], ["timeout main.rs:3", 0]]]));
+    assert_eq!(named(&trace["tracks"]["worker"], "timeout main.rs:3")["parent"], "task main.rs:2");
+    let log =
+        read_with("hdr_log.py", &export(&scratch, "hdr-log", &["--metric", "timer-lateness"]));
+    assert_eq!(log["whole"]["count"], 1);
+    assert_near(sum([&log["whole"]], "/max_ms"), 80.0, 0.1);
+}
+
+#[test]
+fn a_capped_trace_has_a_time_axis_only_where_it_has_detail() {
+    let scratch = Scratch::new();
+    scratch.capped_trace("t");
+    let report = scratch.report(&[]);
+    let (start, end) =
+        (sum([&report], "/detail_from_ms"), sum(list(&report["loops"]), "/duration_ms"));
+    assert!(start > 0.0);
+    let ran =
+        scratch.lagtrace(&["export", "--format", "hdr-log", "--interval", "10s", "-o", "log"]);
+    assert!(ran.stderr.contains("the export begins at"), "{ran:?}");
+    let log = read_with("hdr_log.py", &scratch.path("log"));
+    assert_near(sum([&log["whole"]], "/count") / 1e3, end - start, 10.0);
+    let profile = read_with("pprof.mjs", &export(&scratch, "pprof", &[]));
+    assert_near(
+        sum(list(&profile["samples"]), "/ms/0"),
+        sum(list(&report["loops"]), "/busy_ms"),
+        1e-3,
+    );
+}
+
+#[test]
 fn slices_that_overlap_get_tracks_of_their_own() {
     let scratch = Scratch::new();
     let mut script = LoopScript::new(&scratch.trace("t"));

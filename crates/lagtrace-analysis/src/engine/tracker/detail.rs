@@ -37,6 +37,7 @@ impl Tracker {
                 self.catch_up(at, context, names);
                 let key = Key { phase: self.phase, work, ..self.like };
                 self.count_victim(at, context.tree.account(key, names), ready);
+                context.observe(names, || self.slice(at, at, Activity::Resumed { work, ready }));
             }
             Event::Job { work, queued, started, finished } => {
                 let activity = Activity::Job { work, queued };

@@ -68,7 +68,7 @@ impl Timeline<'_> {
             Activity::Gc => (Subject::Gc, straddles, None),
             Activity::Span(site) => (Subject::Span(site), straddles, None),
             Activity::Job { work, queued } => (Subject::Job(work), Some(Side::Pool), Some(queued)),
-            Activity::Callback { work, ready } => match ready {
+            Activity::Callback { work, ready } | Activity::Resumed { work, ready } => match ready {
                 Ready::Unknown => (Subject::Callback(work), None, None),
                 Ready::Since(at) | Ready::Timer { deadline: at, .. } => {
                     (Subject::Callback(work), None, Some(at))

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 pub mod background;
+mod capped;
 pub mod readers;
 mod running;
 mod script;
