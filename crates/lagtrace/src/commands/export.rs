@@ -82,10 +82,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     crate::traces::warn_of_losses(&profile);
     output.write(|out| match format {
         Format::Folded => folded::write(&profile, weight, out),
-        Format::Chrome => replay(traces, &profile, |it| chrome::write(it, min_duration, out)),
+        Format::Chrome => replay(traces, profile, |it| chrome::write(it, min_duration, out)),
         Format::Pprof => pprof::write(&profile, weight, out),
         Format::Hgrm => hgrm::write(&metric.of(&profile), out),
-        Format::HdrLog => replay(traces, &profile, |it| hdr_log::write(it, survey, out)),
+        Format::HdrLog => replay(traces, profile, |it| hdr_log::write(it, survey, out)),
         Format::Openmetrics => openmetrics::write(&profile, out),
     })?;
     if format == Format::Chrome {
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn replay(
     mut traces: Traces,
-    profile: &Profile,
+    mut profile: Profile,
     write: impl FnOnce(&Replay) -> io::Result<()>,
 ) -> io::Result<()> {
     let from = traces.scope.from.unwrap_or(0);
@@ -109,9 +109,11 @@ fn replay(
     if profile.loops.iter().any(|it| it.status == Status::Running) {
         traces.scope.to = Some(profile.end());
     }
+    // The second reading builds these again, and they are most of a profile's memory.
+    profile.loops.iter_mut().for_each(|it| (it.callbacks, it.flame) = Default::default());
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
-    write(&Replay { profile, from, read: &read })
+    write(&Replay { profile: &profile, from, read: &read })
 }
 
 fn warn_if_too_large(path: &Path) {

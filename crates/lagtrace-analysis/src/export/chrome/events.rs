@@ -131,10 +131,10 @@ impl<'a> Events<'a> {
             self.line.push(b'}');
         }
         self.line.push(b'}');
-        if range.is_empty() {
+        let track = &mut self.tracks[bar.track];
+        if range.is_empty() && range.start <= track.held_range.end {
             return self.out.write_all(&self.line);
         }
-        let track = &mut self.tracks[bar.track];
         if track.held_range == range {
             self.line.extend(&track.held);
         } else {
