@@ -3,9 +3,9 @@
 use lagtrace_format::kind;
 use rustc_hash::FxHashSet;
 
-use super::Finding;
 use super::case::Platform;
 use super::rules::descheduled;
+use super::{Finding, stalls_in_the_way};
 use crate::text::{duration, kind_in_words};
 use crate::{Blame, Delay, Profile};
 
@@ -16,7 +16,7 @@ pub fn find(profile: &Profile) -> Option<Finding> {
     let is_unexplained = |delay: &Delay| {
         let is_of_a_stall = |part: &&Blame| culprits.contains(&part.work);
         let explained: u64 = delay.blame.iter().filter(is_of_a_stall).map(|part| part.time).sum();
-        explained < delay.late / 4 && !is_during_a_stall(delay, profile)
+        explained < delay.late / 4 && stalls_in_the_way(delay, profile).next().is_none()
     };
     let victims: Vec<_> = (profile.delays.iter().zip(0..))
         .filter(|(delay, _)| delay.late > profile.threshold && is_unexplained(delay))
@@ -47,12 +47,4 @@ pub fn find(profile: &Profile) -> Option<Finding> {
     // Delays overlap, so their sum would be no measure of the time lost.
     finding.add(1, worst.late, worst.late);
     Some(Finding { victims, ..finding })
-}
-
-fn is_during_a_stall(delay: &Delay, profile: &Profile) -> bool {
-    profile.stalls.iter().any(|stall| {
-        stall.loop_index == delay.loop_index
-            && stall.start < delay.ran
-            && stall.start.saturating_add(stall.duration) > delay.ran.saturating_sub(delay.late)
-    })
 }

@@ -13,7 +13,7 @@ use lagtrace_format::{Site, Work};
 use rustc_hash::FxHashMap;
 
 use crate::text::{duration, number};
-use crate::{Cause, Culprit, Profile, Stall};
+use crate::{Cause, Culprit, Delay, Profile, Stall};
 use case::{Case, SourceLines};
 use rules::Verdict;
 
@@ -83,18 +83,32 @@ pub fn find(profile: &Profile) -> Vec<Finding> {
 
     let mut findings = groups.list;
     for (index, delay) in profile.delays.iter().enumerate() {
-        for part in delay.blame.iter().take_while(|part| part.time >= delay.late / 4) {
-            let stall = profile.stall_behind(delay, part);
-            if let Some(stall) = stall.and_then(|stall| profile.stalls.element_offset(stall)) {
-                let victims = &mut findings[group_of_stall[stall]].victims;
-                victims.extend((victims.last() != Some(&index)).then_some(index));
-            }
+        for stall in stalls_in_the_way(delay, profile) {
+            let victims = &mut findings[group_of_stall[stall]].victims;
+            victims.extend((victims.last() != Some(&index)).then_some(index));
         }
     }
     findings.iter_mut().for_each(Finding::end_sentence);
     findings.extend(late_work::find(profile));
     findings.sort_by_key(|finding| Reverse(finding.total));
     findings
+}
+
+/// The indexes of the stalls that took over a quarter of a victim's wait, on its own loop or on
+/// the one that is blamed most.
+fn stalls_in_the_way<'a>(
+    delay: &'a Delay,
+    profile: &'a Profile,
+) -> impl Iterator<Item = usize> + 'a {
+    let blamed = delay.blame.first().map_or(delay.loop_index, |part| part.loop_index);
+    let is_in_the_way = move |stall: &Stall| {
+        let from = stall.start.max(delay.ran.saturating_sub(delay.late));
+        let to = stall.start.saturating_add(stall.duration).min(delay.ran);
+        [delay.loop_index, blamed].contains(&stall.loop_index)
+            && delay.in_pool == (stall.cause == Cause::Pool)
+            && to.saturating_sub(from) > delay.late / 4
+    };
+    (0..profile.stalls.len()).filter(move |&index| is_in_the_way(&profile.stalls[index]))
 }
 
 /// The listed stalls of one [`Culprit`], and the group that has them if they are all in one.

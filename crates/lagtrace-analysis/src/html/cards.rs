@@ -124,7 +124,7 @@ fn source_lines(site: &Site, on: &LoopProfile) -> Markup {
             @if lines.is_empty() {
                 p .note { "No source to show: the file is not on this machine as it was recorded." }
             } @else {
-                pre tabindex="0" {
+                pre {
                     @for (number, text) in &lines {
                         span .hot[Some(*number) == site.line] data-line=(number) {
                             (printable(text.get(indent..).unwrap_or_default())) "\n"
@@ -140,7 +140,7 @@ fn source_lines(site: &Site, on: &LoopProfile) -> Markup {
 pub fn facts(stall: &Stall, on: &LoopProfile) -> Vec<String> {
     let spans: Vec<_> = stall.spans.iter().filter_map(|span| span.function.as_deref()).collect();
     let is_of_code = !matches!(stall.cause, Cause::Pool | Cause::Descheduled);
-    let is_elsewhere = stall.place() != &stall.culprit.site;
+    let is_elsewhere = on.site_label(stall.place()) != on.site_label(&stall.culprit.site);
     let facts = [
         (is_of_code && stall.phase != Phase::Run).then(|| format!("{} phase", stall.phase)),
         is_elsewhere.then(|| format!("in {}", on.work_label(&stall.culprit))),

@@ -203,6 +203,17 @@ fn a_finding_knows_its_victims() {
 }
 
 #[test]
+fn a_burst_of_many_sites_has_its_victim_and_a_small_stall_beside_it_has_not() {
+    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
+        it.run("request", &handler("app.js"), 60 * MS);
+        (1..=500).for_each(|line| _ = it.run("request", &Site::at("routes.js", line), MS));
+        it.turn().timer(&handler("app.js"), MS, MS).finish();
+    });
+    let victims: Vec<_> = found.iter().map(|it| (it.rule, it.victims.len())).collect();
+    assert_eq!(victims, [("burst", 1), ("long-callback", 0)]);
+}
+
+#[test]
 fn a_long_queue_of_short_turns_is_found_without_a_stall() {
     let finding = only_finding(Runtime::Tokio, |it| {
         (0..100).for_each(|_| _ = it.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
