@@ -10,7 +10,8 @@ const timers = require('./timers.cjs');
  *   Returns why it could not start, or an empty string.
  * @property {(sentence: string) => void} caveat
  * @property {() => number} now
- * @property {(callback: unknown, due: number, period: number, repeats: number) => void} timer
+ * @property {(callback: unknown) => number} ticket Names the line that is setting a timer.
+ * @property {(callback: unknown, due: number, period: number, repeats: number, ticket: number) => void} timer
  * @property {(callback: unknown, queued: number) => void} immediate
  * @property {() => void} returned
  */

@@ -65,10 +65,17 @@ class Existing {
 }
 
 /** @param {Native} native */
-function timeoutAccessors({ timer, returned }) {
+function timeoutAccessors({ ticket, timer, returned }) {
+  /**
+   * Only what looks like a promise's `resolve` is worth the call.
+   * @param {Function | undefined} callback
+   */
+  const ticketFor = (callback) => (callback?.length === 1 && callback.name === '' ? ticket(callback) : 0);
+
   class Timeout extends Existing {
     /** @type {unknown} */ #args;
     /** @type {unknown} */ #repeat;
+    #ticket = ticketFor(/** @type {Internal} */ (this)._onTimeout);
     #ranFor = -1;
     #running = false;
 
@@ -81,7 +88,7 @@ function timeoutAccessors({ timer, returned }) {
         this.#ranFor = start;
         this.#running = true;
         const period = Math.trunc(fields._idleTimeout);
-        timer(fields._onTimeout, start + period, period, this.#repeat ? 1 : 0);
+        timer(fields._onTimeout, start + period, period, this.#repeat ? 1 : 0, this.#ticket);
       }
       return this.#args;
     }

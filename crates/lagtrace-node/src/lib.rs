@@ -19,6 +19,7 @@ macro_rules! where_supported {
 }
 
 where_supported! {
+    mod callers;
     mod churn;
     mod code_map;
     mod jobs;
@@ -28,6 +29,7 @@ where_supported! {
     mod session;
     mod sites;
     mod sys;
+    mod timeline;
 }
 
 /// Whether there is a probe for this platform.

@@ -10,11 +10,14 @@ use crate::code_map::Frame;
 /// About ten seconds' worth.
 const MAX_HELD: usize = 2_000;
 
+/// A sample's time, and whether the loop was churning.
+type Moment = (u64, bool);
+
 /// The samples of one native call. Those that lack a line wait for V8's answer.
 #[derive(Default)]
 pub struct NativeSamples {
-    /// Runs of samples with one stack: their times, and whether the loop was churning.
-    runs: Vec<(Vec<Frame>, Vec<(u64, bool)>)>,
+    /// Runs of samples with one stack.
+    runs: Vec<(Vec<Frame>, Vec<Moment>)>,
     count: usize,
     latest: Vec<Frame>,
 }

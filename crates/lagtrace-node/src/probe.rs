@@ -14,36 +14,9 @@ use crate::sys::poll::{Found, Markers, Polls};
 use crate::sys::pool::Pool;
 use crate::sys::uv::Readable;
 use crate::sys::v8::Isolate;
+use crate::timeline::{Source, Timeline};
 
 const MILLISECOND: u64 = 1_000_000;
-/// A shorter drain counts as part of the timer or immediate before it, and costs no event.
-const LONG_DRAIN: u64 = MILLISECOND / 2;
-
-/// What a callback answers, when that is all the probe knows of it. Samples find its code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
-    Accept,
-    Connect,
-    Read,
-    Write,
-    Datagram,
-    Pipe,
-    Terminal,
-    Signal,
-    FileWatch,
-    Message,
-    Other,
-    Pending,
-    Close,
-    Drain,
-    Exit,
-}
-
-/// In the order of [`Source`].
-const KINDS: [&str; 15] = [
-    "net.accept", "net.connect", "net.read", "net.write", "dgram", "pipe", "tty", "signal",
-    "fs.watch", "message", "io", "pending", "close", kind::MICROTASK, "exit",
-];
 
 /// What could be hooked on this Node. Dropping a hook takes it out.
 pub struct Hooks {
@@ -62,15 +35,10 @@ pub struct Probe {
     started: u64,
     /// The millisecond from which Node's timers count.
     timer_base: u64,
-    works: [WorkId; KINDS.len()],
-    callbacks: Callbacks,
+    pub timeline: Timeline,
+    pub callbacks: Callbacks,
     jobs: JobNames,
-    /// The entry script, until the first callback of the program's own.
     script: Cell<Option<WorkId>>,
-    phase: Cell<Phase>,
-    in_callback: Cell<bool>,
-    /// When the running timer or immediate returned, leaving its drain to run.
-    returned: Cell<Option<u64>>,
     /// libuv looks twice before it waits, and that is one turn.
     owes_turn: Cell<bool>,
     is_checking: Cell<bool>,
@@ -81,16 +49,14 @@ pub struct Probe {
 impl Probe {
     pub fn new(recorder: Recorder, hooks: Hooks, timer_base: u64) -> Self {
         hooks.isolate.inspect(|isolate| isolate.watch_gc(true));
+        let mapped = hooks.isolate.filter(|_| hooks.mapped.is_some());
         Self {
             started: recorder.now(),
             timer_base,
-            works: KINDS.map(|kind| recorder.work(kind, &Site::default())),
-            callbacks: Callbacks::new(&recorder, hooks.isolate),
-            jobs: JobNames::default(),
+            timeline: Timeline::new(&recorder),
+            callbacks: Callbacks::new(&recorder, hooks.isolate, mapped),
+            jobs: JobNames::new(mapped),
             script: Cell::default(),
-            phase: Cell::new(Phase::Main),
-            in_callback: Cell::default(),
-            returned: Cell::default(),
             owes_turn: Cell::default(),
             is_checking: Cell::default(),
             watching_calls: Cell::default(),
@@ -107,19 +73,19 @@ impl Probe {
     pub fn script_starts(&self, site: &Site) {
         let script = self.recorder.work(kind::SCRIPT, site);
         self.script.set(Some(script));
-        self.start(Phase::Main, script, Ready::Unknown);
+        self.timeline.start(Phase::Main, script, Ready::Unknown);
     }
 
     /// The inspector breaks into whatever is running, and that goes on.
     pub fn attached(&self) {
-        self.start_for(Phase::Poll, Source::Other);
+        self.timeline.start_for(Phase::Poll, Source::Other);
     }
 
     #[inline]
     pub fn poll_starts(&self, may_wait: bool) {
         self.settle_poll();
-        if self.phase.get() != Phase::Poll || self.in_callback.get() || may_wait {
-            let now = self.own_code(Phase::Poll);
+        if self.timeline.phase() != Phase::Poll || self.timeline.in_callback() || may_wait {
+            let now = self.timeline.own_code(Phase::Poll);
             if may_wait {
                 self.recorder.wait(now);
             }
@@ -135,11 +101,11 @@ impl Probe {
             self.recorder.turn();
         }
         match found {
-            _ if is_coarse => self.start_for(Phase::Poll, Source::Other),
-            Found::Marked(Some(source)) => self.start_for(Phase::Poll, source),
+            _ if is_coarse => self.timeline.start_for(Phase::Poll, Source::Other),
+            Found::Marked(Some(source)) => self.timeline.start_for(Phase::Poll, source),
             Found::Unmarked => {
                 self.watch_calls(true);
-                self.start_for(Phase::Poll, Source::Other);
+                self.timeline.start_for(Phase::Poll, Source::Other);
             }
             Found::Nothing if !waited => {}
             Found::Nothing | Found::Marked(None) => self.recorder.end(self.recorder.now()),
@@ -150,8 +116,8 @@ impl Probe {
     #[inline]
     pub fn io_starts(&self, source: Option<Source>) {
         match source {
-            Some(source) => self.start_for(Phase::Poll, source),
-            None => _ = self.own_code(Phase::Poll),
+            Some(source) => self.timeline.start_for(Phase::Poll, source),
+            None => _ = self.timeline.own_code(Phase::Poll),
         }
     }
 
@@ -159,15 +125,15 @@ impl Probe {
     #[inline]
     pub fn io_ends(&self) {
         if self.hooks.phases.as_ref().is_some_and(Phases::has_pending) {
-            self.start_for(Phase::Pending, Source::Pending);
+            self.timeline.start_for(Phase::Pending, Source::Pending);
         } else {
-            self.own_code(Phase::Poll);
+            self.timeline.own_code(Phase::Poll);
         }
     }
 
     /// In a poll without markers, the end of one call into JavaScript stands for the start of the next.
     pub fn call_ends(&self) {
-        self.start_for(Phase::Poll, Source::Other);
+        self.timeline.start_for(Phase::Poll, Source::Other);
     }
 
     #[inline]
@@ -178,17 +144,17 @@ impl Probe {
         }
         // The phase is mostly empty, and is entered by its first callback.
         self.is_checking.set(true);
-        if self.in_callback.get() {
-            self.own_code(Phase::Check);
+        if self.timeline.in_callback() {
+            self.timeline.own_code(Phase::Check);
         }
     }
 
     pub fn timers_start(&self) {
-        self.own_code(Phase::Timers);
+        self.timeline.own_code(Phase::Timers);
     }
 
     pub fn close_starts(&self) {
-        self.start_for(Phase::Close, Source::Close);
+        self.timeline.start_for(Phase::Close, Source::Close);
     }
 
     /// What follows these phases has no hook before it, so the loop's queues must tell what it is.
@@ -201,22 +167,22 @@ impl Probe {
         if phase == Phase::Check && phases.wrap_closing() {
             self.close_starts();
         } else if phases.has_pending() {
-            self.start_for(Phase::Pending, Source::Pending);
+            self.timeline.start_for(Phase::Pending, Source::Pending);
         } else if !phases.is_alive() {
-            self.start_for(Phase::Main, Source::Exit);
+            self.timeline.start_for(Phase::Main, Source::Exit);
         }
     }
 
     /// `due` and `period` are milliseconds, as Node keeps them.
-    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool) {
+    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool, ticket: u32) {
         let deadline = (self.timer_base + due) * MILLISECOND;
-        let work = self.callbacks.timer(callback, repeats);
+        let work = self.callbacks.timer(callback, repeats, ticket);
         // What made a timer late before the recording began is not in the trace.
         let ready = match deadline < self.started && self.hooks.leash.is_some() {
             true => Ready::Unknown,
             false => Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND },
         };
-        self.start(Phase::Timers, work, ready);
+        self.timeline.start(Phase::Timers, work, ready);
     }
 
     /// The time as a number for JavaScript, which gives it back to `immediate_starts`.
@@ -228,30 +194,25 @@ impl Probe {
     #[inline]
     pub fn immediate_starts(&self, callback: Value, queued: f64) {
         let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
-        self.start(Phase::Check, self.callbacks.immediate(callback), queued.map_or(Ready::Unknown, Ready::Since));
-    }
-
-    #[inline]
-    pub fn callback_returned(&self) {
-        self.returned.set(Some(self.recorder.now()));
+        self.timeline.start(Phase::Check, self.callbacks.immediate(callback), queued.map_or(Ready::Unknown, Ready::Since));
     }
 
     pub fn job_queued(&self, kind: &'static str) -> (Name, u64) {
-        let isolate = self.hooks.isolate.filter(|_| self.hooks.mapped.is_some());
-        (self.jobs.name(&self.recorder, isolate, kind), self.recorder.now())
+        (self.jobs.name(&self.recorder, kind), self.recorder.now())
     }
 
     pub fn job_callback_starts(&self, name: Name, times: Times) {
         let Times { queued, started, finished } = times;
         // A job that was cancelled never ran, and one from an earlier recording has that one's name.
         if finished == 0 || queued < self.started {
-            return self.start_for(Phase::Poll, Source::Other);
+            return self.timeline.start_for(Phase::Poll, Source::Other);
         }
         self.recorder.job(name.job, queued, started, finished);
         // Node 20 reads an ES module entry and its imports on the pool, and runs them from there.
-        match self.script.get().filter(|_| name.cause == Cause::Import) {
-            Some(script) => self.start(Phase::Main, script, Ready::Unknown),
-            None => self.start(Phase::Poll, name.callback, Ready::Since(finished)),
+        let is_entry = name.cause == Cause::Import && self.timeline.is_starting_up();
+        match self.script.get().filter(|_| is_entry) {
+            Some(script) => self.timeline.start(Phase::Main, script, Ready::Unknown),
+            None => self.timeline.start(Phase::Poll, name.callback, Ready::Since(finished)),
         }
         self.jobs.continuing.set(Some(name));
     }
@@ -265,7 +226,7 @@ impl Probe {
         self.hooks.stacks.iter().filter(|_| is_full).for_each(|stacks| stacks.collecting(true));
         if self.gc_depth.replace(self.gc_depth.get() + 1) == 0 {
             // A drain cannot be started behind this event, and may yet turn out long.
-            self.start_drain(self.recorder.now(), 0);
+            self.timeline.start_drain();
             self.recorder.gc_start(self.recorder.now());
         }
     }
@@ -280,17 +241,17 @@ impl Probe {
 
     /// V8 has stopped at a safe point, as the watchdog asked.
     pub fn interrupted(&self) {
-        self.now();
+        self.timeline.catch_up();
         // Node runs callbacks of its own before the immediates, unseen unless they are long.
-        if self.is_checking.get() && !self.in_callback.get() {
-            self.start_for(Phase::Check, Source::Other);
+        if self.is_checking.get() && !self.timeline.in_callback() {
+            self.timeline.start_for(Phase::Check, Source::Other);
         }
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
     }
 
     /// Ends the recording, without a call into V8.
     pub fn finish(&self) {
-        self.now();
+        self.timeline.catch_up();
         self.hooks.stacks.iter().for_each(Stacks::stop);
         self.recorder.finish();
     }
@@ -308,52 +269,6 @@ impl Probe {
         }
     }
 
-    /// The time, once the trace is up to date.
-    #[inline]
-    fn now(&self) -> u64 {
-        let now = self.recorder.now();
-        self.start_drain(now, LONG_DRAIN);
-        now
-    }
-
-    #[inline]
-    fn start_drain(&self, now: u64, if_longer_than: u64) {
-        if let Some(since) = self.returned.get().filter(|since| now - since >= if_longer_than) {
-            self.returned.set(None);
-            self.recorder.start(since, self.works[Source::Drain as usize], Ready::Unknown);
-        }
-    }
-
-    #[inline]
-    fn start_for(&self, phase: Phase, source: Source) {
-        self.start(phase, self.works[source as usize], Ready::Unknown);
-    }
-
-    fn start(&self, phase: Phase, work: WorkId, ready: Ready) {
-        let now = self.now();
-        if self.phase.replace(phase) != phase {
-            self.recorder.enter(now, phase);
-        }
-        self.recorder.start(now, work, ready);
-        // Node sends itself messages as it starts.
-        if phase != Phase::Main && work != self.works[Source::Message as usize] {
-            self.script.set(None);
-        }
-        self.in_callback.set(true);
-        self.returned.set(None);
-    }
-
-    fn own_code(&self, phase: Phase) -> u64 {
-        let now = self.now();
-        if self.phase.replace(phase) != phase {
-            self.recorder.enter(now, phase);
-        } else if self.in_callback.get() {
-            self.recorder.end(now);
-        }
-        self.in_callback.set(false);
-        self.returned.set(None);
-        now
-    }
 }
 
 impl Drop for Probe {

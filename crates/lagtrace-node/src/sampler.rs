@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, monotonic};
@@ -24,6 +24,7 @@ const AT_ONCE: u64 = 200_000;
 /// A chain of ticks or promise jobs is mostly found between two of them.
 const TRIES_FOR_A_STACK: u32 = 12;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
+const NOT_WOKEN: &str = "No stacks were sampled while an addon slept, because that would wake it.";
 const SIGNAL_TAKEN: &str = "No stacks were sampled inside native calls, because the program handles SIGURG.";
 
 /// What the loop's thread and the watchdog share. It is taken away when the recording ends.
@@ -48,7 +49,7 @@ struct State {
     collecting_for: Vec<Frame>,
     ticks: Churn,
     microtasks: Churn,
-    complained: Once,
+    last_caveat: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,9 +94,14 @@ impl State {
         } else if self.request == Request::Sent {
             self.request = Request::Signalled;
         }
-        if activity != Activity::Asleep && !signaller.ask() {
-            self.request = Request::Late;
-            self.complained.call_once(|| self.notes.caveat(SIGNAL_TAKEN));
+        let caveat = match activity {
+            Activity::Asleep => NOT_WOKEN,
+            _ if signaller.ask() => return,
+            _ => SIGNAL_TAKEN,
+        };
+        self.request = Request::Late;
+        if self.last_caveat.replace(caveat) != Some(caveat) {
+            self.notes.caveat(caveat);
         }
     }
 }
@@ -121,7 +127,7 @@ impl Stacks {
             collecting_for: Vec::new(),
             ticks: Churn::default(),
             microtasks: Churn::default(),
-            complained: Once::new(),
+            last_caveat: None,
         }))));
         recorder.sample_with(Watcher { shared: shared.clone(), leash });
         Self { shared, isolate, frames: Frames::default(), is_sampling: Cell::default() }

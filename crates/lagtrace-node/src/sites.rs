@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use lagtrace_recorder::{Recorder, Site, WorkId, kind};
 use rustc_hash::FxHashMap;
 
+use crate::callers::{Callers, own_frame};
 use crate::sys::napi::Value;
 use crate::sys::signal::MAX_FRAMES;
 use crate::sys::v8::{Isolate, Place, PlaceKey};
@@ -44,7 +46,7 @@ fn site_of(place: &Place) -> Site {
     placed(site_in(&place.script), [place.line, place.column]).named(&place.function)
 }
 
-fn cached<Key: Eq + std::hash::Hash, T: Clone>(
+pub fn cached<Key: Eq + std::hash::Hash, T: Clone>(
     cache: &RefCell<FxHashMap<Key, T>>,
     key: Key,
     make: impl FnOnce() -> T,
@@ -68,15 +70,39 @@ pub struct Callbacks {
     works: [RefCell<FxHashMap<Option<PlaceKey>, WorkId>>; 3],
     /// The address of each kind's latest function, which spares a repeated one the calls into V8.
     latest: [Cell<Option<(usize, WorkId)>>; 3],
+    setters: Callers<(), u32>,
+    /// Timeouts that are named after the line that set them, by the ticket that they carry.
+    set_at: RefCell<FxHashMap<u32, WorkId>>,
 }
 
 impl Callbacks {
-    pub fn new(recorder: &Recorder, isolate: Option<Isolate>) -> Self {
-        Self { recorder: recorder.clone(), isolate, works: Default::default(), latest: Default::default() }
+    /// `mapped` is the isolate again, if it has a code map.
+    pub fn new(recorder: &Recorder, isolate: Option<Isolate>, mapped: Option<Isolate>) -> Self {
+        let (works, latest, set_at) = Default::default();
+        Self { recorder: recorder.clone(), isolate, works, latest, setters: Callers::new(mapped), set_at }
     }
 
-    pub fn timer(&self, callback: Value, repeats: bool) -> WorkId {
-        self.work(repeats.into(), callback)
+    /// A promise's `resolve` is defined nowhere, so its timer gets a ticket for the line that sets it.
+    /// Other timers get 0.
+    pub fn ticket(&self, callback: Value) -> u32 {
+        /// A timer may keep its ticket from one attachment to the next.
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        if self.isolate.and_then(|isolate| isolate.function(callback)).is_some() {
+            return 0;
+        }
+        self.setters.map((), |stack| {
+            let Some(site) = own_frame(stack) else { return 0 };
+            let (work, mut set_at) = (self.recorder.work(kind::TIMEOUT, site), self.set_at.borrow_mut());
+            let known = set_at.iter().find_map(|(&ticket, &it)| (it == work).then_some(ticket));
+            let ticket = known.unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed));
+            set_at.insert(ticket, work);
+            ticket
+        })
+    }
+
+    pub fn timer(&self, callback: Value, repeats: bool, ticket: u32) -> WorkId {
+        let set_at = self.set_at.borrow().get(&ticket).copied().filter(|_| !repeats);
+        set_at.unwrap_or_else(|| self.work(repeats.into(), callback))
     }
 
     pub fn immediate(&self, callback: Value) -> WorkId {

@@ -39,9 +39,13 @@ function!(caveat(env, sentence) {
     with_probe(|probe| probe.caveat(&env.text(sentence))).and(None)
 });
 
-function!(timer(env, callback, due, period, repeats) {
-    let [due, period, repeats] = [due, period, repeats].map(|value| env.number(value) as u64);
-    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0)).and(None)
+function!(ticket(env, callback) {
+    Some(env.new_number(with_probe(|probe| probe.callbacks.ticket(callback)).unwrap_or(0).into()))
+});
+
+function!(timer(env, callback, due, period, repeats, ticket) {
+    let [due, period, repeats, ticket] = [due, period, repeats, ticket].map(|it| env.number(it) as u64);
+    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0, ticket as u32)).and(None)
 });
 
 function!(immediate(env, callback, queued) {
@@ -55,7 +59,7 @@ unsafe extern "C" fn now(env: RawEnv, _: CallInfo) -> Value {
 }
 
 extern "C" fn returned(_: RawEnv, _: CallInfo) -> Value {
-    with_probe(|probe| probe.callback_returned());
+    with_probe(|probe| probe.timeline.callback_returned());
     Value::EMPTY
 }
 
@@ -96,6 +100,7 @@ unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Val
         env.export(exports, c"start", start);
         env.export(exports, c"caveat", caveat);
         env.export(exports, c"now", now);
+        env.export(exports, c"ticket", ticket);
         env.export(exports, c"timer", timer);
         env.export(exports, c"immediate", immediate);
         env.export(exports, c"returned", returned);

@@ -13,8 +13,9 @@ use libc::{epoll_event, sigset_t};
 use super::got::{Redirect, Redirected};
 use super::keeping_errno;
 use super::uv::{self, Async, Handle, KnownLoop, Link, Loop, Readable};
-use crate::probe::Source;
+use crate::probe::Probe;
 use crate::session::with_probe;
+use crate::timeline::Source;
 
 static EPOLL_PWAIT: Redirect = Redirect::new(c"epoll_pwait");
 
@@ -65,7 +66,7 @@ unsafe extern "C" fn epoll_pwait(
     if is_ours.flatten().is_none() {
         return count;
     }
-    let report = |probe: &crate::probe::Probe| {
+    let report = |probe: &Probe| {
         let (found, count) = match probe.hooks.polls.markers() {
             _ if count <= 0 => (Found::Nothing, count),
             // libuv takes a full array as a sign to poll again, so markers must not fill it.
@@ -130,7 +131,7 @@ impl Markers {
     }
 
     #[inline]
-    fn advance(&self, probe: &crate::probe::Probe) {
+    fn advance(&self, probe: &Probe) {
         let (next, end) = self.rest.get();
         if next < end {
             self.rest.set((next.wrapping_add(2), end));

@@ -128,7 +128,7 @@ fn named(properties: &Value, name: &str) -> Option<Value> {
     Some(properties.as_array()?.iter().find(|property| property["name"] == name)?["value"].clone())
 }
 
-/// The program may have changed `process.debugPort`, so any new socket of its own on loopback counts.
+/// The program may have changed `process.debugPort`, so in the end any new socket on loopback counts.
 fn wait_for_new(
     process: &Process,
     port: u16,
@@ -142,8 +142,10 @@ fn wait_for_new(
             .listeners()?
             .into_iter()
             .filter(|it| it.is_own && before.iter().all(|old| old.address != it.address));
-        let likely =
-            new.map(|it| it.address).filter(|it| it.port() == port || it.ip().is_loopback());
+        let may_be_any = port == 0 || asked.elapsed() > USUAL_WAIT;
+        let likely = new
+            .map(|it| it.address)
+            .filter(|it| it.port() == port || (may_be_any && it.ip().is_loopback()));
         if let Some(address) = likely.max_by_key(|address| address.port() == port) {
             return Ok(address);
         }

@@ -33,6 +33,19 @@ fn each_timer_and_immediate_is_counted_once_at_its_own_line() {
 }
 
 #[test]
+fn a_sleep_is_at_the_line_that_set_it() {
+    on_each_node(|node, scratch| {
+        let source = "const sleep = require('timers/promises').setTimeout;
+            sleep(1);
+            new Promise((resolve) => setTimeout(resolve, 1));";
+        let report = report_of(node, scratch, source);
+        let counts = [2, 3]
+            .map(|line| count(&report, |it| it["kind"] == "timeout" && is_at(it, "app.js", line)));
+        assert_eq!(counts, [1, 1]);
+    });
+}
+
+#[test]
 fn a_late_timer_is_blamed_on_the_read_callback() {
     on_each_node(|node, scratch| {
         let source = "const ms = 300;

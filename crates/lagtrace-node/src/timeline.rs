@@ -1,0 +1,127 @@
+//! Writes which phase and callback the loop is in, with as few events as will do.
+
+use std::cell::Cell;
+
+use lagtrace_recorder::{Phase, Ready, Recorder, Site, WorkId, kind};
+
+/// A drain of fewer nanoseconds counts as part of the timer or immediate before it, and costs no event.
+const LONG_DRAIN: u64 = 500_000;
+
+/// What a callback answers, when that is all the probe knows of it. Samples find its code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Accept,
+    Connect,
+    Read,
+    Write,
+    Datagram,
+    Pipe,
+    Terminal,
+    Signal,
+    FileWatch,
+    Message,
+    Other,
+    Pending,
+    Close,
+    Drain,
+    Exit,
+}
+
+/// In the order of [`Source`].
+const KINDS: [&str; 15] = [
+    "net.accept", "net.connect", "net.read", "net.write", "dgram", "pipe", "tty", "signal",
+    "fs.watch", "message", "io", "pending", "close", kind::MICROTASK, "exit",
+];
+
+pub struct Timeline {
+    recorder: Recorder,
+    works: [WorkId; KINDS.len()],
+    phase: Cell<Phase>,
+    in_callback: Cell<bool>,
+    /// When the running timer or immediate returned, leaving its drain to run.
+    returned: Cell<Option<u64>>,
+    is_starting_up: Cell<bool>,
+}
+
+impl Timeline {
+    pub fn new(recorder: &Recorder) -> Self {
+        Self {
+            recorder: recorder.clone(),
+            works: KINDS.map(|kind| recorder.work(kind, &Site::default())),
+            phase: Cell::new(Phase::Main),
+            in_callback: Cell::new(false),
+            returned: Cell::new(None),
+            is_starting_up: Cell::new(true),
+        }
+    }
+
+    #[inline]
+    pub fn phase(&self) -> Phase {
+        self.phase.get()
+    }
+
+    #[inline]
+    pub fn in_callback(&self) -> bool {
+        self.in_callback.get()
+    }
+
+    /// Whether no callback of the program's own has run yet.
+    pub fn is_starting_up(&self) -> bool {
+        self.is_starting_up.get()
+    }
+
+    pub fn start(&self, phase: Phase, work: WorkId, ready: Ready) {
+        let now = self.catch_up();
+        if self.phase.replace(phase) != phase {
+            self.recorder.enter(now, phase);
+        }
+        self.recorder.start(now, work, ready);
+        self.in_callback.set(true);
+        self.returned.set(None);
+        // Node sends itself messages as it starts.
+        if phase != Phase::Main && work != self.works[Source::Message as usize] {
+            self.is_starting_up.set(false);
+        }
+    }
+
+    #[inline]
+    pub fn start_for(&self, phase: Phase, source: Source) {
+        self.start(phase, self.works[source as usize], Ready::Unknown);
+    }
+
+    /// The loop's own code runs, from the time that is returned.
+    pub fn own_code(&self, phase: Phase) -> u64 {
+        let now = self.catch_up();
+        if self.phase.replace(phase) != phase {
+            self.recorder.enter(now, phase);
+        } else if self.in_callback.get() {
+            self.recorder.end(now);
+        }
+        self.in_callback.set(false);
+        self.returned.set(None);
+        now
+    }
+
+    /// A timer or an immediate has returned. Its drain gets an event later, if it turns out long.
+    #[inline]
+    pub fn callback_returned(&self) {
+        self.returned.set(Some(self.recorder.now()));
+    }
+
+    /// Writes the start of a drain that has become long, and gives the time.
+    #[inline]
+    pub fn catch_up(&self) -> u64 {
+        let now = self.recorder.now();
+        if self.returned.get().is_some_and(|since| now - since >= LONG_DRAIN) {
+            self.start_drain();
+        }
+        now
+    }
+
+    /// Writes the start of the running drain, if there is one.
+    pub fn start_drain(&self) {
+        if let Some(since) = self.returned.take() {
+            self.recorder.start(since, self.works[Source::Drain as usize], Ready::Unknown);
+        }
+    }
+}
