@@ -76,7 +76,7 @@ fn a_process_that_hangs_is_caught_at_its_line() {
     on_each_node(|node, scratch| {
         let mut app = start(node, scratch, "--inspect-port=0");
         assert_eq!(app.ask("hang"), "hanging");
-        scratch.lagtrace(&["attach", "--duration", "200ms", &app.child.id().to_string()]).ok();
+        scratch.lagtrace(&["attach", "--duration", "500ms", &app.child.id().to_string()]).ok();
         let report = scratch.report(&[]);
         let stall = &report["stalls"][0];
         assert_eq!(stall["unfinished"], true, "{report}");

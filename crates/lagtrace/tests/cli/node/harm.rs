@@ -147,7 +147,9 @@ fn a_signal_in_an_endless_callback_leaves_its_line() {
             let hang = || {
                 let report = scratch.report(&[]);
                 let is_it = |stall: &&serde_json::Value| {
+                    let ms = |field: &str| stall[field].as_f64().unwrap_or(0.0);
                     stall["unfinished"] == true
+                        && ms("duration_ms") - ms("runnable_ms") > 100.0
                         && items(&stall["stack"]).any(|it| is_at(it, "app.js", 3))
                 };
                 items(&report["stalls"])

@@ -13,8 +13,9 @@ use serde_json::Value;
 
 use crate::support::{Ran, Running, Scratch, items, send};
 
-/// Holds the loop for `ms`, on the line where it is written.
-const SPIN: &str = "for (const end = Date.now() + ms; Date.now() < end; );";
+/// Holds the loop for `ms` of CPU time, however busy the machine is, on the line where it is written.
+const SPIN: &str = "for (const cpu = () => Object.values(process.cpuUsage()).reduce((a, b) => a + b), \
+    end = cpu() + ms * 1000; cpu() < end; );";
 
 static CPUS: RwLock<()> = RwLock::new(());
 
