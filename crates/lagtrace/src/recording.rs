@@ -101,8 +101,7 @@ impl Recording {
         }
         match Traces::whole(folder).analyse() {
             Ok(profile) => {
-                let next =
-                    format!("Trace: {}. Next: lagtrace flamegraph -o flame.svg", printable(&name));
+                let next = format!("Next: lagtrace flamegraph {} -o flame.svg", printable(&name));
                 let text = format!("\n{}{}\n", summary::render(&profile), paint(DIM, next));
                 let _ = anstream::stderr().write_all(text.as_bytes());
             }

@@ -7,6 +7,7 @@ mod docs;
 mod export;
 mod faults;
 mod findings;
+mod frozen;
 mod html;
 mod node;
 mod record;

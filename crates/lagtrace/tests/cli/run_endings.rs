@@ -114,7 +114,7 @@ fn a_fatal_signal_still_gives_the_summary() {
             let scratch = Scratch::new();
             let ran = end_with(signal, start(&scratch, &format!("console.log(); {waiting}")));
             assert_eq!(ran.status, Some(status), "{waiting}");
-            assert!(ran.stderr.contains("Trace: "), "{waiting}: {ran:?}");
+            assert!(ran.stderr.contains("Next: lagtrace flamegraph"), "{waiting}: {ran:?}");
             assert!(!ran.stderr.contains("still going on"), "{waiting}: {ran:?}");
         }
     }
