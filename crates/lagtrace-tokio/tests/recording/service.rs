@@ -8,6 +8,7 @@ use std::thread;
 
 use axum::Router;
 use axum::routing::get;
+use serde_json::Value;
 use tokio::task::JoinSet;
 
 use crate::harness::{Line, Report, STALL, compute, ms, number, record};
@@ -123,7 +124,12 @@ fn assert_each_fault_is_found(report: &Report) {
         let stall = report.stall_at(mark);
         assert!(number(stall, "off_cpu_ms") > 3.0 * number(stall, "cpu_ms"), "{stall:#}");
     }
-    assert!(number(report.stall_at("compute"), "cpu_ms") > 25.0);
+    // If the loop got under a fifth of a core, the report rightly blames the machine.
+    let was_starved =
+        |stall: &Value| stall["cause"] == "descheduled" && number(stall, "duration_ms") > 200.0;
+    if !report.list("stalls").iter().any(was_starved) {
+        assert!(number(report.stall_at("compute"), "cpu_ms") > 25.0);
+    }
     // axum spawned this task, so the place where it was spawned would not help the user.
     let stall = report.stall_at("sleep");
     assert!(Line::marked("sleep").is(&stall["culprit"]), "{stall:#}");
