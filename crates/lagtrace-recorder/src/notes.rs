@@ -71,6 +71,7 @@ impl Notes {
     /// When the running callback, or the loop's own code, began. `None` while the loop waits.
     ///
     /// A sample that was asked for is stale if this has changed by the time it arrives.
+    #[inline]
     pub fn running_since(&self) -> Option<u64> {
         Some(self.0.as_ref()?.progress.state_began.load(Relaxed)).filter(|&at| at != 0)
     }

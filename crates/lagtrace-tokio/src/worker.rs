@@ -143,6 +143,9 @@ impl Worker {
     #[inline]
     pub fn enter(&mut self, state: State) {
         let now = self.recorder.now();
+        if let Some(began) = self.notes().running_since() {
+            self.watched.callback_ends(began, now);
+        }
         match state {
             State::Waiting => self.recorder.wait(now),
             State::Scheduling => self.recorder.end(now),

@@ -1,5 +1,6 @@
 //! What the watchdog does about a thread that has been busy for some milliseconds.
 
+mod lapses;
 mod naming;
 mod progress;
 
@@ -10,6 +11,7 @@ pub(crate) use naming::flush;
 pub(crate) use progress::Seat;
 
 use crate::sys::{StackBase, Subscription, ThreadProbe};
+use lapses::Lapses;
 use naming::Destination;
 use progress::Progress;
 
@@ -20,6 +22,7 @@ const IN_PLACE_CAVEAT: &str =
 pub(crate) struct Watched {
     pub stack_base: StackBase,
     seat: Arc<Mutex<Option<Seat>>>,
+    lapses: Arc<Lapses>,
     _signals: Option<Subscription>,
 }
 
@@ -30,13 +33,21 @@ impl Watched {
         let stack_base = StackBase::of_thread();
         let (probe, signals) = ThreadProbe::new(&stack_base, |caveat| notes.caveat(caveat));
         let seat = Arc::default();
+        let destination = Destination::new(notes);
+        let lapses = Arc::new(Lapses::new(destination.clone()));
         recorder.sample_with(Sampler {
             probe,
             seat: Arc::clone(&seat),
-            destination: Destination::new(notes),
+            destination,
+            lapses: lapses.clone(),
             callback: Callback::default(),
         });
-        Self { stack_base, seat, _signals: signals }
+        Self { stack_base, seat, lapses, _signals: signals }
+    }
+
+    #[inline]
+    pub fn callback_ends(&self, began: u64, now: u64) {
+        self.lapses.check(began, now);
     }
 
     pub fn set_seat(&self, seat: Option<Seat>) {
@@ -55,6 +66,7 @@ struct Sampler {
     probe: ThreadProbe,
     seat: Arc<Mutex<Option<Seat>>>,
     destination: Arc<Destination>,
+    lapses: Arc<Lapses>,
     callback: Callback,
 }
 
@@ -70,6 +82,7 @@ struct Callback {
 
 impl lagtrace_recorder::Sampler for Sampler {
     fn sample(&mut self, notes: &Notes, busy: Busy) {
+        self.lapses.look(busy.running_since, busy.now);
         if self.callback.began != busy.running_since {
             self.callback = Callback { began: busy.running_since, ..Callback::default() };
         }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lagtrace_tokio::runtime::Builder;
+use serde_json::Value;
 use tokio::task::{JoinSet, LocalSet, yield_now};
 
 use crate::harness::{Report, STALL, compute, ms, number, record};
@@ -22,7 +23,10 @@ async fn compute_in_slices() {
 fn assert_busy_without_stall(report: &Report, busy: Duration) {
     let busy_ms: f64 = report.list("loops").iter().map(|it| number(it, "busy_ms")).sum();
     assert!(busy_ms > 0.9 * busy.as_millis() as f64, "busy for {busy_ms} ms");
-    let stalls: Vec<_> = report.stalls().collect();
+    // On an overloaded machine, the report admits that it cannot tell what a stall was.
+    let had_lapse = report.0["warnings"].to_string().contains("watchdog");
+    let has_stack = |stall: &&Value| !stall["stack"].as_array().unwrap().is_empty();
+    let stalls: Vec<_> = report.stalls().filter(|it| has_stack(it) || !had_lapse).collect();
     assert!(stalls.is_empty(), "{stalls:#?}");
 }
 

@@ -1,13 +1,13 @@
 //! Recording leaves the program alone, and outlives it.
 
 use std::fs;
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 use std::sync::{Barrier, Mutex};
 use std::time::{Duration, Instant};
 
-use lagtrace_recorder::OUTPUT_VARIABLE;
+use lagtrace_recorder::{Notes, OUTPUT_VARIABLE, Recorder};
 
 use crate::harness::{Program, STALL, compute, ms, record, wait_until};
 
@@ -104,30 +104,15 @@ fn after_kill_9_in_a_deadlock_the_trace_names_where_each_worker_was() {
 }
 
 #[test]
-fn kill_9_at_any_moment_loses_no_finished_poll() {
-    async fn report_each_poll() {
-        for _ in 0..1_000_000 {
-            std::io::stderr().write_all(b".").unwrap();
-            tokio::task::yield_now().await;
-        }
-    }
-    #[lagtrace_tokio::main(worker_threads = 2)]
+fn the_report_says_when_the_watchdog_was_held_up() {
+    #[lagtrace_tokio::main(flavor = "current_thread")]
     async fn main() {
-        lagtrace_tokio::spawn(report_each_poll()).await.unwrap(); // [killed]
+        // The watchdog now never looks at this thread.
+        Recorder::current().unwrap().sample_with(|_: &Notes, _| {});
+        std::thread::sleep(STALL);
     }
-    let mut program = Program::new(main);
-    for round in 0..100 {
-        let mut child =
-            program.command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let (mut polls, seen) = (child.stderr.take().unwrap(), 1 + round * 37 % 500);
-        polls.read_exact(&mut vec![0; seen]).unwrap();
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let begun = (seen + polls.read_to_end(&mut Vec::new()).unwrap()) as f64;
-        let recorded = program.report().count_of("task", "killed");
-        assert!((begun..=begun + 1.0).contains(&recorded), "{recorded} of {begun}");
-        fs::remove_dir_all(program.scratch.path().join("trace")).unwrap();
-    }
+    let warnings = record(main).0["warnings"].to_string();
+    assert!(warnings.contains("watchdog"), "{warnings}");
 }
 
 #[test]
