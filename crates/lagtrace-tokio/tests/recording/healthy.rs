@@ -64,8 +64,9 @@ fn blocking_where_tokio_allows_it_is_no_stall() {
     #[lagtrace_tokio::main(worker_threads = 2)]
     async fn main() {
         tokio::task::spawn_blocking(|| std::thread::sleep(STALL)).await.unwrap();
-        let in_place = async { tokio::task::block_in_place(|| std::thread::sleep(STALL)) };
-        tokio::spawn(in_place).await.unwrap();
+        let in_place = || async { tokio::task::block_in_place(|| std::thread::sleep(STALL)) };
+        tokio::spawn(in_place()).await.unwrap();
+        lagtrace_tokio::spawn(in_place()).await.unwrap();
         tokio::time::sleep(STALL).await;
     }
     assert_busy_without_stall(&record(main), STALL);

@@ -18,9 +18,8 @@ impl Tracker {
         names: &mut Names,
     ) {
         let at = self.now;
-        // A turn seen from outside splits a stretch of polls, but not one that was recorded singly.
-        if record.turn && self.state.is_busy() && self.ready == Ready::Unknown {
-            self.end_all(false, context, names);
+        if record.turn && self.state.is_busy() {
+            self.turn_inside_state(context, names);
         }
         match record.event {
             Event::SpanEnter(site) => self.mark(Mark::SpanEnter(site), context, names),
@@ -51,6 +50,18 @@ impl Tracker {
                 self.phase = phase.unwrap_or(self.phase);
             }
             _ => {}
+        }
+    }
+
+    /// A turn seen from outside splits a stretch of polls. A poll that was recorded singly stays one
+    /// callback, but has let other work run and so is no stall.
+    fn turn_inside_state(&mut self, context: &mut Context, names: &mut Names) {
+        if self.ready == Ready::Unknown || context.tree[self.account].is_anonymous {
+            self.end_all(false, context, names);
+            self.ready = Ready::Unknown;
+        } else {
+            self.catch_up(self.now, context, names);
+            self.end_turn(self.now, false, context, names);
         }
     }
 
