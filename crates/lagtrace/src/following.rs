@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use lagtrace_analysis::{Analyzer, Options};
+use lagtrace_format::Folder;
+use lagtrace_recorder::monotonic;
 
 use crate::{traces, units};
 
@@ -31,6 +33,31 @@ impl FollowArgs {
                 found => break found?,
             }
         };
+        self.analyzer(folder)
+    }
+
+    /// Follows the trace up to now. Where the size cap has dropped segments before they were read,
+    /// it starts over from the digest that was made of them.
+    pub fn catch_up(&self, analyzer: &mut Analyzer<'static>) -> anyhow::Result<()> {
+        let missing = |it: &Analyzer| {
+            it.profile().loops.iter().map(|it| u128::from(it.missing)).sum::<u128>()
+        };
+        let missing_before = missing(analyzer);
+        analyzer.follow(monotonic())?;
+        if missing(analyzer) > missing_before {
+            let mut fresh = self.analyzer(analyzer.folder().clone())?;
+            fresh.follow(monotonic())?;
+            // A trace that was begun anew has forgotten the loops of the recordings before.
+            let first_loop =
+                |it: &Analyzer| it.profile().loops.iter().map(|it| it.info.started).min();
+            if first_loop(&fresh) == first_loop(analyzer) && missing(&fresh) < missing(analyzer) {
+                *analyzer = fresh;
+            }
+        }
+        Ok(())
+    }
+
+    fn analyzer(&self, folder: Folder) -> anyhow::Result<Analyzer<'static>> {
         let names = traces::names_for(&folder);
         Ok(Analyzer::open(
             folder,

@@ -40,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut analyzer = args.trace.open()?;
     let (mut metrics, page) = (Metrics::default(), Arc::new(Page::default()));
     let mut look = || {
-        let followed = analyzer.follow(lagtrace_recorder::monotonic());
+        let followed = args.trace.catch_up(&mut analyzer);
         match followed {
             Ok(()) => metrics.update(analyzer.profile(), &analyzer.ongoing_stalls()),
             Err(_) => metrics.lose_trace(),

@@ -6,7 +6,8 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
-use lagtrace_format::Folder;
+use lagtrace_format::{Folder, Lane};
+use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::background::{Background, HANGS_ON_DEMAND};
@@ -151,29 +152,38 @@ fn it_answers_while_the_loop_hangs_and_after_the_trace_is_gone() {
 #[test]
 fn counters_never_go_back_while_old_segments_are_dropped() {
     let scratch = Scratch::new();
-    let program = "setInterval(() => { for (let i = 0; i < 100; i++) setImmediate(() => {}); }, 2);
+    let source = "setInterval(() => { for (let i = 0; i < 100; i++) setImmediate(() => {}); }, 2);
         setTimeout(process.exit, 120_000);";
-    scratch.write("app.js", program);
-    let _program = record(
+    scratch.write("app.js", source);
+    let program = record(
         &scratch,
         &["record", "-q", "-o", "t", "--max-size", "256KiB", "--", "node", "app.js"],
     );
-    let (_server, address) = serve(&scratch, "t");
+    let (server, address) = serve(&scratch, "t");
     let folder = Folder::open(&scratch.path("t")).unwrap();
+    let dropped = || {
+        let segments = folder.segments().unwrap();
+        segments.iter().find(|it| it.lane == Lane::Main).map_or(0, |first| first.sequence)
+    };
     let mut last = Scrape::of(&address);
-    wait_for("thirty segments to be dropped", || {
+    wait_for("segments to be dropped", || {
         let scrape = Scrape::of(&address);
         scrape.assert_no_counter_is_behind(&last);
         last = scrape;
-        let segments = folder.segments().unwrap();
-        let first = segments.iter().find(|it| it.lane == lagtrace_format::Lane::Main)?;
-        (first.sequence >= 30).then_some(())
+        (dropped() >= 20).then_some(())
     });
 
-    // A new server starts from the digest, so it takes over where the old one is.
-    let (_successor, address) = serve(&scratch, "t");
-    let timers = |it: &Scrape| it.sum(&["lateness_seconds_count"]);
-    assert!(timers(&last) > 0.0 && timers(&Scrape::of(&address)) >= timers(&last));
+    // It makes up for the segments that come and go while it is stopped.
+    server.signal(Signal::STOP);
+    let newest = folder.segments().unwrap().iter().map(|it| it.sequence).max().unwrap();
+    wait_for("unread segments to be dropped", || (dropped() > newest + 2).then_some(()));
+    drop(program);
+    server.signal(Signal::CONT);
+    let ended = wait_for_scrape(&address, "the end", |it| it.sum(&["lagtrace_recording"]) == 0.0);
+    ended.assert_no_counter_is_behind(&last);
+    let timers = &scratch.report(&["t"])["loops"][0]["timer_lateness"]["count"];
+    assert_eq!(Some(ended.sum(&["lateness_seconds_count"])), timers.as_f64());
+    assert_eq!(ended.sum(&["events_lost"]), 0.0);
 }
 
 #[test]

@@ -31,13 +31,18 @@ impl Background {
         });
         (server, address)
     }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0), signal).unwrap();
+    }
 }
 
 impl Drop for Background {
     /// lagtrace passes this signal on to a program that it records.
     fn drop(&mut self) {
         if let Ok(None) = self.0.try_wait() {
-            let _ = kill_process(Pid::from_child(&self.0), Signal::TERM);
+            self.signal(Signal::TERM);
+            self.signal(Signal::CONT);
             let _ = self.0.wait();
         }
     }
