@@ -46,6 +46,11 @@ impl Live {
         Ok(())
     }
 
+    /// Keeps the window, and goes on with another analyzer that has followed the same loops up to now.
+    pub fn go_on_with(&mut self, analyzer: Analyzer<'static>) {
+        self.analyzer = analyzer;
+    }
+
     /// Has the whole run's profile, and the stalls that are going on.
     pub fn analyzer(&self) -> &Analyzer<'static> {
         &self.analyzer
@@ -58,7 +63,9 @@ impl Live {
         recent.extend(self.newer.clone());
         // A turn counts once it ends, and the delay of a loop that hangs must not read as 0.
         for stall in self.analyzer.ongoing_stalls() {
-            recent.loops[stall.loop_index].turns.record(stall.duration);
+            if let Some(it) = recent.loops.get_mut(stall.loop_index) {
+                it.turns.record(stall.duration);
+            }
         }
         recent
     }

@@ -22,7 +22,7 @@ pub fn write(diff: &Diff, weight: Weight, out: &mut dyn Write) -> io::Result<()>
 }
 
 /// Folded stacks with two weights each: the expected microseconds, and the later run's.
-fn lines(diff: &Diff, weight: Weight) -> Vec<String> {
+fn lines<'a>(diff: &Diff<'a>, weight: Weight) -> Vec<String> {
     let mut successors = vec![None; diff.before.sites.len()];
     let mut new_files = FxHashMap::default();
     for site in &diff.sites {
@@ -46,8 +46,8 @@ fn lines(diff: &Diff, weight: Weight) -> Vec<String> {
             weights.entry(stack).or_default().after += amount;
         },
     );
-    let successor = |it: &LoopProfile, frame| match frame {
-        &Frame::Work(ref work) => successors[diff.before.index_of(work, it)?],
+    let successor = |it: &LoopProfile, frame: &'a Frame| match frame {
+        Frame::Work(work) => successors[diff.before.index_of(work, it)?],
         _ => None,
     };
     let old_label = |it, frame| match successor(it, frame) {

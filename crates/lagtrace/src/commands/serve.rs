@@ -4,9 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Context;
+use lagtrace_analysis::Analyzer;
 use lagtrace_analysis::export::openmetrics::{Dialect, Metrics};
 
-use crate::following::{FollowArgs, pause_after};
+use crate::following::{FollowArgs, Recovery, pause_after};
 use crate::http::{self, Request, Response};
 
 /// Serve a live trace's metrics to Prometheus
@@ -37,10 +38,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;
-    let mut analyzer = args.trace.open()?;
+    let (mut analyzer, mut recovery) = args.trace.open()?;
     let (mut metrics, page) = (Metrics::default(), Arc::new(Page::default()));
     let mut look = || {
-        let followed = args.trace.catch_up(&mut analyzer);
+        let followed = follow(&mut analyzer, &mut recovery);
         match followed {
             Ok(()) => metrics.update(analyzer.profile(), &analyzer.ongoing_stalls()),
             Err(_) => metrics.lose_trace(),
@@ -63,6 +64,14 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         was_readable = followed.is_ok();
         std::thread::sleep(pause_after(began.elapsed()));
     }
+}
+
+fn follow(analyzer: &mut Analyzer<'static>, recovery: &mut Recovery) -> anyhow::Result<()> {
+    analyzer.follow(lagtrace_recorder::monotonic())?;
+    if let Some(fresh) = recovery.replace(analyzer)? {
+        *analyzer = fresh;
+    }
+    Ok(())
 }
 
 impl Page {

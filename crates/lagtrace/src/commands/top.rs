@@ -32,7 +32,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut live = Live::new(args.trace.open()?, monotonic())?;
+    let (analyzer, mut recovery) = args.trace.open()?;
+    let mut live = Live::new(analyzer, monotonic())?;
     let mut view = View::default();
     if args.once || !std::io::stdout().is_terminal() {
         let lines = dashboard::render(&live, view, PRINTED_ROWS);
@@ -43,6 +44,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     loop {
         let began = Instant::now();
         live.follow(monotonic())?;
+        if let Some(fresh) = recovery.replace(live.analyzer())? {
+            live.go_on_with(fresh);
+        }
         screen.draw(|rows| dashboard::render(&live, view, rows), &dashboard::keys(view))?;
         match screen.wait(pause_after(began.elapsed()))? {
             Input::Quit | Input::Key('q') => return Ok(ExitCode::SUCCESS),
