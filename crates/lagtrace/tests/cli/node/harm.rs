@@ -144,12 +144,12 @@ fn a_signal_in_an_endless_callback_leaves_its_line() {
             let mut app =
                 Running::start(&mut scratch.command(&["record", "-q", "--", node, "app.js"]));
             let pid = app.line().parse().unwrap();
-            let hang = || {
+            let hang = |at_least: f64| {
                 let report = scratch.report(&[]);
                 let is_it = |stall: &&serde_json::Value| {
                     let ms = |field: &str| stall[field].as_f64().unwrap_or(0.0);
                     stall["unfinished"] == true
-                        && ms("duration_ms") - ms("runnable_ms") > 100.0
+                        && ms("duration_ms") - ms("runnable_ms") > at_least
                         && items(&stall["stack"]).any(|it| is_at(it, "app.js", 3))
                 };
                 items(&report["stalls"])
@@ -157,12 +157,12 @@ fn a_signal_in_an_endless_callback_leaves_its_line() {
                     .map(|stall| (stall["culprit"].clone(), report["complete"].clone()))
             };
             let killer = Killer(pid);
-            wait_for("the hang in the live trace", hang);
+            wait_for("the hang in the live trace", || hang(150.0));
             send(signal, pid);
             std::mem::forget(killer);
             assert_eq!(app.status(), Some(128 + signal.as_raw()));
-            let (culprit, complete) =
-                hang().unwrap_or_else(|| panic!("{signal:?}: {}", scratch.report(&[])["stalls"]));
+            let (culprit, complete) = hang(0.0)
+                .unwrap_or_else(|| panic!("{signal:?}: {}", scratch.report(&[])["stalls"]));
             assert!(is_at(&culprit, "app.js", 1));
             assert_eq!(complete, signal != Signal::KILL);
         }
