@@ -36,9 +36,11 @@ impl<'a> Stories<'a> {
     pub fn worst_delay(&self) -> Option<&'a Delay> {
         let delays = || self.profile.delays.iter().filter(|delay| self.matters[delay.loop_index]);
         let worst = delays().next()?;
-        // Of the victims of one stall, a timer makes the clearest story.
+        // Of the victims of one stall, the user's own timer makes the clearest story.
         let is_close = |delay: &&Delay| delay.late >= worst.late - worst.late / 10;
-        delays().take_while(is_close).find(|delay| delay.scheduled.is_some()).or(Some(worst))
+        let obscurity =
+            |it: &&Delay| (it.victim.site.origin != Origin::User, it.scheduled.is_none());
+        delays().take_while(is_close).min_by_key(obscurity)
     }
 
     pub fn victim(&self, delay: &Delay) -> String {
