@@ -10,7 +10,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, monotonic};
+use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, Site, monotonic};
 
 use crate::churn::Churn;
 use crate::code_map::{self, Frame};
@@ -23,6 +23,8 @@ use crate::sys::v8::{Isolate, Remote};
 const AT_ONCE: u64 = 200_000;
 /// A chain of ticks or promise jobs is mostly found between two of them.
 const TRIES_FOR_A_STACK: u32 = 12;
+/// Those tries slow the chain down, so the job that they find stands for it this many nanoseconds.
+const STANDS_FOR: u64 = 30_000_000;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
 const NOT_WOKEN: &str = "No stacks were sampled while an addon slept, because that would wake it.";
 const SIGNAL_TAKEN: &str = "No stacks were sampled inside native calls, because the program handles SIGURG.";
@@ -44,12 +46,20 @@ struct State {
     notes: Notes,
     request: Request,
     tries_left: u32,
+    last_job: Option<Job>,
     native: NativeSamples,
     /// The stack on which a full garbage collection began, while it lasts.
     collecting_for: Vec<Frame>,
     ticks: Churn,
     microtasks: Churn,
     last_caveat: Option<&'static str>,
+}
+
+/// A sample that found the program's code.
+struct Job {
+    at: u64,
+    callback: Option<u64>,
+    frames: Vec<Site>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,6 +133,7 @@ impl Stacks {
             notes: recorder.notes().clone(),
             request: Request::None,
             tries_left: 0,
+            last_job: None,
             native: NativeSamples::default(),
             collecting_for: Vec::new(),
             ticks: Churn::default(),
@@ -159,14 +170,19 @@ impl Stacks {
             return;
         }
         let is_between_jobs = frames.iter().all(|site| site.file.as_deref() == Some(JOB_QUEUES));
-        if is_between_jobs && state.tries_left > 0 {
+        let callback = state.notes.running_since();
+        let is_recent = |job: &Job| job.callback == callback && at < job.at + STANDS_FOR;
+        let recent = state.last_job.take().filter(is_recent);
+        if is_between_jobs && recent.is_none() && state.tries_left > 0 {
             state.request = Request::BetweenJobs;
             return;
         }
         let runs_jobs = frames.iter().any(|site| site.file.as_deref() == Some(JOB_QUEUES));
         let tick = runs_jobs.then(|| self.isolate.async_id()).filter(|&id| id != 0);
         let churning = state.is_churning(at, tick);
-        state.notes.sample(at, if is_between_jobs { &[] } else { &frames }, churning);
+        state.last_job = if is_between_jobs { recent } else { Some(Job { at, callback, frames }) };
+        let shown = state.last_job.as_ref().filter(|_| churning || !is_between_jobs);
+        state.notes.sample(at, shown.map_or(&[], |job| &job.frames), churning);
     }
 
     /// After this, the watchdog leaves the isolate alone.
