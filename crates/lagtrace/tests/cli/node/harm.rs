@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use super::{Running, is_at, items, on_each_node, record, send, write_app};
+use super::{Running, alone_on_each_node, is_at, items, on_each_node, record, send, write_app};
 use crate::support::{Ran, Scratch, repository, wait_for};
 
 #[track_caller]
@@ -134,7 +134,7 @@ fn a_signal_in_an_endless_callback_leaves_its_line() {
         (Signal::TERM, hangs[0]),
         (Signal::INT, hangs[0]),
     ];
-    on_each_node(|node, _| {
+    alone_on_each_node(|node, _| {
         for (signal, hang) in endings {
             let scratch = Scratch::new();
             write_app(
