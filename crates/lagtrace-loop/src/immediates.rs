@@ -31,6 +31,10 @@ impl Immediates {
         self.referenced > 0
     }
 
+    pub fn referenced(&self) -> usize {
+        self.referenced
+    }
+
     fn slot(&mut self, immediate: Immediate) -> Option<&mut Option<Queued>> {
         let offset = immediate.0.checked_sub(self.front)?;
         self.queue.get_mut(usize::try_from(offset).ok()?)

@@ -51,6 +51,7 @@ pub use event_loop::Loop;
 pub use hooks::Hook;
 pub use immediates::Immediate;
 pub use lagtrace_recorder::{self as recorder, Recorder, WorkId};
+pub use liveness::Census;
 pub use notify::{Notifier, Subscription};
 pub use tcp::{Listener, Received, Stream};
 pub use timers::Timer;

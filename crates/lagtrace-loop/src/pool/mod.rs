@@ -30,6 +30,10 @@ impl Pool {
         !self.in_flight.is_empty()
     }
 
+    pub fn unfinished(&self) -> usize {
+        self.in_flight.len()
+    }
+
     fn pop_finished(&mut self) -> Option<(InFlight, Finished)> {
         let finished = self.workers.as_ref()?.pop_finished()?;
         Some((self.in_flight.remove(finished.key)?, finished))

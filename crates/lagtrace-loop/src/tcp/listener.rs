@@ -29,7 +29,7 @@ pub struct Listener(pub(super) Token);
 pub(super) struct ListenerState {
     socket: TcpListener,
     callback: Repeating<OnConnection>,
-    referenced: bool,
+    pub referenced: bool,
     pub queued: bool,
 }
 

@@ -36,6 +36,12 @@ pub(crate) struct Sockets {
 }
 
 impl Sockets {
+    /// How many listeners and how many streams are referenced.
+    pub fn referenced(&self) -> (usize, usize) {
+        let listeners = self.listeners.values().filter(|listener| listener.referenced);
+        (listeners.count(), self.streams.values().filter(|stream| stream.referenced).count())
+    }
+
     #[inline]
     pub fn any_open(&self) -> bool {
         !self.listeners.is_empty() || !self.streams.is_empty()

@@ -30,7 +30,7 @@ pub(super) struct StreamState {
     pub writer: Writer,
     pub connecting: Option<Completion>,
     pub queued: bool,
-    referenced: bool,
+    pub referenced: bool,
     holds_loop: bool,
 }
 

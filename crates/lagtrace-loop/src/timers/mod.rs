@@ -27,12 +27,17 @@ enum Action {
 struct Scheduled {
     action: Action,
     referenced: bool,
+    can_be_late: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Timers(Lists<Scheduled>);
 
 impl Timers {
+    pub fn referenced(&self) -> usize {
+        self.0.nodes.values().filter(|node| node.value.referenced).count()
+    }
+
     /// How long poll may wait. Timers set after the wait do not hold back those set before it.
     pub fn prepare_to_wait(&mut self) -> Option<u64> {
         self.0.close_batch();
@@ -86,7 +91,7 @@ impl Loop {
             .saturating_add(delay.subsec_nanos().div_ceil(1_000_000).into());
         let lists = &mut self.0.timers.borrow_mut().0;
         let timer = lists.insert(
-            Scheduled { action, referenced: true },
+            Scheduled { action, referenced: true, can_be_late: true },
             whole_ms.clamp(1, LONGEST_MS) * MILLISECOND,
         );
         let start = lists.start_at(self.now());
@@ -117,7 +122,10 @@ impl Loop {
     fn fire(&self, timer: Timer, started: u64) {
         let mut timers = self.0.timers.borrow_mut();
         let node = &timers.0.nodes[timer];
-        let ready = Ready::Timer { deadline: started + node.duration, period: node.duration };
+        let ready = match node.value.can_be_late {
+            true => Ready::Timer { deadline: started + node.duration, period: node.duration },
+            false => Ready::Unknown,
+        };
         if let Action::Interval(callback) = &node.value.action {
             let callback = callback.clone();
             let next_start = timers.0.start_at(self.now());
@@ -126,8 +134,9 @@ impl Loop {
                 callback.call.borrow_mut()(self);
                 self.0.timers.borrow_mut().0.arm(timer, next_start);
             });
-        } else if let Some(Scheduled { action: Action::Timeout(callback), mut referenced }) =
-            timers.0.remove(timer)
+        } else if let Some(Scheduled {
+            action: Action::Timeout(callback), mut referenced, ..
+        }) = timers.0.remove(timer)
         {
             drop(timers);
             self.0.liveness.set(&mut referenced, false);
@@ -152,6 +161,14 @@ impl Timer {
         let lists = &mut ev.0.timers.borrow_mut().0;
         let start = lists.start_at(ev.now());
         lists.arm(self, start)
+    }
+
+    /// Keeps the timer's lateness out of the trace, so that it is never a victim. This is for
+    /// housekeeping that nobody waits for.
+    pub fn ignore_lateness(self, ev: &Loop) {
+        if let Some(node) = ev.0.timers.borrow_mut().0.nodes.get_mut(self) {
+            node.value.can_be_late = false;
+        }
     }
 
     /// Sets whether this timer keeps the loop alive, as it does at first.

@@ -221,3 +221,16 @@ fn run_refuses_to_nest() {
     ev.set_immediate(|ev| ev.run().unwrap());
     ev.run().unwrap();
 }
+
+#[test]
+fn the_census_counts_only_what_is_referenced() {
+    let ev = virtual_loop();
+    ev.set_timeout(ms(1), |_| {});
+    ev.set_interval(ms(1), |_| {}).set_ref(&ev, false);
+    ev.set_immediate(|_| {});
+    ev.set_immediate(|_| {}).clear(&ev);
+    let census = ev.census();
+    assert_eq!((census.timers, census.immediates, census.streams), (1, 1, 0));
+    ev.run().unwrap();
+    assert_eq!(ev.census(), Default::default());
+}
