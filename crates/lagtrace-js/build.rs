@@ -38,8 +38,8 @@ fn scripts_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// rquickjs serialises only ES modules, so the CommonJS wrapper is exported from one.
 fn compile(ctx: &Ctx<'_>, name: &str, source: &str) -> Result<Vec<u8>, String> {
-    let wrapped =
-        format!("export const load = function (exports, require, module, binding) {{{source}\n}};");
+    let parameters = "exports, require, module, binding, process";
+    let wrapped = format!("export const load = function ({parameters}) {{{source}\n}};");
     Module::declare(ctx.clone(), format!("node:{name}"), wrapped)
         .and_then(|module| module.write(WriteOptions { strip_source: true, ..Default::default() }))
         .catch(ctx)

@@ -1,7 +1,9 @@
 'use strict';
 
 const { isDeepEqual, isDeepStrictEqual, looselyEqual } = require('./internal/deep-equal');
-const { codedError, invalidArgType, received, validateFunction, validateObject } = require('./internal/errors');
+const errors = require('./internal/errors');
+
+const { codedError, invalidArgType, invalidArgValue, received, validateFunction, validateObject } = errors;
 
 /**
  * @typedef {string | Error | undefined} Message
@@ -20,7 +22,7 @@ class AssertionError extends Error {
   constructor(options) {
     validateObject(options, 'options');
     const { message, actual, expected, operator } = options;
-    super(message ?? describe(options));
+    super(String(message ?? describe(options)));
     const frames = `${this.stack}`
       .split('\n')
       .filter((line) => line.startsWith('    at ') && !line.includes('node:assert'));
@@ -97,7 +99,9 @@ function mismatch(error, expected) {
   }
   if (Object(error) !== error) return describe({ actual: error, expected, operator: 'deepStrictEqual' });
   const [got, wanted] = [new Comparison(), new Comparison()];
-  for (const key of [...Object.keys(expected), ...(expected instanceof Error ? ['name', 'message'] : [])]) {
+  const keys = [...Object.keys(expected), ...(expected instanceof Error ? ['name', 'message'] : [])];
+  if (keys.length === 0) throw invalidArgValue('error', expected, 'may not be an empty object');
+  for (const key of keys) {
     const matches = typeof error[key] === 'string' && expected[key] instanceof RegExp && expected[key].test(error[key]);
     if (key in error) Reflect.set(got, key, error[key]);
     Reflect.set(wanted, key, matches ? error[key] : expected[key]);
@@ -107,9 +111,20 @@ function mismatch(error, expected) {
     : describe({ actual: got, expected: wanted, operator: 'deepStrictEqual' });
 }
 
+/** @type {(error: any, message: string) => void} A string is the assertion's own message, never one to compare. */
+function refuseAmbiguity(error, message) {
+  if (error !== message && error?.message !== message) return;
+  const what = `${error === message ? 'error' : 'error message'} "${message}"`;
+  const text = `The "error/message" argument is ambiguous. The ${what} is identical to the message.`;
+  throw codedError(TypeError, 'ERR_AMBIGUOUS_ARGUMENT', text);
+}
+
 /** @type {(operator: string, noun: string, outcome: Outcome, expected: any, message?: Message) => void} */
 function expectError(operator, noun, outcome, expected, message) {
-  if (typeof expected === 'string') [expected, message] = [undefined, expected];
+  if (typeof expected === 'string' && message === undefined) {
+    if (outcome) refuseAmbiguity(outcome.error, expected);
+    [expected, message] = [undefined, expected];
+  }
   if (expected !== undefined && expected !== null && Object(expected) !== expected) {
     throw invalidArgType('error', ['function', 'Error', 'RegExp', 'Object'], expected);
   }
@@ -125,6 +140,9 @@ function expectError(operator, noun, outcome, expected, message) {
 function expectNoError(operator, noun, outcome, expected, message) {
   if (outcome === undefined) return;
   if (typeof expected === 'string') [expected, message] = [undefined, expected];
+  if (expected && typeof expected !== 'function' && !(expected instanceof RegExp)) {
+    throw invalidArgType('expected', ['function', 'RegExp'], expected);
+  }
   const { error } = outcome;
   if (expected && mismatch(error, expected)) throw error;
   const text = `Got unwanted ${noun}${message ? `: ${message}` : '.'}\nActual message: "${error?.message}"`;
@@ -145,7 +163,7 @@ function outcomeOf(run) {
 /** @type {(source: any) => Promise<Outcome>} */
 function rejectionOf(source) {
   const promise = typeof source === 'function' ? source() : source;
-  if (typeof promise?.then === 'function')
+  if (typeof promise?.then === 'function' && typeof promise.catch === 'function')
     return promise.then(
       () => undefined,
       (/** @type {unknown} */ error) => ({ error }),
@@ -185,9 +203,11 @@ const methods = {
   /** @type {(source: unknown, expected?: unknown, message?: Message) => Promise<void>} */
   doesNotReject: async (source, expected, message) =>
     expectNoError('doesNotReject', 'rejection', await rejectionOf(source), expected, message),
-  /** @param {Message} [message] */
-  fail(message) {
-    throw failure({ operator: 'fail' }, message, 'Failed');
+  /** @param {any[]} args a message, or in the deprecated form `actual, expected, message, operator` */
+  fail(...args) {
+    if (args.length < 2) throw failure({ operator: 'fail' }, args[0], 'Failed');
+    const [actual, expected, message, operator = args.length === 2 ? '!=' : 'fail'] = args;
+    throw failure({ actual, expected, operator }, message);
   },
   /** @param {any} actual */
   ifError(actual) {

@@ -1,5 +1,6 @@
 'use strict';
 
+const { elapsed } = binding('scheduling');
 const { formatArguments } = require('./internal/format');
 
 /** @typedef {{ write(text: string): unknown, isTTY?: boolean }} Output */
@@ -64,7 +65,7 @@ function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, ins
   const logTime = (caller, label, extra) => {
     const start = startTimes.get(label);
     if (start === undefined) process.emitWarning(`No such label '${label}' for console.${caller}()`);
-    else methods.log('%s: %s', label, formatDuration(performance.now() - start), ...extra);
+    else methods.log('%s: %s', label, formatDuration(elapsed() - start), ...extra);
   };
 
   const methods = {
@@ -115,7 +116,7 @@ function consoleMethods(outputs, { colorMode = 'auto', groupIndentation = 2, ins
     },
     time(label = 'default') {
       if (startTimes.has(`${label}`)) process.emitWarning(`Label '${label}' already exists for console.time()`);
-      else startTimes.set(`${label}`, performance.now());
+      else startTimes.set(`${label}`, elapsed());
     },
     /** @type {(label?: string, ...extra: unknown[]) => void} */
     timeLog(label = 'default', ...extra) {

@@ -4,7 +4,11 @@
 /** @typedef {string | symbol} EventName */
 /** @typedef {Listener[] & { warned?: boolean }} Listeners */
 
+const { defineLazily } = require('./internal/lazy');
+
 const errors = () => require('./internal/errors');
+const eventPromises = () => require('./internal/event-promises');
+const eventTargets = () => require('./internal/event-target');
 const errorMonitor = Symbol('events.errorMonitor');
 const captureRejectionSymbol = Symbol.for('nodejs.rejection');
 const capturesRejections = Symbol('kCapture');
@@ -90,7 +94,13 @@ function singleUse(emitter, name, listener) {
 /** @param {unknown} error */
 function unhandled(error) {
   if (error instanceof Error) return error;
-  const message = `Unhandled error. (${require('./internal/inspect').inspect(error)})`;
+  let shown;
+  try {
+    shown = require('./internal/inspect').inspect(error);
+  } catch {
+    shown = String(error);
+  }
+  const message = `Unhandled error. (${shown})`;
   return Object.assign(errors().codedError(Error, 'ERR_UNHANDLED_ERROR', message), { context: error });
 }
 
@@ -101,13 +111,19 @@ function unhandled(error) {
  * @param {any} result what a listener returned
  */
 function forwardRejection(emitter, name, args, result) {
-  if (name === 'error' || !emitter[capturesRejections] || typeof result?.then !== 'function') return;
-  result.then(undefined, (/** @type {unknown} */ error) => {
-    process.nextTick(() => {
-      if (emitter[captureRejectionSymbol]) emitter[captureRejectionSymbol](error, name, ...args);
-      else emitter.emit('error', error);
-    });
-  });
+  if (name === 'error' || !emitter[capturesRejections]) return;
+  /** @param {unknown} error */
+  const forward = (error) => {
+    if (emitter[captureRejectionSymbol]) emitter[captureRejectionSymbol](error, name, ...args);
+    else emitter.emit('error', error);
+  };
+  try {
+    const then = result?.then;
+    if (typeof then !== 'function') return;
+    then.call(result, undefined, (/** @type {unknown} */ error) => process.nextTick(forward, error));
+  } catch (error) {
+    emitter.emit('error', error);
+  }
 }
 
 /** @type {(name: EventName, ...args: any[]) => boolean} */
@@ -170,8 +186,8 @@ EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
 /** @type {(name?: EventName) => any} */
 EventEmitter.prototype.removeAllListeners = function removeAllListeners(name) {
   // Those who listen for removals go last, so that they hear of all the others.
-  const names =
-    name === undefined ? [...this.eventNames().filter((n) => n !== 'removeListener'), 'removeListener'] : [name];
+  const all = () => [...this.eventNames().filter((each) => each !== 'removeListener'), 'removeListener'];
+  const names = arguments.length === 0 ? all() : [/** @type {EventName} */ (name)];
   for (const each of names) {
     for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
   }
@@ -212,33 +228,37 @@ EventEmitter.prototype.getMaxListeners = function getMaxListeners() {
   return this._maxListeners ?? defaultMaxListeners;
 };
 
-/** @type {(name: 'on' | 'once' | 'addAbortListener') => (...args: any[]) => any} */
-const lazily =
-  (name) =>
-  (...args) =>
-    Reflect.apply(require('./internal/event-promises')[name], undefined, args);
+/** @type {(source: any, name: string) => any} Accepts an `EventEmitter` or an `EventTarget`. */
+function checkSource(source, name) {
+  if (typeof source?.listeners === 'function' || source instanceof eventTargets().EventTarget) return source;
+  throw errors().invalidArgType(name, ['EventEmitter', 'EventTarget'], source);
+}
+
+const { getMaxListeners, listenerCount, setMaxListeners } = EventEmitter.prototype;
 
 EventEmitter.EventEmitter = EventEmitter;
 Object.assign(EventEmitter, {
   errorMonitor,
   captureRejectionSymbol,
-  on: lazily('on'),
-  once: lazily('once'),
-  addAbortListener: lazily('addAbortListener'),
-  /** @type {(emitter: EventEmitter, name: EventName) => unknown[]} */
+  /** @type {(emitter: any, name: EventName) => unknown[]} */
   getEventListeners: (emitter, name) =>
-    require('./internal/event-target').listenersOf(emitter, String(name)) ?? emitter.listeners(name),
+    checkSource(emitter, 'emitter').listeners?.(name) ?? eventTargets().listenersOf(emitter, String(name)),
   /** @type {(emitter: EventEmitter) => number} */
-  getMaxListeners: (emitter) => emitter.getMaxListeners(),
+  getMaxListeners: (emitter) => getMaxListeners.call(checkSource(emitter, 'emitter')),
   /** @type {(emitter: EventEmitter, name: EventName) => number} */
-  listenerCount: (emitter, name) => emitter.listenerCount(name),
+  listenerCount: (emitter, name) => (emitter.listenerCount ?? listenerCount).call(emitter, name),
   /** @type {(limit?: number, ...emitters: EventEmitter[]) => void} */
   setMaxListeners(limit = defaultMaxListeners, ...emitters) {
     errors().validateNumber(limit, 'setMaxListeners', 0);
     if (emitters.length === 0) defaultMaxListeners = limit;
-    // An EventTarget has no limit to raise in this runtime.
-    for (const emitter of emitters) emitter.setMaxListeners?.(limit);
+    for (const emitter of emitters) setMaxListeners.call(checkSource(emitter, 'eventTargets'), limit);
   },
+});
+
+defineLazily(EventEmitter, {
+  addAbortListener: () => eventPromises().addAbortListener,
+  on: () => eventPromises().on,
+  once: () => eventPromises().once,
 });
 
 Object.defineProperties(EventEmitter, {

@@ -1,7 +1,7 @@
 'use strict';
 
 const native = binding('os');
-const { defineRefusals } = require('./internal/lazy');
+const { defineLazily, defineRefusals } = require('./internal/lazy');
 
 /** @type {(name: string) => string} */
 const readProc = (name) => require('./fs').readFileSync(`/proc/${name}`, 'utf8');
@@ -46,4 +46,4 @@ const os = {
 };
 defineRefusals(os, 'os', 'getPriority networkInterfaces setPriority userInfo');
 
-module.exports = os;
+module.exports = defineLazily(os, { constants: () => ({ signals: require('./internal/process/signals').numbers }) });

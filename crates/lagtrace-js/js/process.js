@@ -4,7 +4,7 @@ const EventEmitter = require('./events');
 const { defineLazily, defineRefusals } = require('./internal/lazy');
 
 const native = binding('process');
-const { elapsed, nanoseconds, nextTick } = binding('scheduling');
+const { census, elapsed, nanoseconds, nextTick } = binding('scheduling');
 
 const errors = () => require('./internal/errors');
 const lifecycle = () => require('./internal/lifecycle');
@@ -17,8 +17,7 @@ const NODE_VERSION = '20.20.0';
 /** @type {Record<string, string>} Node's words for Rust's. */
 const NODE_NAMES = { macos: 'darwin', x86_64: 'x64', x86: 'ia32', aarch64: 'arm64' };
 
-/** @type {any} */
-const process = new (class process extends EventEmitter {})();
+Object.setPrototypeOf(process, class process extends EventEmitter {}.prototype);
 
 /** @type {number | string | null | undefined} */
 let exitCode;
@@ -66,6 +65,7 @@ Object.assign(process, {
   argv: [native.execPath],
   argv0: 'lagtrace',
   _exiting: false,
+  _kill: native.kill,
   abort: native.abort,
   getegid: native.getegid,
   geteuid: native.geteuid,
@@ -92,6 +92,9 @@ Object.assign(process, {
   /** @param {number | string} [mask] */
   umask(mask) {
     const wanted = typeof mask === 'string' ? Number(`0o${mask}`) : mask;
+    if (typeof mask === 'string' && !/^[0-7]+$/.test(mask)) {
+      throw errors().invalidArgValue('mask', mask, 'must be a 32-bit unsigned integer or an octal string');
+    }
     if (wanted !== undefined) errors().validateInteger(wanted, 'mask', 0, 2 ** 32 - 1);
     // The system tells the mask only in exchange for a new one.
     const before = native.umask((wanted ?? 0o077) & 0o777);
@@ -99,9 +102,21 @@ Object.assign(process, {
     return before;
   },
 
+  getActiveResourcesInfo() {
+    const [jobs, listeners, streams, timers, immediates] = census();
+    const counts = {
+      FSReqCallback: jobs,
+      TCPServerWrap: listeners,
+      TCPSocketWrap: streams,
+      Timeout: timers + Number(binding('timers').isInReferencedTimeout()),
+      Immediate: immediates,
+    };
+    return Object.entries(counts).flatMap(([name, count]) => Array(count).fill(name));
+  },
+
   /** @param {number | string | null} [code] */
   exit(code) {
-    if (code !== undefined) process.exitCode = code;
+    if (arguments.length > 0) process.exitCode = code;
     lifecycle().exit();
   },
 
@@ -133,19 +148,20 @@ defineLazily(process, {
   emitWarning: () => warnings().emitWarning,
   env: () => require('./internal/process/environment').environment,
   kill: () => signals().kill,
+  mainModule: () => require('./internal/modules/commonjs').mainModule(),
   memoryUsage: () => usage().memoryUsage,
   stderr: () => require('./internal/process/output').outputTo(2),
   stdin: () => require('./internal/process/input').stdin,
   stdout: () => require('./internal/process/output').outputTo(1),
 });
 
-defineRefusals(process, 'process', 'dlopen getActiveResourcesInfo getgroups loadEnvFile resourceUsage setgid setuid');
+defineRefusals(process, 'process', 'dlopen getgroups loadEnvFile resourceUsage setgid setuid');
 
 /** @param {unknown} event */
 const mayBeSignal = (event) => typeof event === 'string' && event.startsWith('SIG');
 
-process.on('warning', (/** @type {unknown} */ warning) => warnings().printWarning(warning));
 process.on('newListener', (/** @type {string} */ event) => mayBeSignal(event) && signals().listen(event));
 process.on('removeListener', (/** @type {string} */ event) => mayBeSignal(event) && signals().release(event));
+process.on('warning', (/** @type {unknown} */ warning) => warnings().printWarning(warning));
 
-module.exports = /** @type {NodeProcess} */ (process);
+module.exports = process;

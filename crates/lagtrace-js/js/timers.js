@@ -10,12 +10,12 @@ const LONGEST_DELAY = 2 ** 31 - 1;
 
 class Timeout {
   ref() {
-    timers.setRef(this, true);
+    if (this instanceof Timeout) timers.setRef(this, true);
     return this;
   }
 
   unref() {
-    timers.setRef(this, false);
+    if (this instanceof Timeout) timers.setRef(this, false);
     return this;
   }
 
@@ -46,7 +46,30 @@ class Timeout {
   }
 
   get _idleTimeout() {
-    return timers.delayOf(this);
+    return timers.isCleared(this) ? -1 : timers.delayOf(this);
+  }
+
+  /** Like `_repeat`, it counts from the next time that the timer is armed. */
+  set _idleTimeout(delay) {
+    if (delay < 0) timers.clear(this);
+    else timers.retime(this, toDelay(delay), timers.repeats(this));
+  }
+
+  get _repeat() {
+    return timers.repeats(this) ? timers.delayOf(this) : null;
+  }
+
+  set _repeat(delay) {
+    timers.retime(this, delay ? toDelay(delay) : timers.delayOf(this), Boolean(delay));
+  }
+
+  get _onTimeout() {
+    return timers.isCleared(this) ? null : timers.callbackOf(this);
+  }
+
+  set _onTimeout(callback) {
+    if (typeof callback === 'function') timers.setCallback(this, callback);
+    else timers.clear(this);
   }
 }
 
@@ -74,29 +97,22 @@ class Immediate {
   }
 }
 
-timers.usePrototype(Timeout.prototype);
-const setImmediate = immediates.makeSetImmediate(Immediate.prototype);
-
-/** @type {(callback: Function, delay: any, repeats: boolean, args: unknown[]) => Timeout} */
-function start(callback, delay, repeats, args) {
-  if (typeof callback !== 'function') require('./internal/errors').validateFunction(callback, 'callback');
+/** @param {any} delay */
+function toDelay(delay) {
   const ms = delay * 1;
   if (ms > LONGEST_DELAY) {
     const message = `${ms} does not fit into a 32-bit signed integer.\nTimeout duration was set to 1.`;
     process.emitWarning(message, 'TimeoutOverflowWarning');
   }
-  return timers.start(callback, ms >= 1 && ms <= LONGEST_DELAY ? ms : 1, repeats, args);
+  return ms >= 1 && ms <= LONGEST_DELAY ? ms : 1;
 }
 
+timers.usePrototype(Timeout.prototype);
 /** @type {(callback: Function, delay?: number, ...args: unknown[]) => Timeout} */
-function setTimeout(callback, delay, ...args) {
-  return start(callback, delay, false, args);
-}
-
-/** @type {(callback: Function, delay?: number, ...args: unknown[]) => Timeout} */
-function setInterval(callback, delay, ...args) {
-  return start(callback, delay, true, args);
-}
+const setTimeout = timers.makeSet(false, toDelay);
+/** @type {typeof setTimeout} */
+const setInterval = timers.makeSet(true, toDelay);
+const setImmediate = immediates.makeSetImmediate(Immediate.prototype);
 
 /** @param {unknown} timer a timer, or the number that it converts to */
 function clearTimeout(timer) {
@@ -116,11 +132,18 @@ function clearImmediate(immediate) {
 }
 
 const promises = () => require('./timers/promises');
+const enrolled = () => require('./internal/enrolled-timers');
 const promisified = Symbol.for('nodejs.util.promisify.custom');
 Object.defineProperty(setTimeout, promisified, { enumerable: true, get: () => promises().setTimeout });
 Object.defineProperty(setImmediate, promisified, { enumerable: true, get: () => promises().setImmediate });
 
 module.exports = defineLazily(
   { setTimeout, clearTimeout, setImmediate, clearImmediate, setInterval, clearInterval },
-  { promises },
+  {
+    promises,
+    _unrefActive: () => enrolled().unrefActive,
+    active: () => enrolled().active,
+    enroll: () => enrolled().enroll,
+    unenroll: () => enrolled().unenroll,
+  },
 );

@@ -1,9 +1,10 @@
 'use strict';
 
-const { codedError, invalidArgType, invalidArgValue, validateFunction, validateString } = require('./internal/errors');
+const errors = require('./internal/errors');
 const { format, formatArguments } = require('./internal/format');
 const { defineLazily, defineRefusals } = require('./internal/lazy');
 
+const { codedError, invalidArgType, invalidArgValue, validateFunction, validateObject, validateString } = errors;
 const customPromisify = Symbol.for('nodejs.util.promisify.custom');
 
 /**
@@ -117,7 +118,10 @@ const util = {
   deprecate,
   format,
   /** @type {(options: object, ...args: unknown[]) => string} */
-  formatWithOptions: (options, ...args) => formatArguments(options, args),
+  formatWithOptions(options, ...args) {
+    validateObject(options, 'inspectOptions');
+    return formatArguments(options, args);
+  },
   /** @param {number} errno */
   getSystemErrorName: (errno) => binding('errno').describe(errno)[0],
   inherits,

@@ -1,6 +1,6 @@
 //! Loads the built-in modules of `js/` on first use.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use rquickjs::Exception;
 use rquickjs::function::Func;
@@ -17,6 +17,8 @@ static BUILTINS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins
 pub(crate) struct Loaded {
     modules: RefCell<FxHashMap<&'static str, Object>>,
     bindings: RefCell<FxHashMap<String, Object>>,
+    /// Handed to every built-in, as a program may replace the global. `js/process.js` fills it in.
+    process: OnceCell<Object>,
 }
 
 /// The built-ins that programs may require.
@@ -45,9 +47,11 @@ impl Engine {
         let load: Function = self.evaluate_precompiled(bytecode)?.get("load")?;
         let require = Func::from(move |path: String| self.builtin(&relative_to(name, &path)));
         let binding = Func::from(move |name: String| self.binding(name));
+        let blank = self.object()?;
+        let process = self.loaded.process.get_or_init(|| blank).clone();
         self.loaded.modules.borrow_mut().insert(name, module.clone());
         // A first use may come so deep in a recursion that loading overflows the stack.
-        load.call::<_, ()>((exports, require, module.clone(), binding))
+        load.call::<_, ()>((exports, require, module.clone(), binding, process))
             .inspect_err(|_| drop(self.loaded.modules.borrow_mut().remove(name)))?;
         Ok(module)
     }

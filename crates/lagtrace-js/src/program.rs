@@ -83,9 +83,8 @@ impl Program {
         }
         lifecycle(js, "emitExit");
         js.run_jobs();
-        lifecycle(js, "exit");
-        // Only a program that has replaced `process.reallyExit` gets here.
-        js.end(Ending::Exited(0))
+        let code = js.builtin_function("internal/lifecycle", "exitCode").and_then(|it| it.call(()));
+        js.end(Ending::Exited(code.unwrap_or(1)))
     }
 
     /// Says whether it is an ES module.

@@ -68,6 +68,24 @@ for (const name of Object.keys(operations)) {
   if (!takesDescriptor) promises[name] = (/** @type {unknown[]} */ ...args) => run(name, ...args);
 }
 promises.open = async (/** @type {unknown[]} */ ...args) => new FileHandle(await run('open', ...args));
+
+/** @type {(path: unknown, chunks: AsyncIterable<unknown>, options?: any) => Promise<void>} */
+async function writeChunks(path, chunks, options) {
+  const handle = await promises.open(path, options?.flag ?? 'w', options?.mode);
+  try {
+    for await (const chunk of chunks) await handle.writeFile(chunk, options);
+  } finally {
+    await handle.close();
+  }
+}
+
+/** @type {(path: unknown, data: any, options?: unknown) => Promise<void>} */
+promises.writeFile = (path, data, options) => {
+  const isIterable = typeof data === 'object' && (data?.[Symbol.asyncIterator] || data?.[Symbol.iterator]);
+  if (isIterable && !ArrayBuffer.isView(data)) return writeChunks(path, data, options);
+  return run('writeFile', path, data, options);
+};
+
 defineRefusals(promises, 'fs.promises', 'chown cp lchown lutimes opendir statfs watch');
 defineRefusals(
   FileHandle.prototype,

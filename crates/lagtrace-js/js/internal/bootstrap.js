@@ -35,7 +35,7 @@ function defineGlobals() {
     ...exportsOf(['URL', 'URLSearchParams'], () => require('./url')),
     Buffer: () => require('../buffer').Buffer,
     console: () => require('../console'),
-    process: () => require('../process'),
+    process: () => process,
   });
 }
 
@@ -47,7 +47,7 @@ function defineGlobals() {
 function start(script, args) {
   require('./stack').formatStacksAsV8();
   defineGlobals();
-  process.argv.push(script.path, ...args);
+  require('../process').argv.push(script.path, ...args);
   return require('./modules/entry').runEntry(script);
 }
 

@@ -50,6 +50,7 @@ class Comparison {
     if (a instanceof Error || b instanceof Error) {
       return ['name', 'message', 'cause', 'errors'].every((key) => this.equal(a[key], b[key]));
     }
+    if (a[Symbol.toStringTag] === 'URL') return a.href === b.href;
     const kind = classOf(a);
     if (kind !== classOf(b)) return [kind, classOf(b)].every((each) => ['Object', 'Module'].includes(each));
     if (kind === 'Object') return true;

@@ -68,7 +68,7 @@ function invalidArgType(name, expected, value) {
   const classes = all.filter((type) => /^[A-Z]\w*$/.test(type));
   const phrases = all.filter((type) => !types.includes(type) && !classes.includes(type));
   const wanted = [
-    types.length > 0 && `${types.length > 1 ? 'one of' : 'of'} type ${alternatives(types)}`,
+    types.length > 0 && `${types.length > 1 && !types.includes('null') ? 'one of' : 'of'} type ${alternatives(types)}`,
     classes.length > 0 && `an instance of ${alternatives(classes)}`,
     ...phrases,
   ];

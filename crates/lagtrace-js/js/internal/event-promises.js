@@ -2,7 +2,7 @@
 // `events.once` and `events.on`: events as promises and as async iterators.
 
 const { whenAborted } = require('./abort');
-const { abortError, invalidArgType, validateAbortSignal, validateFunction, validateObject } = require('./errors');
+const { abortError, invalidArgType, validateAbortSignal, validateFunction, validateInteger } = require('./errors');
 
 /** The listeners of one wait, on emitters and on event targets, to be removed together. */
 class Subscriptions {
@@ -40,10 +40,10 @@ class Subscriptions {
 
 /** @param {any} options */
 function liveSignal(options) {
-  validateObject(options, 'options');
-  validateAbortSignal(options.signal, 'options.signal');
-  if (options.signal?.aborted) throw abortError(options.signal);
-  return options.signal;
+  const signal = options?.signal;
+  validateAbortSignal(signal, 'options.signal');
+  if (signal?.aborted) throw abortError(signal);
+  return signal;
 }
 
 /**
@@ -69,17 +69,21 @@ async function once(source, name, options = {}) {
 /**
  * @param {any} source
  * @param {string | symbol} name
- * @param {{ signal?: unknown, close?: string[] }} options
+ * @param {{ signal?: unknown, close?: string[], highWaterMark?: number, lowWaterMark?: number }} options
  * @returns {AsyncIterableIterator<any[]>}
  */
 function on(source, name, options = {}) {
   const signal = liveSignal(options);
+  const { highWaterMark = Number.MAX_SAFE_INTEGER, lowWaterMark = 1 } = options;
+  validateInteger(highWaterMark, 'options.highWaterMark', 1);
+  validateInteger(lowWaterMark, 'options.lowWaterMark', 1);
   const subscriptions = new Subscriptions();
   /** @type {(() => Promise<any>)[]} */
   const unread = [];
   /** @type {((result: any) => void)[]} */
   const readers = [];
   let open = true;
+  let paused = false;
 
   /** @param {() => Promise<any>} result made on demand, so that an unread failure is no unhandled rejection */
   const deliver = (result) => (readers.length > 0 ? readers.shift()?.(result()) : unread.push(result));
@@ -90,20 +94,37 @@ function on(source, name, options = {}) {
     for (const resolve of readers.splice(0)) resolve(done);
     return done;
   };
+  /** @param {unknown} error */
+  const fail = (error) => {
+    deliver(() => Promise.reject(error));
+    close();
+  };
 
   subscriptions.add(source, name, (...value) => {
     if (readers.length > 0) readers.shift()?.({ value, done: false });
     else unread.push(async () => ({ value, done: false }));
+    if (paused || unread.length <= highWaterMark) return;
+    paused = true;
+    source.pause();
   });
-  subscriptions.addFailures(source, name, signal, (error) => {
-    deliver(() => Promise.reject(error));
-    close();
-  });
+  subscriptions.addFailures(source, name, signal, fail);
   for (const event of options.close ?? []) subscriptions.add(source, event, close);
 
   return {
-    next: () => unread.shift()?.() ?? (open ? new Promise((resolve) => readers.push(resolve)) : close()),
+    next() {
+      const result = unread.shift()?.();
+      if (paused && unread.length < lowWaterMark) {
+        paused = false;
+        source.resume();
+      }
+      return result ?? (open ? new Promise((resolve) => readers.push(resolve)) : close());
+    },
     return: close,
+    /** @type {(error: unknown) => any} */
+    throw(error) {
+      if (!(error instanceof Error)) throw invalidArgType('EventEmitter.AsyncIterator', 'Error', error);
+      fail(error);
+    },
     [Symbol.asyncIterator]() {
       return this;
     },

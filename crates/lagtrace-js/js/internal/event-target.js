@@ -149,8 +149,7 @@ class EventTarget {
   }
 }
 
-/** @type {(target: unknown, type: string) => unknown[] | undefined} Nothing if `target` is no `EventTarget`. */
-const listenersOf = (target, type) =>
-  tables.has(Object(target)) ? (tableOf(target).get(type) ?? []).map((entry) => entry.listener) : undefined;
+/** @type {(target: EventTarget, type: string) => unknown[]} */
+const listenersOf = (target, type) => (tableOf(target).get(type) ?? []).map((entry) => entry.listener);
 
 module.exports = { CustomEvent, Event, EventTarget, listenersOf, stateOf, unstoppable };

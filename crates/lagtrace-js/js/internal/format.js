@@ -18,8 +18,9 @@ const showPlain = (value, options) => show(value, { ...options, colors: false })
 /** @param {any} object */
 function describesItself(object) {
   let owner = object;
-  while (owner !== null && !Object.hasOwn(owner, 'toString')) owner = Object.getPrototypeOf(owner);
-  if (owner === null || typeof owner.toString !== 'function') return false;
+  const converters = ['toString', Symbol.toPrimitive].filter((key) => typeof object[key] === 'function');
+  while (owner !== null && !converters.some((key) => Object.hasOwn(owner, key))) owner = Object.getPrototypeOf(owner);
+  if (owner === null) return false;
   if (owner === object) return true;
   const Class = Object.hasOwn(owner, 'constructor') ? owner.constructor : undefined;
   const isOfTheLanguage =

@@ -77,9 +77,10 @@ function callable({ value, name, tag }) {
     return { base: `[class ${ownName || '(anonymous)'}${tag}${parent ? ` extends ${parent}` : ''}]`, style: 'special' };
   }
   const orphan = name === null ? ' (null prototype)' : '';
-  const subclass = name === null || name === classOf(value) ? '' : ` ${name}`;
+  const kind = classOf(value) === 'RustFunction' ? 'Function' : classOf(value);
+  const subclass = name === null || name === kind ? '' : ` ${name}`;
   return {
-    base: `[${classOf(value)}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}`,
+    base: `[${kind}${orphan}${ownName ? `: ${ownName}` : ' (anonymous)'}]${subclass}${tag}`,
     style: 'special',
   };
 }

@@ -5,9 +5,6 @@ const native = binding('process');
 const { closeTicks } = binding('scheduling');
 const { continueAs } = binding('trace');
 
-/** @type {NodeProcess} */
-const process = require('../process');
-
 const EXIT_UNCAUGHT = 1;
 const EXIT_HANDLER_THREW = 7;
 const EXIT_UNSETTLED_AWAIT = 13;
@@ -34,7 +31,7 @@ function emitFromLoop(kind, event, ...args) {
   return process.emit(event, ...args);
 }
 
-const exitCode = () => Number(process.exitCode ?? 0);
+const exitCode = () => Number(process.exitCode ?? 0) | 0;
 
 /** Whether this is the first attempt to exit. Only that one emits `exit`. */
 function beginExit() {
@@ -136,4 +133,14 @@ function rejectionHandled(promise) {
   process.emitWarning(message, 'PromiseRejectionHandledWarning');
 }
 
-module.exports = { beforeExit, emitExit, emitFromLoop, exit, rejectionHandled, state, uncaught, unhandledRejection };
+module.exports = {
+  beforeExit,
+  emitExit,
+  emitFromLoop,
+  exit,
+  exitCode,
+  rejectionHandled,
+  state,
+  uncaught,
+  unhandledRejection,
+};

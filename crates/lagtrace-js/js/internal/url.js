@@ -177,6 +177,10 @@ class URL {
     return this.#parts[0];
   }
 
+  get [Symbol.toStringTag]() {
+    return 'URL';
+  }
+
   toJSON() {
     return this.#parts[0];
   }

@@ -6,14 +6,6 @@ type NodeProcess = import('../events') & Record<string, any>;
 type AbortSignal = InstanceType<typeof import('../internal/abort').AbortSignal>;
 
 declare var process: NodeProcess;
-declare var console: typeof import('../console');
-declare var performance: typeof import('../perf_hooks').performance;
-declare var setTimeout: typeof import('../timers').setTimeout;
-declare var setInterval: typeof import('../timers').setInterval;
-declare var setImmediate: typeof import('../timers').setImmediate;
-declare var clearTimeout: typeof import('../timers').clearTimeout;
-declare var clearInterval: typeof import('../timers').clearInterval;
-declare var clearImmediate: typeof import('../timers').clearImmediate;
 declare function queueMicrotask(callback: () => void): void;
 
 declare class DOMException extends Error {
@@ -72,6 +64,7 @@ interface Bindings {
     getgid(): number;
     getegid(): number;
     environment(): Record<string, string>;
+    setVariable(name: string, value: string | undefined): void;
     cwd(): string | undefined;
     chdir(folder: string): number;
     /** Returns the mask from before. */
@@ -81,7 +74,7 @@ interface Bindings {
     heapBytes(): number;
     write(fd: number, data: string | Uint8Array): number;
     terminalSize(fd: number): [columns: number, rows: number] | undefined;
-    isInputTerminal(): boolean;
+    isTerminal(fd: number): boolean;
     /** Of the signals from 1 on. */
     signalNames(): (string | undefined)[];
     listen(signal: number, listener?: () => void): number;
@@ -94,6 +87,7 @@ interface Bindings {
   scheduling: {
     nextTick(callback: Function, ...args: unknown[]): void;
     closeTicks(): void;
+    census(): [jobs: number, listeners: number, streams: number, timers: number, immediates: number];
     /** Wraps a function so that it can be called even as the stack overflows. */
     onSpareStack<F extends Function>(f: F): F;
     /** Milliseconds since the program started. */
@@ -102,13 +96,21 @@ interface Bindings {
   };
   timers: {
     usePrototype(prototype: object): void;
-    start(callback: Function, delay: number, repeats: boolean, args: unknown[]): any;
+    makeSet(repeats: boolean, toDelay: (delay: unknown) => number): any;
+    /** A timeout of the runtime's own, which neither keeps the loop alive nor counts as a victim. */
+    setHousekeeping(callback: Function, delay: number): object;
+    isInReferencedTimeout(): boolean;
     clear(timer: object): void;
     refresh(timer: object): void;
     setRef(timer: object, isReferenced: boolean): void;
     hasRef(timer: object): boolean;
     isLive(timer: object): boolean;
+    isCleared(timer: object): boolean;
     delayOf(timer: object): number;
+    repeats(timer: object): boolean;
+    retime(timer: object, delay: number, repeats: boolean): void;
+    callbackOf(timer: object): Function;
+    setCallback(timer: object, callback: Function): void;
     idOf(timer: object): number;
     withId(id: number): object | undefined;
   };

@@ -25,7 +25,7 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         let set = move |callback: Opt<Value>, Rest(arguments)| {
             queue(js, &prototype, callback_argument(js, callback.0)?, arguments)
         };
-        Function::new(js.ctx().clone(), set)?.with_name("setImmediate")?.with_length(1)
+        Function::new(js.ctx().clone(), set)?.with_name("setImmediate")?.with_length(4)
     };
     exports.set("makeSetImmediate", Func::from(make_set_immediate))?;
 

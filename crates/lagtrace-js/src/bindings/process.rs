@@ -3,6 +3,7 @@
 //! A call that the system may refuse returns its `errno` as a negative number.
 
 use std::collections::HashMap;
+use std::io::IsTerminal;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::{env, io};
 
@@ -14,6 +15,7 @@ use rustix::process::{self as system, Pid};
 
 use crate::engine::{Function, Js, Object, Result};
 use crate::library::bytes::Bytes;
+use crate::library::files;
 use crate::{Ending, sys};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
@@ -24,7 +26,8 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     let write = |fd, data: Bytes| data.with(|bytes| with_output(fd, |to| write_all(to, bytes)));
     exports.set("write", Func::from(move |fd, data| status(write(fd, data))))?;
     exports.set("terminalSize", Func::from(|fd| with_output(fd, terminal_size)))?;
-    exports.set("isInputTerminal", Func::from(|| rustix::termios::isatty(io::stdin())))?;
+    let is_terminal = |fd| files::file(fd).is_ok_and(|file| file.is_terminal());
+    exports.set("isTerminal", Func::from(is_terminal))?;
 
     let signal_names = || (1..32).map(signal_hook::low_level::signal_name).collect::<Vec<_>>();
     exports.set("signalNames", Func::from(signal_names))?;
@@ -52,6 +55,8 @@ fn define_identity(exports: &Object) -> Result<()> {
         env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect()
     };
     exports.set("environment", Func::from(variables))?;
+    let set_variable = |name: String, value: Option<String>| sys::set_variable(&name, value);
+    exports.set("setVariable", Func::from(set_variable))?;
     let cwd = move || env::current_dir().ok().map(|folder| text(folder.as_os_str()));
     exports.set("cwd", Func::from(cwd))?;
     let umask = |mask| system::umask(Mode::from_bits_truncate(mask)).bits();

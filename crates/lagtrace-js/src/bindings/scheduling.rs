@@ -1,5 +1,6 @@
-//! Ticks, the clock and the stack.
+//! Ticks, the clock, the stack, and what the loop is waiting for.
 
+use lagtrace_loop::Census;
 use rquickjs::function::{Func, Opt, Rest};
 
 use super::callback_argument;
@@ -17,6 +18,12 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         Func::from(move |Rest(arguments)| js.call_on_spare_stack(&function, arguments))
     };
     exports.set("onSpareStack", Func::from(on_spare_stack))?;
+
+    let census = || {
+        let Census { jobs, listeners, streams, timers, immediates, .. } = ev.census();
+        vec![jobs, listeners, streams, timers, immediates]
+    };
+    exports.set("census", Func::from(census))?;
 
     let origin = ev.now();
     exports.set("elapsed", Func::from(move || (ev.now() - origin) as f64 / 1e6))?;

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use lagtrace_loop::Timer;
 use lagtrace_recorder::{WorkId, kind};
-use rquickjs::function::{Func, Rest, This};
+use rquickjs::function::{Func, Opt, Rest, This};
 use rustc_hash::FxHashMap;
 
+use super::callback_argument;
 use crate::engine::{Function, Js, Object, Result, Value, native_class};
+
+const LONGEST_DELAY: f64 = i32::MAX as f64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -21,11 +24,13 @@ enum Stage {
 }
 
 struct State {
-    callback: Function,
+    callback: RefCell<Function>,
     arguments: Vec<Value>,
     work: WorkId,
-    delay: f64,
-    repeats: bool,
+    delay: Cell<f64>,
+    repeats: Cell<bool>,
+    /// The program has changed one of the two since the timer was armed.
+    is_retimed: Cell<bool>,
     stage: Cell<Stage>,
     referenced: Cell<bool>,
     /// Cleared after it had fired. As in Node, `refresh` still arms it, and it then calls nothing.
@@ -33,7 +38,7 @@ struct State {
     /// The number that it converts to, once asked for.
     id: Cell<Option<u32>>,
 }
-native_class!(State, callback, arguments);
+native_class!(State, callback.borrow(), arguments);
 
 type Handle = rquickjs::Class<'static, State>;
 
@@ -42,6 +47,7 @@ struct Timers {
     prototype: RefCell<Object>,
     by_id: RefCell<FxHashMap<u32, Handle>>,
     last_id: Cell<u32>,
+    running: RefCell<Option<Handle>>,
     /// The turn and the list of the timer that is running, or of the last one if it threw. `None`
     /// once a `clearTimeout` has emptied that list, as Node then drops it.
     open_list: Cell<Option<(u64, u64)>>,
@@ -53,13 +59,14 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
         prototype: js.object()?.into(),
         by_id: RefCell::default(),
         last_id: Cell::new(0),
+        running: RefCell::default(),
         open_list: Cell::new(None),
     }));
     exports
         .set("usePrototype", Func::from(|prototype| drop(timers.prototype.replace(prototype))))?;
-    let start =
-        |callback, delay, repeats, arguments| timers.start(callback, delay, repeats, arguments);
-    exports.set("start", Func::from(start))?;
+    exports.set("makeSet", Func::from(|repeats, to_delay| timers.make_set(repeats, to_delay)))?;
+    let set_housekeeping = |callback, delay| timers.set_housekeeping(callback, delay);
+    exports.set("setHousekeeping", Func::from(set_housekeeping))?;
     exports.set("clear", Func::from(|handle: Handle| timers.clear(&handle.borrow())))?;
     exports.set("refresh", Func::from(|handle: Handle| timers.refresh(&handle)))?;
     let set_ref = |handle: Handle, referenced| timers.set_ref(&handle.borrow(), referenced);
@@ -67,12 +74,34 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("hasRef", Func::from(|handle: Handle| handle.borrow().referenced.get()))?;
     exports.set("idOf", Func::from(|handle: Handle| timers.id_of(&handle)))?;
     exports.set("withId", Func::from(|id: u32| timers.by_id.borrow().get(&id).cloned()))?;
-    exports.set("isLive", Func::from(|handle: Handle| handle.borrow().is_live()))?;
-    let delay_of = |handle: Handle| match handle.borrow() {
-        state if state.stage.get() == Stage::Cleared => -1.0,
-        state => state.delay,
+    let is_in_timeout = || {
+        let running = timers.running.borrow();
+        let is_firing =
+            |state: &State| state.stage.get() == Stage::Firing && state.referenced.get();
+        running.as_ref().is_some_and(|handle| is_firing(&handle.borrow()))
     };
-    exports.set("delayOf", Func::from(delay_of))
+    exports.set("isInReferencedTimeout", Func::from(is_in_timeout))?;
+    define_fields(exports)
+}
+
+/// What Node's underscored fields read and write.
+fn define_fields(exports: &Object) -> Result<()> {
+    exports.set("isLive", Func::from(|handle: Handle| handle.borrow().is_live()))?;
+    let is_cleared = |handle: Handle| handle.borrow().stage.get() == Stage::Cleared;
+    exports.set("isCleared", Func::from(is_cleared))?;
+    exports.set("delayOf", Func::from(|handle: Handle| handle.borrow().delay.get()))?;
+    exports.set("repeats", Func::from(|handle: Handle| handle.borrow().repeats.get()))?;
+    let callback_of = |handle: Handle| handle.borrow().callback.borrow().clone();
+    exports.set("callbackOf", Func::from(callback_of))?;
+    let set_callback = |handle: Handle, callback| drop(handle.borrow().callback.replace(callback));
+    exports.set("setCallback", Func::from(set_callback))?;
+    let retime = |handle: Handle, delay, repeats| {
+        let state = handle.borrow();
+        state.delay.set(delay);
+        state.repeats.set(repeats);
+        state.is_retimed.set(true);
+    };
+    exports.set("retime", Func::from(retime))
 }
 
 impl State {
@@ -82,24 +111,52 @@ impl State {
 
     /// A fraction of a millisecond is cut off.
     fn whole_ms(&self) -> u64 {
-        self.delay as u64
+        self.delay.get() as u64
     }
 }
 
 impl Timers {
+    /// Makes `setTimeout` or `setInterval`. `to_delay` converts what is not a number in range.
+    fn make_set(&'static self, repeats: bool, to_delay: Function) -> Result<Function> {
+        let js = self.js;
+        let (name, kind) =
+            if repeats { ("setInterval", kind::INTERVAL) } else { ("setTimeout", kind::TIMEOUT) };
+        let set = move |callback: Opt<Value>, delay: Opt<Value>, Rest(arguments)| {
+            let callback = callback_argument(js, callback.0)?;
+            let delay = match delay.0.as_ref().and_then(Value::as_number) {
+                Some(ms) if ms <= LONGEST_DELAY => ms.max(1.0),
+                _ => to_delay.call((delay.0,))?,
+            };
+            self.start(js.work(kind, &callback), callback, delay, repeats, arguments)
+        };
+        Function::new(js.ctx().clone(), set)?.with_name(name)?.with_length(5)
+    }
+
+    fn set_housekeeping(&'static self, callback: Function, delay: f64) -> Result<Handle> {
+        let (work, delay) = (self.js.work_without_site(kind::TIMEOUT), delay.min(LONGEST_DELAY));
+        let handle = self.start(work, callback, delay, false, Vec::new())?;
+        self.set_ref(&handle.borrow(), false);
+        if let Stage::Armed(timer) = handle.borrow().stage.get() {
+            timer.ignore_lateness(self.js.event_loop());
+        }
+        Ok(handle)
+    }
+
     fn start(
         &'static self,
+        work: WorkId,
         callback: Function,
         delay: f64,
         repeats: bool,
         arguments: Vec<Value>,
     ) -> Result<Handle> {
         let state = State {
-            work: self.js.work(if repeats { kind::INTERVAL } else { kind::TIMEOUT }, &callback),
-            callback,
+            work,
+            callback: callback.into(),
             arguments,
-            delay,
-            repeats,
+            delay: delay.into(),
+            repeats: repeats.into(),
+            is_retimed: Cell::new(false),
             stage: Cell::new(Stage::Fired),
             referenced: Cell::new(true),
             muted: Cell::new(false),
@@ -113,11 +170,12 @@ impl Timers {
         let (ev, state, this) = (self.js.event_loop(), handle.borrow(), handle.clone());
         let fire = move |_: &_| self.fire(&this);
         let delay = Duration::from_millis(state.whole_ms());
-        let timer = ev.with_work(state.work, || match state.repeats {
+        let timer = ev.with_work(state.work, || match state.repeats.get() {
             true => ev.set_interval(delay, fire),
             false => ev.set_timeout(delay, fire),
         });
         state.stage.set(Stage::Armed(timer));
+        state.is_retimed.set(false);
         if !state.referenced.get() {
             timer.set_ref(ev, false);
         }
@@ -126,9 +184,10 @@ impl Timers {
         }
     }
 
-    fn fire(&self, handle: &Handle) {
+    fn fire(&'static self, handle: &Handle) {
         let (js, ev, state) = (self.js, self.js.event_loop(), handle.borrow());
-        if !state.repeats {
+        if state.is_retimed.get() || !state.repeats.get() {
+            self.disarm(&state);
             state.stage.set(Stage::Firing);
         }
         // The drain that a throw has put off is due when Node leaves that timer's list for another.
@@ -143,11 +202,26 @@ impl Timers {
         }
         self.open_list.set(Some((turn, list)));
         let arguments = (This(handle.clone()), Rest(state.arguments.clone()));
-        if state.muted.get() || js.call(&state.callback, arguments) {
+        let callback = state.callback.borrow().clone();
+        self.running.replace(Some(handle.clone()));
+        if state.muted.get() || js.call(&callback, arguments) {
             self.open_list.set(None);
         }
-        if state.stage.get() == Stage::Firing {
-            self.retire(&state, Stage::Fired);
+        self.running.take();
+        if state.is_retimed.get() && state.is_live() {
+            self.disarm(&state);
+            state.stage.set(Stage::Firing);
+        }
+        match state.stage.get() {
+            Stage::Firing if state.repeats.get() => self.arm(handle),
+            Stage::Firing => self.retire(&state, Stage::Fired),
+            _ => {}
+        }
+    }
+
+    fn disarm(&self, state: &State) {
+        if let Stage::Armed(timer) = state.stage.get() {
+            timer.clear(self.js.event_loop());
         }
     }
 
@@ -163,9 +237,7 @@ impl Timers {
             return state.muted.set(true);
         }
         let ev = self.js.event_loop();
-        if let Stage::Armed(timer) = state.stage.get() {
-            timer.clear(ev);
-        }
+        self.disarm(state);
         if self.open_list.get().is_some_and(|(_, list)| list == state.whole_ms())
             && state.is_live()
             && state.referenced.get()
@@ -177,10 +249,16 @@ impl Timers {
     }
 
     fn refresh(&'static self, handle: &Handle) {
-        match handle.borrow().stage.get() {
-            Stage::Armed(timer) => drop(timer.refresh(self.js.event_loop())),
-            Stage::Firing | Stage::Fired => self.arm(handle),
+        let state = handle.borrow();
+        match state.stage.get() {
             Stage::Cleared => {}
+            Stage::Armed(timer) if !state.is_retimed.get() => {
+                timer.refresh(self.js.event_loop());
+            }
+            _ => {
+                self.disarm(&state);
+                self.arm(handle);
+            }
         }
     }
 

@@ -125,7 +125,7 @@ impl Engine {
 
 /// Lets objects in the engine hold a Rust type, given the fields that hold JavaScript values.
 macro_rules! native_class {
-    ($name:ident $(, $field:ident)*) => {
+    ($name:ident $(, $field:ident $(.$access:ident())?)*) => {
         #[allow(unsafe_code)]
         // SAFETY: the type has no lifetime to change.
         unsafe impl rquickjs::JsLifetime<'static> for $name {
@@ -134,7 +134,7 @@ macro_rules! native_class {
 
         impl rquickjs::class::Trace<'static> for $name {
             fn trace<'a>(&self, _tracer: rquickjs::class::Tracer<'a, 'static>) {
-                $(self.$field.trace(_tracer);)*
+                $(self.$field$(.$access())?.trace(_tracer);)*
             }
         }
 

@@ -31,3 +31,20 @@ pub fn kill(pid: i32, signal: i32) -> std::io::Result<()> {
         Err(std::io::Error::last_os_error())
     }
 }
+
+/// Sets or removes a variable of the environment, and has the C library read the time zone anew.
+#[allow(unsafe_code)]
+pub fn set_variable(name: &str, value: Option<String>) {
+    unsafe extern "C" {
+        fn tzset();
+    }
+    // SAFETY: Rust's own reads take the same lock. The only C on another thread that reads the
+    // environment is a host name lookup, a race that Node has too; callers keep it to two names.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+        tzset();
+    }
+}

@@ -135,6 +135,27 @@ fn the_example_server_outlives_its_timer_and_its_slow_route_is_blamed() {
 }
 
 #[test]
+fn the_servers_own_timers_are_not_victims() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.js",
+        "const server = require('http').createServer({ headersTimeout: 300 }, (request, response) => {
+           setTimeout(function own() { response.end(); server.close(); }, 100);
+           for (const end = Date.now() + 350; Date.now() < end; );
+         });
+         server.listen(0, '127.0.0.1', () => {
+           const socket = require('net').connect(server.address().port, '127.0.0.1').resume();
+           socket.write('GET / HTTP/1.1\\r\\nHost: h\\r\\nConnection: close\\r\\n\\r\\n');
+         });",
+    );
+    scratch.lagtrace(&["run", "-q", "app.js"]).ok();
+    let report = scratch.report(&[]);
+    let victims = report["delays"].as_array().unwrap().iter().map(|it| &it["victim"]);
+    let timers: Vec<_> = victims.filter(|it| it["kind"] == "timeout").collect();
+    assert_eq!(timers.iter().map(|it| &it["function"]).collect::<Vec<_>>(), ["own"]);
+}
+
+#[test]
 fn logging_to_a_closed_pipe_does_not_end_the_program() {
     let scratch = Scratch::new();
     scratch.write("app.js", "for (let i = 0; i < 30_000; i++) console.log(i);");

@@ -12,9 +12,7 @@ function toPath(path, name = 'path') {
   if (path instanceof Uint8Array) {
     text = require('../encodings').utf8.decode(path);
   } else if (typeof path?.href === 'string' && path.protocol) {
-    if (path.protocol !== 'file:')
-      throw errors().codedError(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
-    text = decodeURIComponent(path.pathname);
+    text = require('../../url').fileURLToPath(path);
   }
   if (typeof text !== 'string') throw errors().invalidArgType(name, ['string', 'Buffer', 'URL'], path);
   if (text.includes('\0'))

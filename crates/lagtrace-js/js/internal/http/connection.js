@@ -5,6 +5,9 @@
 // before it. With a cap on what is read ahead, that bounds the memory a client can hold.
 
 const parser = binding('http_parser');
+const { elapsed } = binding('scheduling');
+const { setHousekeeping } = binding('timers');
+const { clearTimeout } = require('../../timers');
 const { Bytes } = require('../bytes');
 const { codedError } = require('../errors');
 const { emitTraced } = require('../traced');
@@ -34,7 +37,7 @@ class Deadline {
 
   /** @param {number} ms from now; 0 for never */
   set(ms) {
-    this.#at = ms > 0 ? performance.now() + ms : Infinity;
+    this.#at = ms > 0 ? elapsed() + ms : Infinity;
     if (this.#at < this.#timerAt) this.#arm(ms);
   }
 
@@ -43,12 +46,12 @@ class Deadline {
     clearTimeout(this.#timer);
     this.#timerAt = this.#at;
     const checkDeadline = () => {
-      const left = this.#at - performance.now();
+      const left = this.#at - elapsed();
       this.#timerAt = Infinity;
       if (left <= 0) this.onMissed?.();
       else if (left < Infinity) this.#arm(left);
     };
-    this.#timer = setTimeout(checkDeadline, Math.min(Math.ceil(ms), 2 ** 31 - 1)).unref();
+    this.#timer = setHousekeeping(checkDeadline, Math.ceil(ms));
   }
 
   cancel() {

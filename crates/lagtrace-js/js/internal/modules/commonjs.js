@@ -114,4 +114,6 @@ function load(resolved, parent) {
   return module.exports;
 }
 
-module.exports = { Module, cache, load, requireFor };
+const mainModule = () => main;
+
+module.exports = { Module, cache, load, mainModule, requireFor };

@@ -12,8 +12,6 @@ const FACADE = 'facade:';
 
 /** @type {Map<string, Resolved>} By the name under which the engine knows each module. */
 const known = new Map();
-/** @type {Map<string, unknown>} */
-const facadeExports = new Map();
 let entryCount = 0;
 
 /** @type {(specifier: string, importer: string) => Resolved} */
@@ -38,29 +36,31 @@ function resolve(specifier, importer) {
   return finalName;
 }
 
-/**
- * The names that a CommonJS module exports are known only once it has run, so it runs here.
- * @param {string} name
- */
+/** @param {Resolved} resolved */
+function namesOf(resolved) {
+  if (resolved.format === 'builtin') return Object.keys(load(resolved));
+  const isCode = resolved.format !== 'json' && resolved.format !== 'binary';
+  return isCode ? require('./export-names').exportNames(resolved.path) : [];
+}
+
+/** @param {string} name */
 function sourceOf(name) {
   const resolved = /** @type {Resolved} */ (known.get(name));
   if (!name.startsWith(FACADE)) return readSource(resolved.path);
-  const exports = load(resolved);
-  facadeExports.set(name, exports);
-  const hasNames = resolved.format !== 'json' && Object(exports) === exports;
-  const names = hasNames ? Object.keys(exports).filter((key) => key !== 'default') : [];
+  const names = namesOf(resolved).filter((key) => key !== 'default');
   const named = names.map((key, index) => {
     const quoted = JSON.stringify(key);
-    return `const _${index} = import.meta.exports[${quoted}]; export { _${index} as ${quoted} };`;
+    return `const _${index} = all?.[${quoted}]; export { _${index} as ${quoted} };`;
   });
-  return `export default import.meta.exports; ${named.join('')}`;
+  return `const all = import.meta.load(); export default all; ${named.join('')}`;
 }
 
 /** @type {(name: string, meta: object) => void} */
 function fillMeta(name, meta) {
-  const { path } = /** @type {Resolved} */ (known.get(name));
+  const resolved = /** @type {Resolved} */ (known.get(name));
+  const { path } = resolved;
   if (name.startsWith(FACADE)) {
-    Object.assign(meta, { exports: facadeExports.get(name) });
+    Object.assign(meta, { load: () => load(resolved) });
     return;
   }
   /** @param {string} specifier */

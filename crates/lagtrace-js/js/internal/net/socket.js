@@ -1,6 +1,7 @@
 'use strict';
 
 const tcp = binding('tcp');
+const { clearTimeout, setTimeout } = require('../../timers');
 const { Bytes } = require('../bytes');
 const { codedError, validateFunction, validateNumber } = require('../errors');
 const { Readable } = require('../stream/readable');

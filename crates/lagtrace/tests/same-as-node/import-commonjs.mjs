@@ -1,0 +1,4 @@
+import './modules/first.mjs';
+import * as second from './modules/second.cjs';
+
+console.log({ ...second });

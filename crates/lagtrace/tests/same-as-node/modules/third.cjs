@@ -1,0 +1,1 @@
+exports['passedOn'] = 6;
