@@ -168,11 +168,13 @@ fn diagnose(
         when_many
     };
 
+    let runnable = totals.runnable - run.before.runnable;
     let culprit = culprit(cause, &accounts, tree)?;
     let nodes = || shares.iter().map(|&(node, _)| node);
     let sampled = || nodes().filter(|&node| tree[node].stack.is_some());
     let node = match cause {
-        Cause::Descheduled => None,
+        // Work that waited for a CPU is worth a look. Where a stopped process stood is chance.
+        Cause::Descheduled => sampled().next().filter(|_| runnable >= descheduled / 2),
         _ => (sampled().find(|&node| tree[node].account == culprit))
             .or_else(|| sampled().next().filter(|_| cause != Cause::Callback))
             .or_else(|| nodes().find(|&node| tree[node].account == culprit)),
@@ -189,7 +191,7 @@ fn diagnose(
         node,
         callbacks,
         cpu,
-        runnable: (totals.runnable - run.before.runnable).max(descheduled).min(off_cpu),
+        runnable: runnable.max(descheduled).min(off_cpu),
         gc,
         unfinished: false,
     })

@@ -83,6 +83,29 @@ fn blocking_is_the_callbacks_fault_and_waiting_for_a_cpu_is_not() {
 }
 
 #[test]
+fn a_wait_for_a_cpu_keeps_the_stack_and_a_stop_does_not() {
+    let line_of = |pause, after| {
+        let profile = profile_of(|script| {
+            script.event(usage(0, 0)).run(kind::TIMEOUT, &line(1), 0).sampled(&[line(2)], 10 * MS);
+            script.event(Event::Paused(pause)).pass(290 * MS).event(after)
+        });
+        assert_eq!(stalls(&profile), [(Cause::Descheduled, "descheduled", None, 300)]);
+        profile.stalls[0].place().line
+    };
+    assert_eq!([line_of(0, usage(20, 280)), line_of(290 * MS, usage(10, 0))], [Some(2), None]);
+}
+
+#[test]
+fn turns_seen_from_outside_keep_a_busy_worker_from_being_a_stall() {
+    let profile = profile_of(|script| {
+        script.run(kind::TASK, &Site::default(), 0);
+        (0..40).for_each(|_| _ = script.pass(5 * MS).turn().event(Event::Alive));
+        script.sampled(&[line(7)], 80 * MS)
+    });
+    assert_eq!(stalls(&profile), [(Cause::Callback, "task", Some(7), 80)]);
+}
+
+#[test]
 fn a_stopped_process_is_descheduled_whether_it_was_busy_or_not() {
     let profile = profile_of(|script| {
         script.run(kind::TIMEOUT, &line(1), 60 * MS).event(Event::Paused(500 * MS)).pass(501 * MS);

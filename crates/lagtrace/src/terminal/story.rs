@@ -72,10 +72,18 @@ impl<'a> Stories<'a> {
         let is_notable = |part: &&Blame| part.time >= delay.late / 100;
         for part in delay.blame.iter().take(MAX_BLAME_ROWS).take_while(is_notable) {
             let phase = if delay.in_pool { "pool" } else { part.phase.name() };
-            let nature = self.profile.stall_behind(delay, part).map(nature).unwrap_or_default();
-            let [kind, place] =
-                self.work_cells(part.loop_index, &part.work, part.place(), delay.in_pool);
-            table.row([duration(part.time), phase.to_owned(), kind, place, nature]);
+            let stall = self.profile.stall_behind(delay, part);
+            let place = stall
+                .filter(|it| it.cause == Cause::Descheduled)
+                .map_or(part.place(), Stall::place);
+            let [kind, place] = self.work_cells(part.loop_index, &part.work, place, delay.in_pool);
+            table.row([
+                duration(part.time),
+                phase.to_owned(),
+                kind,
+                place,
+                stall.map(nature).unwrap_or_default(),
+            ]);
         }
         lines.extend(indented(table.lines()));
         if let Some(part) = delay.blame.first() {
@@ -202,6 +210,7 @@ fn nature(stall: &Stall) -> String {
     match (stall.cause, stall.was_blocked()) {
         (Cause::Callback, Some(false)) => "cpu".to_owned(),
         (Cause::Callback, Some(true)) => "blocked".to_owned(),
+        (Cause::Descheduled, _) if !stall.stack.is_empty() => "no free CPU".to_owned(),
         (Cause::Callback, None) | (Cause::Gc | Cause::Descheduled, _) => String::new(),
         (Cause::Microtasks, _) => "starved the loop".to_owned(),
         (Cause::Burst, _) => format!("burst of {}", text::number(stall.callbacks)),
