@@ -185,38 +185,51 @@ impl Timers {
     }
 
     fn fire(&'static self, handle: &Handle) {
-        let (js, ev, state) = (self.js, self.js.event_loop(), handle.borrow());
-        if state.is_retimed.get() || !state.repeats.get() {
-            self.disarm(&state);
-            state.stage.set(Stage::Firing);
+        let state = handle.borrow();
+        let was_interval = state.repeats.get();
+        if !was_interval || state.is_retimed.get() {
+            self.take_off_the_loop(&state);
         }
-        // The drain that a throw has put off is due when Node leaves that timer's list for another.
-        let (turn, list) = (ev.turns(), state.whole_ms());
-        if self.open_list.take().is_some_and(|open| open.0 == turn && open.1 != list) {
-            let stage = state.stage.get();
-            ev.drain();
-            if state.stage.get() != stage {
-                return;
-            }
-            ev.continue_as(state.work);
+        if !self.open_list_of(&state) {
+            return;
         }
-        self.open_list.set(Some((turn, list)));
         let arguments = (This(handle.clone()), Rest(state.arguments.clone()));
         let callback = state.callback.borrow().clone();
         self.running.replace(Some(handle.clone()));
-        if state.muted.get() || js.call(&callback, arguments) {
+        if state.muted.get() || self.js.call(&callback, arguments) {
             self.open_list.set(None);
         }
         self.running.take();
-        if state.is_retimed.get() && state.is_live() {
-            self.disarm(&state);
-            state.stage.set(Stage::Firing);
+        if was_interval && state.is_retimed.get() && state.is_live() {
+            self.take_off_the_loop(&state);
         }
         match state.stage.get() {
             Stage::Firing if state.repeats.get() => self.arm(handle),
             Stage::Firing => self.retire(&state, Stage::Fired),
             _ => {}
         }
+    }
+
+    /// The drain that a throw has put off is due when Node leaves that timer's list for another.
+    /// Returns false if that drain has cleared or refreshed this timer.
+    fn open_list_of(&self, state: &State) -> bool {
+        let ev = self.js.event_loop();
+        let (turn, list) = (ev.turns(), state.whole_ms());
+        if self.open_list.take().is_some_and(|open| open.0 == turn && open.1 != list) {
+            let stage = state.stage.get();
+            ev.drain();
+            if state.stage.get() != stage {
+                return false;
+            }
+            ev.continue_as(state.work);
+        }
+        self.open_list.set(Some((turn, list)));
+        true
+    }
+
+    fn take_off_the_loop(&self, state: &State) {
+        self.disarm(state);
+        state.stage.set(Stage::Firing);
     }
 
     fn disarm(&self, state: &State) {

@@ -32,6 +32,8 @@ steps({
   '_repeat slows an interval down': () => runs(setInterval, (timer) => (timer.unref()._repeat = 60_000)),
   'a new _idleTimeout counts from refresh': () =>
     new Promise((done) => Object.assign(setTimeout(done, 600_000), { _idleTimeout: 1 }).refresh()),
+  'one that is set after refresh leaves the timer armed': () =>
+    runs(setTimeout, (timer, count) => count === 2 || !(timer.refresh()._idleTimeout = 2)),
   'a new _onTimeout is called': () => new Promise((done) => (setTimeout(log, 1, 'old')._onTimeout = done)),
   async enrolling() {
     attempt(...['1', -1, Infinity].map((ms) => () => timers.enroll({}, ms)));
