@@ -139,7 +139,8 @@ pub fn add_function(isolate: usize, range: Range<usize>, label: &str, script: &S
     let parsed = parse_label(label, &script_name).filter(|_| site.file.is_some());
     let Some((name, start)) = parsed else { return };
     let positions = positions.filter(|_| matches!(site.origin, Origin::User | Origin::Library));
-    let lines = positions.iter().flatten().map(|it| (it.offset, script.locate(it.character))).collect();
+    let lines =
+        positions.iter().flatten().map(|it| (it.offset, script.locate(it.character))).collect();
     let code = Code { length: range.len() as u32, start, name: name.into(), script: site, lines };
     with_map(isolate, |map| map.code.insert(range.start, code));
 }
@@ -204,7 +205,10 @@ mod tests {
     fn labels_give_name_and_place() {
         let script = "/my app: 2/a.js";
         for (label, name) in [("JS:~open", "open"), ("JS:o*'get id", "get id"), ("Script:~", "")] {
-            assert_eq!(parse_label(&format!("{label} {script}:12:5"), script), Some((name, [12, 5])));
+            assert_eq!(
+                parse_label(&format!("{label} {script}:12:5"), script),
+                Some((name, [12, 5]))
+            );
         }
         assert_eq!(parse_label("Builtin:JsonParse", script), None);
     }

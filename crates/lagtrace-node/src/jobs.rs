@@ -52,14 +52,22 @@ impl JobNames {
     pub fn name(&self, recorder: &Recorder, kind: &'static str) -> Name {
         let name = self.callers.map(kind, |stack| name_from(recorder, kind, stack));
         // One `readFile` is several jobs, and Node itself queues all but the first.
-        let leads_to_it = |before: &Name| matches!(before.cause, Cause::Call | Cause::Import) && before.module == name.module;
-        self.continuing.get().filter(|_| name.cause == Cause::Step).filter(leads_to_it).unwrap_or(name)
+        let leads_to_it = |before: &Name| {
+            matches!(before.cause, Cause::Call | Cause::Import) && before.module == name.module
+        };
+        self.continuing
+            .get()
+            .filter(|_| name.cause == Cause::Step)
+            .filter(leads_to_it)
+            .unwrap_or(name)
     }
 }
 
 fn name_from(recorder: &Recorder, kind: &'static str, stack: &[Site]) -> Name {
     let module = kind.split('.').next().unwrap_or(kind);
-    let is_in = |site: &Site, part| site.file.iter().flat_map(|it| it.split([':', '/'])).any(|it| it == part);
+    let is_in = |site: &Site, part| {
+        site.file.iter().flat_map(|it| it.split([':', '/'])).any(|it| it == part)
+    };
     let site = own_frame(stack);
     let cause = match site {
         Some(_) => Cause::Call,
@@ -70,10 +78,12 @@ fn name_from(recorder: &Recorder, kind: &'static str, stack: &[Site]) -> Name {
     // Only in these modules are the functions named as the program knows them.
     let is_public = cause == Cause::Call && matches!(module, "fs" | "crypto");
     let within_node = stack.iter().take_while(|it| is_public && it.origin == Origin::Runtime);
-    let called = within_node.filter(|it| is_in(it, module)).last().and_then(|it| it.function.as_deref());
+    let called =
+        within_node.filter(|it| is_in(it, module)).last().and_then(|it| it.function.as_deref());
     let kind = called.map_or(kind.to_owned(), |function| format!("{module}.{function}"));
 
     let nowhere = Site::default();
-    let [job, callback] = [site.unwrap_or(&nowhere), &nowhere].map(|site| recorder.work(&kind, site));
+    let [job, callback] =
+        [site.unwrap_or(&nowhere), &nowhere].map(|site| recorder.work(&kind, site));
     Name { job, callback, module, cause }
 }

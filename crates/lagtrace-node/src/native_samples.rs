@@ -33,7 +33,9 @@ impl NativeSamples {
             return notes.sample(at, &sites(&frames), churning);
         }
         match self.runs.last_mut() {
-            Some((last, times)) if addresses(last).eq(addresses(&frames)) => times.push((at, churning)),
+            Some((last, times)) if addresses(last).eq(addresses(&frames)) => {
+                times.push((at, churning))
+            }
             _ => self.runs.push((frames, vec![(at, churning)])),
         }
         self.count += 1;
@@ -60,17 +62,24 @@ fn sites(frames: &[Frame]) -> Vec<Site> {
 }
 
 fn refine(frames: &[Frame], later: &[Frame], named: &[Site]) -> Option<Vec<Site>> {
-    let unmoved = addresses(frames).rev().zip(addresses(later).rev()).take_while(|(a, b)| a == b).count();
+    let unmoved =
+        addresses(frames).rev().zip(addresses(later).rev()).take_while(|(a, b)| a == b).count();
     // `named` also has the functions that were inlined, so it is matched up from the outside in.
     let mut inside = named.len();
     let find = |frame: &Frame, before: usize| {
-        named[..before].iter().rposition(|it| it.function == frame.site.function && it.file == frame.site.file)
+        named[..before]
+            .iter()
+            .rposition(|it| it.function == frame.site.function && it.file == frame.site.file)
     };
     for frame in later.iter().rev().take(unmoved) {
         inside = find(frame, inside)?;
     }
     if unmoved > 0 {
-        inside = later.iter().rev().nth(unmoved).map_or(Some(0), |moved| Some(find(moved, inside)? + 1))?;
+        inside = later
+            .iter()
+            .rev()
+            .nth(unmoved)
+            .map_or(Some(0), |moved| Some(find(moved, inside)? + 1))?;
     }
     Some([&sites(&frames[..frames.len() - unmoved]), &named[inside..]].concat())
 }

@@ -180,7 +180,9 @@ impl Probe {
         // What made a timer late before the recording began is not in the trace.
         let ready = match deadline < self.started && self.hooks.leash.is_some() {
             true => Ready::Unknown,
-            false => Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND },
+            false => {
+                Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND }
+            }
         };
         self.timeline.start(Phase::Timers, work, ready);
     }
@@ -194,7 +196,11 @@ impl Probe {
     #[inline]
     pub fn immediate_starts(&self, callback: Value, queued: f64) {
         let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
-        self.timeline.start(Phase::Check, self.callbacks.immediate(callback), queued.map_or(Ready::Unknown, Ready::Since));
+        self.timeline.start(
+            Phase::Check,
+            self.callbacks.immediate(callback),
+            queued.map_or(Ready::Unknown, Ready::Since),
+        );
     }
 
     pub fn job_queued(&self, kind: &'static str) -> (Name, u64) {
@@ -268,7 +274,6 @@ impl Probe {
             self.hooks.isolate.inspect(|isolate| isolate.watch_calls(on));
         }
     }
-
 }
 
 impl Drop for Probe {

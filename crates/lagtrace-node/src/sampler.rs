@@ -27,7 +27,8 @@ const TRIES_FOR_A_STACK: u32 = 12;
 const STANDS_FOR: u64 = 30_000_000;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
 const NOT_WOKEN: &str = "No stacks were sampled while an addon slept, because that would wake it.";
-const SIGNAL_TAKEN: &str = "No stacks were sampled inside native calls, because the program handles SIGURG.";
+const SIGNAL_TAKEN: &str =
+    "No stacks were sampled inside native calls, because the program handles SIGURG.";
 
 /// What the loop's thread and the watchdog share. It is taken away when the recording ends.
 #[derive(Clone)]
@@ -125,7 +126,12 @@ pub struct Stacks {
 }
 
 impl Stacks {
-    pub fn start(recorder: &Recorder, isolate: Isolate, signaller: Option<Signaller>, leash: Option<UnixStream>) -> Self {
+    pub fn start(
+        recorder: &Recorder,
+        isolate: Isolate,
+        signaller: Option<Signaller>,
+        leash: Option<UnixStream>,
+    ) -> Self {
         let shared = Shared(Arc::new(Mutex::new(Some(State {
             isolate: isolate.id(),
             remote: isolate.remote(),
@@ -147,7 +153,9 @@ impl Stacks {
     /// V8 walks no stack during a garbage collection, so it is taken beforehand.
     pub fn collecting(&self, starts: bool) {
         // Taking a sample, which holds the lock, can itself start a collection.
-        if !self.is_sampling.get() && let Some(state) = self.shared.lock().as_mut() {
+        if !self.is_sampling.get()
+            && let Some(state) = self.shared.lock().as_mut()
+        {
             state.collecting_for = if starts { self.callers() } else { Vec::new() };
         }
     }

@@ -79,10 +79,13 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     unless(pool.is_some(), "The thread pool could not be watched on this Node.");
     let isolate = Isolate::current(env);
     unless(isolate.is_some(), "Sites, stacks and garbage collection are unknown on this Node.");
-    let mapped = isolate.filter(|_| options.node_major <= NEWEST_KNOWN_NODE).and_then(|it| Mapped::new(it, &folder));
+    let mapped = isolate
+        .filter(|_| options.node_major <= NEWEST_KNOWN_NODE)
+        .and_then(|it| Mapped::new(it, &folder));
     let signaller = isolate.filter(|_| mapped.is_some()).and_then(Signaller::for_this_thread);
     unless(signaller.is_some(), "No stacks were sampled inside native calls.");
-    let watched_leash = leash.as_ref().map(|it| Readable::leash(event_loop, it.try_clone().ok()?.into()));
+    let watched_leash =
+        leash.as_ref().map(|it| Readable::leash(event_loop, it.try_clone().ok()?.into()));
     let watched_leash = watched_leash.map(|it| it.ok_or("it is out of files")).transpose()?;
 
     let (info, script) = describe(&options.script);
@@ -92,7 +95,11 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     let stacks = isolate.map(|isolate| Stacks::start(&recorder, isolate, signaller, leash));
     let hooks = Hooks { polls, phases, pool, isolate, stacks, mapped, leash: watched_leash };
     let probe = Probe::new(recorder, hooks, event_loop.now().saturating_sub(options.timer_now));
-    if is_attached { probe.attached() } else { probe.script_starts(&script) }
+    if is_attached {
+        probe.attached()
+    } else {
+        probe.script_starts(&script)
+    }
     PROBE.set(Some(ManuallyDrop::new(Box::new(probe))));
     Ok(())
 }
@@ -119,9 +126,10 @@ fn describe(script: &str) -> (LoopInfo, Site) {
     }
     let info = LoopInfo::new(Runtime::Node, "main");
     let candidates = ["", ".js", "/index.js"].map(|ending| format!("{script}{ending}"));
-    let path = candidates.iter().filter(|_| !script.is_empty()).find_map(|candidate| {
-        std::fs::canonicalize(candidate).ok().filter(|path| path.is_file())
-    });
+    let path = candidates
+        .iter()
+        .filter(|_| !script.is_empty())
+        .find_map(|candidate| std::fs::canonicalize(candidate).ok().filter(|path| path.is_file()));
     match path.as_deref().map(Path::to_string_lossy) {
         Some(path) => (LoopInfo { program: path.to_string(), ..info }, Site::at(&path, 1)),
         None => (LoopInfo { program: "[no script]".into(), ..info }, Site::default()),

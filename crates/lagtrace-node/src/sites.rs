@@ -79,7 +79,14 @@ impl Callbacks {
     /// `mapped` is the isolate again, if it has a code map.
     pub fn new(recorder: &Recorder, isolate: Option<Isolate>, mapped: Option<Isolate>) -> Self {
         let (works, latest, set_at) = Default::default();
-        Self { recorder: recorder.clone(), isolate, works, latest, setters: Callers::new(mapped), set_at }
+        Self {
+            recorder: recorder.clone(),
+            isolate,
+            works,
+            latest,
+            setters: Callers::new(mapped),
+            set_at,
+        }
     }
 
     /// A promise's `resolve` is defined nowhere, so its timer gets a ticket for the line that sets it.
@@ -92,7 +99,8 @@ impl Callbacks {
         }
         self.setters.map((), |stack| {
             let Some(site) = own_frame(stack) else { return 0 };
-            let (work, mut set_at) = (self.recorder.work(kind::TIMEOUT, site), self.set_at.borrow_mut());
+            let (work, mut set_at) =
+                (self.recorder.work(kind::TIMEOUT, site), self.set_at.borrow_mut());
             let known = set_at.iter().find_map(|(&ticket, &it)| (it == work).then_some(ticket));
             let ticket = known.unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed));
             set_at.insert(ticket, work);
@@ -128,7 +136,8 @@ impl Callbacks {
     fn look_up(&self, index: usize, callback: Value) -> WorkId {
         let (function, key) = self.isolate.and_then(|isolate| isolate.function(callback)).unzip();
         cached(&self.works[index], key, || {
-            let place = self.isolate.zip(function).map(|(isolate, it)| isolate.place_of_function(it));
+            let place =
+                self.isolate.zip(function).map(|(isolate, it)| isolate.place_of_function(it));
             let site = place.as_ref().map(site_of).unwrap_or_default();
             self.recorder.work([kind::TIMEOUT, kind::INTERVAL, kind::IMMEDIATE][index], &site)
         })
@@ -144,7 +153,8 @@ impl Frames {
     pub fn current(&self, isolate: Isolate) -> Vec<Site> {
         let mut frames = Vec::new();
         isolate.visit_stack(MAX_FRAMES, |key, place| {
-            let site = || Some(place()).filter(|it| !is_probes_own(&it.script)).map(|it| site_of(&it));
+            let site =
+                || Some(place()).filter(|it| !is_probes_own(&it.script)).map(|it| site_of(&it));
             frames.extend(cached(&self.0, key, site));
         });
         frames

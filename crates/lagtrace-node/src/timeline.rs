@@ -29,8 +29,21 @@ pub enum Source {
 
 /// In the order of [`Source`].
 const KINDS: [&str; 15] = [
-    "net.accept", "net.connect", "net.read", "net.write", "dgram", "pipe", "tty", "signal",
-    "fs.watch", "message", "io", "pending", "close", kind::MICROTASK, "exit",
+    "net.accept",
+    "net.connect",
+    "net.read",
+    "net.write",
+    "dgram",
+    "pipe",
+    "tty",
+    "signal",
+    "fs.watch",
+    "message",
+    "io",
+    "pending",
+    "close",
+    kind::MICROTASK,
+    "exit",
 ];
 
 pub struct Timeline {

@@ -52,7 +52,9 @@ pub struct SpanLayer;
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for SpanLayer {
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
         let Some(recorder) = Recorder::current() else { return };
-        let Some(metadata) = context.metadata(id) else { return };
+        // The built-in loop's own spans would repeat what its trace has already.
+        let is_news = |metadata: &&Metadata| metadata.target() != "lagtrace_loop";
+        let Some(metadata) = context.metadata(id).filter(is_news) else { return };
         let site = recorder.site_cached(std::ptr::from_ref(metadata).addr(), || site_of(metadata));
         if ENTERED.try_with(|entered| entered.borrow_mut().push((id.clone(), site))).is_ok() {
             recorder.span_enter(recorder.now(), site);

@@ -71,7 +71,8 @@ impl Script {
 
     /// The line and column of a character, counting from 1.
     pub fn locate(&self, character: u32) -> [u32; 2] {
-        [self.api.line, self.api.column].map(|get| count_from_one(unsafe { get(self.value, character as c_int) }))
+        [self.api.line, self.api.column]
+            .map(|get| count_from_one(unsafe { get(self.value, character as c_int) }))
     }
 }
 
@@ -103,17 +104,23 @@ extern "C" fn handle(event: &Event) {
         (_, WASM) => {}
         (ADDED, _) => {
             let code = event.start..event.start + event.length;
-            let (Some(value), Some(env), Some(api)) = (event.script.non_empty(), ENV.get(), Api::get()) else {
+            let (Some(value), Some(env), Some(api)) =
+                (event.script.non_empty(), ENV.get(), Api::get())
+            else {
                 return code_map::add_other(isolate, code);
             };
             // SAFETY: V8 passes the name with its length.
             let label = unsafe { std::slice::from_raw_parts(first as *const u8, second) };
             let script = Script { value, env, api };
-            env.in_scope(|| code_map::add_function(isolate, code, &String::from_utf8_lossy(label), &script));
+            env.in_scope(|| {
+                code_map::add_function(isolate, code, &String::from_utf8_lossy(label), &script)
+            });
         }
         (MOVED, _) => code_map::move_code(isolate, event.start, first),
         (POSITION, BYTECODE) => {
-            POSITIONS.with_borrow_mut(|all| all.push(Position { offset: first as u32, character: second as u32 }));
+            POSITIONS.with_borrow_mut(|all| {
+                all.push(Position { offset: first as u32, character: second as u32 })
+            });
         }
         (POSITIONS_END, BYTECODE) => code_map::expect(isolate, event.start, POSITIONS.take()),
         _ => {}

@@ -45,12 +45,18 @@ impl Object {
     /// The one in which `address` lies.
     pub fn holding(address: usize) -> Option<Self> {
         type Search = (usize, Option<Object>);
-        unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, search: *mut c_void) -> c_int {
+        unsafe extern "C" fn visit(
+            info: *mut libc::dl_phdr_info,
+            _: usize,
+            search: *mut c_void,
+        ) -> c_int {
             // SAFETY: the loader describes a live object, and `search` is the local below.
             let ((address, found), info) = unsafe { (&mut *search.cast::<Search>(), &*info) };
             // SAFETY: the headers stay mapped as long as the object, and Node is never unloaded.
-            let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
-            *found = Some(Object { base: info.dlpi_addr as usize, headers }).filter(|it| it.holds(*address));
+            let headers =
+                unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+            *found = Some(Object { base: info.dlpi_addr as usize, headers })
+                .filter(|it| it.holds(*address));
             found.is_some().into()
         }
         let mut search: Search = (address, None);
@@ -65,7 +71,10 @@ impl Object {
 
     /// Where its static variables are.
     pub fn statics(&self) -> Option<Range<usize>> {
-        let writable = self.headers.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0);
+        let writable = self
+            .headers
+            .iter()
+            .filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_W != 0);
         writable.map(|header| self.span(header)).reduce(|first, last| first.start..last.end)
     }
 
@@ -75,18 +84,24 @@ impl Object {
     }
 
     fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
-        self.headers.iter().filter(move |header| header.p_type == kind).map(|header| self.span(header))
+        self.headers
+            .iter()
+            .filter(move |header| header.p_type == kind)
+            .map(|header| self.span(header))
     }
 
     fn dynamic_value(&self, tag: usize) -> Option<usize> {
         let mut entries = self.segments(libc::PT_DYNAMIC).next()?.step_by(16);
         // SAFETY: the dynamic segment is a mapped array of tags with values.
-        entries.find_map(|at| Some(unsafe { *(at as *const [usize; 2]) }).filter(|it| it[0] == tag)).map(|it| it[1])
+        entries
+            .find_map(|at| Some(unsafe { *(at as *const [usize; 2]) }).filter(|it| it[0] == tag))
+            .map(|it| it[1])
     }
 
     /// glibc makes these addresses absolute, and musl does not.
     fn dynamic_address(&self, tag: usize) -> Option<usize> {
-        self.dynamic_value(tag).map(|value| if value < self.base { self.base + value } else { value })
+        self.dynamic_value(tag)
+            .map(|value| if value < self.base { self.base + value } else { value })
     }
 
     fn relocations(&self, address_tag: usize, size_tag: usize) -> &[Relocation] {
@@ -105,20 +120,28 @@ impl Object {
         let names = self.dynamic_address(DT_STRTAB)?;
         // SAFETY: a relocation's symbol is in the symbol table, and its name in the string table.
         let name_of = |it: &Relocation| unsafe {
-            CStr::from_ptr((names + (*symbols.add(it.symbol as usize)).st_name as usize) as *const _)
+            CStr::from_ptr(
+                (names + (*symbols.add(it.symbol as usize)).st_name as usize) as *const _,
+            )
         };
         let nameless = self.dynamic_value(DT_RELACOUNT).unwrap_or(0);
         let slots = (self.relocations(DT_RELA, DT_RELASZ).iter().skip(nameless))
             .chain(self.relocations(DT_JMPREL, DT_PLTRELSZ))
-            .filter(|it| matches!(it.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) && name_of(it) == name);
+            .filter(|it| {
+                matches!(it.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) && name_of(it) == name
+            });
         Some(slots.map(|it| self.base + it.offset).collect())
     }
 
     fn store(&self, slot: usize, value: usize) -> bool {
         let page = slot / PAGE;
-        let is_sealed = self.segments(libc::PT_GNU_RELRO).any(|it| (it.start / PAGE..it.end / PAGE).contains(&page));
+        let is_sealed = self
+            .segments(libc::PT_GNU_RELRO)
+            .any(|it| (it.start / PAGE..it.end / PAGE).contains(&page));
         // SAFETY: the page holds only data, and never stops being readable.
-        let protect = |access| !is_sealed || unsafe { libc::mprotect((page * PAGE) as *mut _, PAGE, access) } == 0;
+        let protect = |access| {
+            !is_sealed || unsafe { libc::mprotect((page * PAGE) as *mut _, PAGE, access) } == 0
+        };
         if !protect(libc::PROT_READ | libc::PROT_WRITE) {
             return false;
         }
@@ -167,7 +190,10 @@ impl Redirect {
             let original = targets.find(|&target| target != hook && !object.holds(target));
             // SAFETY: the name is terminated.
             let next = || unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) } as usize;
-            self.original.store(Some(original.unwrap_or_else(next)).filter(|&it| it != 0)?, Ordering::Release);
+            self.original.store(
+                Some(original.unwrap_or_else(next)).filter(|&it| it != 0)?,
+                Ordering::Release,
+            );
             slots.iter().all(|&slot| object.store(slot, hook)).then_some(())?;
         }
         self.users.fetch_add(1, Ordering::Relaxed);

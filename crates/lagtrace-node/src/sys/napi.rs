@@ -60,7 +60,16 @@ impl Env {
     #[inline]
     pub(super) fn arguments<const COUNT: usize>(self, call: CallInfo) -> [Value; COUNT] {
         let (mut values, mut count) = ([Value::EMPTY; COUNT], COUNT);
-        unsafe { (self.api.arguments)(self.raw, call, &mut count, values.as_mut_ptr(), null_mut(), null_mut()) };
+        unsafe {
+            (self.api.arguments)(
+                self.raw,
+                call,
+                &mut count,
+                values.as_mut_ptr(),
+                null_mut(),
+                null_mut(),
+            )
+        };
         values
     }
 
@@ -104,7 +113,9 @@ impl Env {
 
     pub(super) fn export(self, exports: Value, name: &CStr, function: Function) {
         let (mut value, length) = (Value::EMPTY, name.count_bytes());
-        unsafe { (self.api.new_function)(self.raw, name.as_ptr(), length, function, null(), &mut value) };
+        unsafe {
+            (self.api.new_function)(self.raw, name.as_ptr(), length, function, null(), &mut value)
+        };
         unsafe { (self.api.set)(self.raw, exports, name.as_ptr(), value) };
     }
 

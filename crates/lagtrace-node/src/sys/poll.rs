@@ -55,12 +55,15 @@ unsafe extern "C" fn epoll_pwait(
     timeout: c_int,
     mask: *const sigset_t,
 ) -> c_int {
-    type Original = unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int, *const sigset_t) -> c_int;
+    type Original =
+        unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int, *const sigset_t) -> c_int;
     // SAFETY: it is the function that this one replaced.
     let original = unsafe { std::mem::transmute::<usize, Original>(EPOLL_PWAIT.original()) };
     let may_wait = timeout != 0;
     // `execSync` runs a loop of its own on the same thread.
-    let is_ours = with_probe(|probe| (probe.hooks.polls.backend_fd == fd).then(|| probe.poll_starts(may_wait)));
+    let is_ours = with_probe(|probe| {
+        (probe.hooks.polls.backend_fd == fd).then(|| probe.poll_starts(may_wait))
+    });
     // SAFETY: the arguments are the caller's.
     let count = unsafe { original(fd, events, room, timeout, mask) };
     if is_ours.flatten().is_none() {
@@ -79,7 +82,8 @@ unsafe extern "C" fn epoll_pwait(
         probe.poll_ends(may_wait, found);
         count
     };
-    if count < 0 { keeping_errno(|| with_probe(report)) } else { with_probe(report) }.unwrap_or(count)
+    if count < 0 { keeping_errno(|| with_probe(report)) } else { with_probe(report) }
+        .unwrap_or(count)
 }
 
 pub struct Markers {
@@ -117,7 +121,8 @@ impl Markers {
     /// `events` must hold `count` events, and have room for as many more.
     #[inline]
     unsafe fn insert(&self, events: *mut epoll_event, count: usize) -> Option<Source> {
-        let marker = epoll_event { events: libc::EPOLLIN as u32, u64: self.file.file.as_raw_fd() as u64 };
+        let marker =
+            epoll_event { events: libc::EPOLLIN as u32, u64: self.file.file.as_raw_fd() as u64 };
         // SAFETY: by the caller's promise, and the loop's layout is known.
         unsafe {
             for index in (0..count).rev() {
@@ -180,7 +185,11 @@ impl KnownLoop {
         let raw = self.0.raw;
         // SAFETY: the index is checked against the table's length.
         unsafe {
-            if (fd as u32) < (*raw).watcher_count { *(*raw).watchers.add(fd as usize) } else { std::ptr::null_mut() }
+            if (fd as u32) < (*raw).watcher_count {
+                *(*raw).watchers.add(fd as usize)
+            } else {
+                std::ptr::null_mut()
+            }
         }
     }
 

@@ -28,7 +28,8 @@ static UNLOCK: Redirect = Redirect::new(c"pthread_mutex_unlock");
 static POOL_LOCK: AtomicUsize = AtomicUsize::new(0);
 /// The addresses of libuv's own file, in which that lock lies.
 static LIBUV: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-static IN_FLIGHT: Mutex<FxHashMap<usize, Tracked>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+static IN_FLIGHT: Mutex<FxHashMap<usize, Tracked>> =
+    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 type Run = unsafe extern "C" fn(*mut Job);
 type Done = unsafe extern "C" fn(*mut Job, c_int);
@@ -89,7 +90,8 @@ impl Pool {
             return None;
         }
         let is_pools = lock == POOL_LOCK.load(Relaxed);
-        if is_pools && let Some(job) = self.queues.borrow().iter().find_map(|&it| self.last_of(it)) {
+        if is_pools && let Some(job) = self.queues.borrow().iter().find_map(|&it| self.last_of(it))
+        {
             return Some(job);
         }
         if !is_pools && !self.other_locks.borrow_mut().insert(lock) {
@@ -127,8 +129,18 @@ impl Pool {
     /// Finds the request around `job`, trying the smallest first so that no read is before its start.
     fn kind_of(&self, job: *mut Job) -> &'static str {
         const FILE_CALLS: [&str; 12] = [
-            "fs", "fs.open", "fs.close", "fs.read", "fs.write", "fs", "fs.stat", "fs.lstat",
-            "fs.fstat", "fs.ftruncate", "fs.utimes", "fs.futimes",
+            "fs",
+            "fs.open",
+            "fs.close",
+            "fs.read",
+            "fs.write",
+            "fs",
+            "fs.stat",
+            "fs.lstat",
+            "fs.fstat",
+            "fs.ftruncate",
+            "fs.utimes",
+            "fs.futimes",
         ];
         let word = |offset: isize| job.wrapping_byte_offset(offset).cast::<usize>();
         // SAFETY: see above. A request has its type in its second word and its loop soon after.

@@ -156,7 +156,8 @@ impl Signaller {
         }
         if self.mailbox.state.load(Ordering::Acquire) == IDLE {
             self.mailbox.state.store(ASKED, Ordering::Release);
-            let value = libc::sigval { sival_ptr: std::ptr::from_ref(self.mailbox).cast_mut().cast() };
+            let value =
+                libc::sigval { sival_ptr: std::ptr::from_ref(self.mailbox).cast_mut().cast() };
             // SAFETY: the thread lives as long as `self`, and the mailbox until it has answered.
             unsafe { libc::pthread_sigqueue(self.thread, SIGNAL, value) };
         }
@@ -167,7 +168,9 @@ impl Signaller {
     pub fn reply_if(&mut self, is_wanted: impl FnOnce(u64) -> bool) -> Option<Reply> {
         let is_answered = self.mailbox.state.load(Ordering::Acquire) == ANSWERED;
         // SAFETY: the handler is done with it.
-        let reply = is_answered.then(|| unsafe { *self.mailbox.reply.get() }).filter(|it| is_wanted(it.at))?;
+        let reply = is_answered
+            .then(|| unsafe { *self.mailbox.reply.get() })
+            .filter(|it| is_wanted(it.at))?;
         self.mailbox.state.store(IDLE, Ordering::Release);
         Some(reply)
     }
@@ -215,7 +218,8 @@ extern "C" fn answer(_: c_int, info: &libc::siginfo_t, context: *mut c_void) {
             return;
         }
         let saved = &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let [pc, sp, fp] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|it| saved[it as usize] as usize);
+        let [pc, sp, fp] =
+            [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|it| saved[it as usize] as usize);
         let reply = &mut *mailbox.reply.get();
         let registers = Registers { pc, sp, fp, ..Registers::default() };
         reply.count = mailbox.api.walk(mailbox.isolate, &registers, &mut reply.addresses);

@@ -214,7 +214,8 @@ impl Readable {
                 return None;
             }
             (api.unref)(handle);
-            Some(Self { handle, file, api }).filter(|_| (api.poll_start)(handle, READABLE, callback) == 0)
+            Some(Self { handle, file, api })
+                .filter(|_| (api.poll_start)(handle, READABLE, callback) == 0)
         }
     }
 

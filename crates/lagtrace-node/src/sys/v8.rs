@@ -81,7 +81,8 @@ pub struct Isolate {
 impl Isolate {
     pub fn current(env: Env) -> Option<Self> {
         let api = V8::get()?;
-        Some(Self { raw: unsafe { (api.current_isolate)() }, env, api }).filter(|it| !it.raw.is_null())
+        Some(Self { raw: unsafe { (api.current_isolate)() }, env, api })
+            .filter(|it| !it.raw.is_null())
     }
 
     /// Names this isolate among the process's.
@@ -130,10 +131,13 @@ impl Isolate {
     /// The function with source text that `callback` is, or is bound to.
     #[inline]
     pub fn function(self, mut callback: Value) -> Option<(Value, PlaceKey)> {
-        static START: LazyLock<Option<unsafe extern "C" fn(Value) -> c_int>> = LazyLock::new(|| {
-            let method = find(c"_ZNK2v88Function22GetScriptStartPositionEv")?;
-            Some(unsafe { std::mem::transmute::<*mut c_void, unsafe extern "C" fn(Value) -> c_int>(method) })
-        });
+        static START: LazyLock<Option<unsafe extern "C" fn(Value) -> c_int>> =
+            LazyLock::new(|| {
+                let method = find(c"_ZNK2v88Function22GetScriptStartPositionEv")?;
+                Some(unsafe {
+                    std::mem::transmute::<*mut c_void, unsafe extern "C" fn(Value) -> c_int>(method)
+                })
+            });
         while self.env.is_function(callback) {
             let script = unsafe { (self.api.function_script)(callback) };
             if script <= 0 {
@@ -141,7 +145,8 @@ impl Isolate {
             } else if let Some(start) = *START {
                 return Some((callback, PlaceKey([script, unsafe { start(callback) }, 0])));
             } else {
-                let [line, column] = [self.api.function_line, self.api.function_column].map(|get| unsafe { get(callback) });
+                let [line, column] = [self.api.function_line, self.api.function_column]
+                    .map(|get| unsafe { get(callback) });
                 return Some((callback, PlaceKey([script, line, column])));
             }
         }
@@ -165,15 +170,18 @@ impl Isolate {
     pub fn visit_stack(self, depth: usize, mut visit: impl FnMut(PlaceKey, &dyn Fn() -> Place)) {
         const DETAILED: c_int = 0x7f;
         self.env.in_scope(|| {
-            let stack = unsafe { (self.api.stack)(self.raw, depth as c_int, DETAILED) }.non_empty()?;
+            let stack =
+                unsafe { (self.api.stack)(self.raw, depth as c_int, DETAILED) }.non_empty()?;
             for index in 0..unsafe { (self.api.frame_count)(stack) } {
                 let frame = unsafe { (self.api.frame)(stack, self.raw, index as u32) };
                 let Location { line, column } = unsafe { (self.api.frame_location)(frame) };
-                visit(PlaceKey([unsafe { (self.api.frame_script)(frame) }, line, column]), &|| Place {
-                    function: self.env.text(unsafe { (self.api.frame_name)(frame) }),
-                    script: self.env.text(unsafe { (self.api.frame_file)(frame) }),
-                    line: count_from_one(line),
-                    column: count_from_one(column),
+                visit(PlaceKey([unsafe { (self.api.frame_script)(frame) }, line, column]), &|| {
+                    Place {
+                        function: self.env.text(unsafe { (self.api.frame_name)(frame) }),
+                        script: self.env.text(unsafe { (self.api.frame_file)(frame) }),
+                        line: count_from_one(line),
+                        column: count_from_one(column),
+                    }
                 });
             }
             Some(())
@@ -187,7 +195,8 @@ impl Isolate {
 
     pub fn remote(self) -> Remote {
         let queue = self.context().map(|context| unsafe { (self.api.microtask_queue)(context) });
-        let microtasks = queue.filter(|queue| unsafe { queue.as_ref() }.is_some_and(MicrotaskQueue::is_as_expected));
+        let microtasks = queue
+            .filter(|queue| unsafe { queue.as_ref() }.is_some_and(MicrotaskQueue::is_as_expected));
         Remote { raw: self.raw, api: self.api, microtasks }
     }
 }
@@ -233,6 +242,7 @@ impl Remote {
     /// How many promise jobs have run so far.
     pub fn microtasks_run(&self) -> Option<u64> {
         // SAFETY: the queue lives as long as the isolate, and a stale count does no harm.
-        self.microtasks.map(|queue| unsafe { (&raw const (*queue).finished).read_volatile() } as u64)
+        self.microtasks
+            .map(|queue| unsafe { (&raw const (*queue).finished).read_volatile() } as u64)
     }
 }

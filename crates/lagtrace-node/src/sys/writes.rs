@@ -16,7 +16,9 @@ static WRITEV: Redirect = Redirect::new(c"writev");
 /// While the result exists, the signal does not show in libuv's writes.
 pub fn protect() -> Option<[Redirected; 2]> {
     // SAFETY: each hook has the signature of the function that it replaces.
-    unsafe { Some([WRITE.to(write as *const () as usize)?, WRITEV.to(writev as *const () as usize)?]) }
+    unsafe {
+        Some([WRITE.to(write as *const () as usize)?, WRITEV.to(writev as *const () as usize)?])
+    }
 }
 
 unsafe extern "C" fn write(fd: c_int, bytes: *const c_void, length: usize) -> isize {
@@ -55,7 +57,8 @@ fn finish(fd: c_int, parts: &[iovec], mut written: usize) -> isize {
             let (signals, left) = (signals_answered(), end - written);
             let rest = part.iov_base.wrapping_byte_add(part.iov_len - left);
             // SAFETY: the kernel checks the address. The plain call could lead back to the hook.
-            let more = super::keeping_errno(|| unsafe { libc::syscall(libc::SYS_write, fd, rest, left) });
+            let more =
+                super::keeping_errno(|| unsafe { libc::syscall(libc::SYS_write, fd, rest, left) });
             written += more.max(0) as usize;
             if more <= 0 || (written < end && signals == signals_answered()) {
                 return written as isize;
