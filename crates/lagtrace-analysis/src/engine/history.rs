@@ -136,11 +136,12 @@ impl History {
         self.pieces.splice(index..=index, pieces);
     }
 
-    /// When more than twice `exact` pieces are exact, the moment before which to sum up.
+    /// Once well over `exact` pieces are exact, the moment before which to sum up. That goes over the
+    /// old buckets again, so it waits for enough new pieces to be worth it.
     #[inline]
     pub fn overflow(&self, exact: usize) -> Option<u64> {
         let count = self.pieces.len();
-        (count > self.exact_from + 2 * exact).then(|| self.pieces[count - exact].start)
+        (count > self.exact_from + exact + exact.max(self.exact_from)).then(|| self.pieces[count - exact].start)
     }
 
     /// Sums up the pieces before `cut`.
