@@ -52,9 +52,16 @@ fn main() {
     let _ = std::fs::remove_dir_all(trace);
 }
 
+/// A child's peak memory starts from its parent's, so this process must stay small.
+fn write_apart(trace: &Path, shape: &str, events: u64) {
+    let mut writer = Command::new(std::env::current_exe().expect("this program has a path"));
+    writer.args(["-", "write", shape, &events.to_string()]).arg(trace);
+    assert!(writer.status().expect("this program starts").success());
+}
+
 fn report_rows(binary: &str, trace: &Path) {
     for shape in SHAPES {
-        shapes::write(trace, shape, LARGE);
+        write_apart(trace, shape.0, LARGE);
         let mut runs = [(); 3].map(|()| measure(binary, COMMANDS[0], trace));
         runs.sort_by(|a, b| b.0.total_cmp(&a.0));
         let [low, median, high] = runs.map(|(seconds, _)| LARGE as f64 / seconds / 1e6);
@@ -85,7 +92,7 @@ fn every_command(binary: &str, trace: &Path) {
             shape.0,
             if events > 1_000 { format!("{}M", events / 1_000_000) } else { "1k".into() }
         );
-        shapes::write(trace, shape, events);
+        write_apart(trace, shape.0, events);
         for (row, command) in rows.iter_mut().zip(COMMANDS) {
             let (seconds, megabytes) = measure(binary, command, trace);
             *row += &format!(" {:.0} ms, {megabytes} MB |", seconds * 1e3);
