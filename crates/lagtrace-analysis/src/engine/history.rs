@@ -141,7 +141,8 @@ impl History {
     #[inline]
     pub fn overflow(&self, exact: usize) -> Option<u64> {
         let count = self.pieces.len();
-        (count > self.exact_from + exact + exact.max(self.exact_from)).then(|| self.pieces[count - exact].start)
+        (count > self.exact_from + exact + exact.max(self.exact_from))
+            .then(|| self.pieces[count - exact].start)
     }
 
     /// Sums up the pieces before `cut`.
