@@ -138,8 +138,8 @@ impl Object {
         let is_sealed = self
             .segments(libc::PT_GNU_RELRO)
             .any(|it| (it.start / PAGE..it.end / PAGE).contains(&page));
-        // SAFETY: the page holds only data, and never stops being readable.
         let protect = |access| {
+            // SAFETY: the page holds only data, and never stops being readable.
             !is_sealed || unsafe { libc::mprotect((page * PAGE) as *mut _, PAGE, access) } == 0
         };
         if !protect(libc::PROT_READ | libc::PROT_WRITE) {
