@@ -39,7 +39,7 @@ pub mod text;
 
 pub use digest::Keeper;
 pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, Slice};
-pub use lagtrace_format as format;
+pub use lagtrace_format::{self as format, MILLISECOND};
 pub use live::Live;
 pub use profile::*;
 pub use run::{Run, SiteTotals};
@@ -54,6 +54,3 @@ pub enum Error {
     #[error("{} is damaged: none of its segments can be read", .0.display())]
     Unreadable(std::path::PathBuf),
 }
-
-/// A millisecond in nanoseconds, the unit of every time in this crate.
-pub const MILLISECOND: u64 = 1_000_000;

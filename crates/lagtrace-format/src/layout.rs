@@ -25,6 +25,7 @@ pub const HEADER_BYTES: usize = 32;
 /// Nanoseconds in a tick, the unit of time on disk.
 pub const TICK: u64 = 10;
 pub const MICROSECOND: u64 = 1_000;
+/// A millisecond in nanoseconds, the unit of every time in lagtrace's crates.
 pub const MILLISECOND: u64 = 1_000_000;
 /// Longer text is cut.
 pub const MAX_TEXT_BYTES: usize = 1024;

@@ -40,7 +40,7 @@ mod write;
 pub use error::Error;
 pub use event::{Event, Phase, Ready, Record};
 pub use folder::{DEFAULT_MAX_BYTES, Folder, Lane, SegmentFile};
-pub use layout::{MAX_STACK_DEPTH, VERSION};
+pub use layout::{MAX_STACK_DEPTH, MILLISECOND, VERSION};
 pub use loop_info::{LoopInfo, Runtime};
 pub use names::{Names, SiteId, StackId, TextId, Work, WorkId};
 pub use read::{LoopReader, Losses, Reader};

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use lagtrace_recorder::{Phase, Ready, Recorder, Site, WorkId, kind};
+use lagtrace_recorder::{MILLISECOND, Phase, Ready, Recorder, Site, WorkId, kind};
 
 use crate::code_map::Mapped;
 use crate::jobs::{Cause, JobNames, Name, Times};
@@ -15,8 +15,6 @@ use crate::sys::pool::Pool;
 use crate::sys::uv::Readable;
 use crate::sys::v8::Isolate;
 use crate::timeline::{Source, Timeline};
-
-const MILLISECOND: u64 = 1_000_000;
 
 /// What could be hooked on this Node. Dropping a hook takes it out.
 pub struct Hooks {

@@ -32,11 +32,10 @@ mod watchdog;
 
 pub use environment::{MAX_BYTES_VARIABLE, OUTPUT_VARIABLE, folder_from_env};
 pub use lagtrace_format::{
-    self as format, Folder, LoopInfo, Origin, Phase, Ready, Runtime, Site, SiteId, WorkId, kind,
+    self as format, Folder, LoopInfo, MILLISECOND, Origin, Phase, Ready, Runtime, Site, SiteId,
+    WorkId, kind,
 };
 pub use notes::Notes;
 pub use recorder::Recorder;
-pub use sys::{monotonic, spawn_without_signals};
+pub use sys::{at_exit, monotonic, spawn_without_signals};
 pub use watchdog::{Busy, Sampler};
-
-const MILLISECOND: u64 = 1_000_000;

@@ -124,12 +124,6 @@ impl Recorder {
         CURRENT.try_with(|current| current.borrow().upgrade()).ok()?.map(Self)
     }
 
-    /// Whether both are handles to one recording, so that their ids mean the same.
-    #[inline]
-    pub fn is_same(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-
     /// Whether it writes a trace.
     #[inline]
     pub fn is_on(&self) -> bool {

@@ -5,11 +5,11 @@ mod lists;
 use std::io;
 use std::time::Duration;
 
+use lagtrace_recorder::MILLISECOND;
+
 use self::lists::Lists;
 use crate::callback::{Once, Repeating};
 use crate::{Loop, Phase, Ready, kind};
-
-const MILLISECOND: u64 = 1_000_000;
 
 /// A century, which keeps every deadline within `u64`.
 const LONGEST_MS: u64 = 100 * 365 * 24 * 60 * 60 * 1000;

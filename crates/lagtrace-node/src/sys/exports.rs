@@ -84,8 +84,7 @@ fn finish_with_process() {
         }
     }
     PROCESS.get_or_init(|| {
-        // SAFETY: the library is never unloaded.
-        unsafe { libc::atexit(finish) };
+        lagtrace_recorder::at_exit(finish);
         std::process::id()
     });
 }

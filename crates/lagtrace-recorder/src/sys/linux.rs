@@ -70,6 +70,7 @@ pub fn count_forks() {
     REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
 }
 
+/// Has `handler` called when the process exits, before the handlers that were added earlier.
 pub fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the handler is a plain function, and libc calls it before it unloads its library.
     unsafe { libc::atexit(handler) };

@@ -35,6 +35,7 @@ pub fn forks() -> u32 {
 
 pub fn count_forks() {}
 
+/// Does nothing, as there is no recording to end.
 pub fn at_exit(_: extern "C" fn()) {}
 
 /// Starts a thread.

@@ -7,9 +7,9 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use lagtrace_recorder::{Notes, Origin, Site, spawn_without_signals};
+use lagtrace_recorder::{Notes, Origin, Site, at_exit, spawn_without_signals};
 
-use crate::sys::{Snapshot, Symbols, at_exit};
+use crate::sys::{Snapshot, Symbols};
 
 const MAX_QUEUED_STACKS: usize = 1_024;
 /// How long a loop that ends waits for the names of its last stacks.

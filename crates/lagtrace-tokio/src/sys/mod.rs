@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use linux::{Snapshot, Subscription, Symbols, ThreadProbe, at_exit};
+pub(crate) use linux::{Snapshot, Subscription, Symbols, ThreadProbe};
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub(crate) use unsupported::{Snapshot, Subscription, Symbols, ThreadProbe, at_exit};
+pub(crate) use unsupported::{Snapshot, Subscription, Symbols, ThreadProbe};
 
 /// Where a thread's stacks end. The frames above it are outside the runtime.
 #[derive(Clone)]

@@ -34,5 +34,3 @@ impl Symbols {
         Vec::new()
     }
 }
-
-pub(crate) fn at_exit(_handler: extern "C" fn()) {}

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::readers::list;
 use crate::support::{Ran, Scratch};
 
 fn bench(args: &[&str]) -> Value {
@@ -10,7 +11,7 @@ fn bench(args: &[&str]) -> Value {
 }
 
 fn each<'a>(object: &'a Value, field: &str) -> &'a [Value] {
-    object[field].as_array().unwrap()
+    list(&object[field])
 }
 
 fn column(objects: &[Value], field: &str) -> Value {

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::readers::list;
 use crate::support::{Ran, Scratch, repository};
 
 fn report_of(name: &str, source: &str) -> Value {
@@ -20,10 +21,6 @@ pub fn heaviest_stack(scratch: &Scratch) -> String {
     let stacks = folded.lines().filter_map(|line| line.rsplit_once(' '));
     let running = stacks.filter(|(stack, _)| !stack.contains("descheduled"));
     running.max_by_key(|(_, weight)| weight.parse::<u64>().unwrap()).unwrap().0.into()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().unwrap()
 }
 
 fn place(site: &Value) -> (&str, u64) {

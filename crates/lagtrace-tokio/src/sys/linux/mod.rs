@@ -1,5 +1,4 @@
 mod blocked;
-mod exit;
 mod memory;
 mod modules;
 mod poll_state;
@@ -9,7 +8,6 @@ mod snapshot;
 mod symbols;
 mod unwind;
 
-pub(crate) use exit::at_exit;
 pub(crate) use running::Subscription;
 pub(crate) use snapshot::Snapshot;
 pub(crate) use symbols::Symbols;

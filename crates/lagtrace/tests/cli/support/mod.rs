@@ -21,7 +21,7 @@ pub fn repository() -> PathBuf {
 }
 
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().unwrap().iter()
+    readers::list(list).iter()
 }
 
 /// Polls until `ready` gives something, and fails after a time that no noisy machine needs.
