@@ -3,7 +3,7 @@
 
 use std::io::sink;
 
-use lagtrace_analysis::export::{folded, json};
+use lagtrace_report::export::{folded, json};
 use lagtrace_analysis::format::Folder;
 use lagtrace_analysis::{Analyzer, Options, Weight};
 
@@ -34,6 +34,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let profile = analyzer.finish();
         json::write(&profile, &mut sink()).unwrap();
         folded::write(&profile, Weight::Delay, &mut sink()).unwrap();
-        lagtrace_analysis::findings::find(&profile);
+        lagtrace_report::findings::find(&profile);
     }
 });

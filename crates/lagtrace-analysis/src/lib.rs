@@ -1,7 +1,7 @@
-//! Histograms, stalls, blame and exports from a lagtrace trace.
+//! Histograms, stalls and blame from a lagtrace trace.
 //!
 //! An [`Analyzer`] streams a trace into a [`Profile`], the same way for every runtime. All that
-//! lagtrace shows is made from a profile; see [`export`].
+//! lagtrace shows is made from a profile, by `lagtrace-report`.
 //!
 //! ```
 //! use lagtrace_analysis::{Analyzer, Options};
@@ -25,24 +25,26 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod diff;
 mod digest;
 mod engine;
-pub mod export;
-pub mod findings;
-pub mod html;
 mod live;
+mod metric;
 mod profile;
+mod recovery;
 mod run;
-pub mod source;
-pub mod text;
+mod source_maps;
+mod traces;
 
 pub use digest::Keeper;
-pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, Slice};
+pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice};
 pub use lagtrace_format::{self as format, MILLISECOND};
 pub use live::Live;
+pub use metric::Metric;
 pub use profile::*;
+pub use recovery::Recovery;
 pub use run::{Run, SiteTotals};
+pub use source_maps::SourceMaps;
+pub use traces::{Scope, Traces};
 
 /// Why a trace could not be analysed.
 #[derive(Debug, thiserror::Error)]
@@ -53,4 +55,12 @@ pub enum Error {
     /// Nothing of it is readable.
     #[error("{} is damaged: none of its segments can be read", .0.display())]
     Unreadable(std::path::PathBuf),
+    /// The [`Scope`] names a loop that the traces lack.
+    #[error("there is no loop {index}: the trace has {count} loop{}, numbered from 0", if *count == 1 { "" } else { "s" })]
+    NoSuchLoop {
+        /// The loop that was asked for.
+        index: usize,
+        /// How many there are.
+        count: usize,
+    },
 }

@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use lagtrace_format::{Phase, Work};
 use rustc_hash::FxHashMap;
 
-use crate::export::Metric;
-use crate::{Dist, LoopProfile, Profile};
+use crate::{Dist, LoopProfile, Metric, Profile};
 
 /// All loops of a profile together.
 pub struct Run<'a> {
@@ -44,7 +43,7 @@ pub struct SiteTotals<'a> {
 
 impl<'a> SiteTotals<'a> {
     /// Its file, without the part of the path that differs between two checkouts.
-    pub(crate) fn file(&self) -> Option<&'a str> {
+    pub fn file(&self) -> Option<&'a str> {
         self.work.site.file.as_deref().map(|file| self.home.short_path(file))
     }
 }
@@ -89,7 +88,7 @@ impl<'a> Run<'a> {
     }
 
     /// Where some loop's work stands in `sites`.
-    pub(crate) fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
+    pub fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
         self.index_of.get(&identity(work, home)).copied()
     }
 

@@ -34,6 +34,7 @@ mod loop_info;
 mod names;
 mod read;
 mod site;
+pub mod source_maps;
 mod sys;
 mod write;
 

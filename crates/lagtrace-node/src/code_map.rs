@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lagtrace_recorder::format::Error;
+use lagtrace_recorder::format::source_maps::{HAS_MAPS, inline_map_name};
 use lagtrace_recorder::{Folder, Origin, Site};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -177,11 +178,11 @@ fn add_script(isolate: usize, script: &Script) -> (Arc<str>, Arc<Site>) {
 }
 
 fn keep_source_map(folder: &Folder, file: &str, url: &str) -> Result<(), Error> {
-    if !url.is_empty() && folder.kept(crate::HAS_MAPS).is_none() {
-        folder.keep(crate::HAS_MAPS, &[])?;
+    if !url.is_empty() && folder.kept(HAS_MAPS).is_none() {
+        folder.keep(HAS_MAPS, &[])?;
     }
     if url.starts_with("data:") && COMPILED_IN_MEMORY.iter().any(|ending| file.ends_with(ending)) {
-        folder.keep(&crate::inline_map_name(file), url.as_bytes())?;
+        folder.keep(&inline_map_name(file), url.as_bytes())?;
     }
     Ok(())
 }

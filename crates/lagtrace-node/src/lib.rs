@@ -10,8 +10,6 @@
 //!
 //! It works on x86-64 Linux. Elsewhere the library is empty.
 
-use std::hash::BuildHasher;
-
 macro_rules! where_supported {
     ($(mod $name:ident;)*) => {
         $(#[cfg(all(target_os = "linux", target_arch = "x86_64"))] mod $name;)*
@@ -48,19 +46,3 @@ pub const SCRIPTS: [(&str, &str); 3] = [
     (LOADER, include_str!("../js/loader.cjs")),
     ("timers.cjs", include_str!("../js/timers.cjs")),
 ];
-
-/// A trace has a kept file of this name if a script of the user's names a source map.
-pub const HAS_MAPS: &str = "has-maps";
-/// How each [`inline_map_name`] begins.
-pub const INLINE_MAP: &str = "inline-map-";
-
-/// The kept file of a trace that holds the source map of a script compiled in memory, as a URL.
-///
-/// ```
-/// use lagtrace_node::inline_map_name;
-///
-/// assert_ne!(inline_map_name("/srv/a.ts"), inline_map_name("/srv/b.ts"));
-/// ```
-pub fn inline_map_name(script: &str) -> String {
-    format!("{INLINE_MAP}{:016x}", rustc_hash::FxBuildHasher.hash_one(script))
-}

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use lagtrace_analysis::{Analyzer, Options, Profile};
-use lagtrace_format::Folder;
-use lagtrace_recorder::monotonic;
+use lagtrace_analysis::{Analyzer, Recovery};
 
 use crate::{traces, units};
 
@@ -33,38 +31,8 @@ impl FollowArgs {
                 found => break found?,
             }
         };
-        let recovery = Recovery { threshold: self.threshold, accepted_loss: 0 };
-        Ok((recovery.analyzer(folder)?, recovery))
-    }
-}
-
-/// The size cap may drop segments before they are read. The digest that was made of them makes up for it.
-pub struct Recovery {
-    threshold: u64,
-    /// Missing time that has been looked for already.
-    accepted_loss: u128,
-}
-
-impl Recovery {
-    /// A successor for an analyzer that has just missed something, if one can do better.
-    pub fn replace(&mut self, old: &Analyzer) -> anyhow::Result<Option<Analyzer<'static>>> {
-        let loss = |it: &Profile| it.loops.iter().map(|it| u128::from(it.missing)).sum::<u128>();
-        if loss(old.profile()) <= self.accepted_loss {
-            return Ok(None);
-        }
-        let mut fresh = self.analyzer(old.folder().clone())?;
-        fresh.follow(monotonic())?;
-        // A trace that was begun anew has forgotten the loops of the recordings before.
-        let ids = |it: &Profile| it.loops.iter().map(|it| it.info.id()).collect::<Vec<_>>();
-        let is_better = ids(fresh.profile()).starts_with(&ids(old.profile()))
-            && loss(fresh.profile()) < loss(old.profile());
-        self.accepted_loss = if is_better { 0 } else { loss(old.profile()) };
-        Ok(is_better.then_some(fresh))
-    }
-
-    fn analyzer(&self, folder: Folder) -> anyhow::Result<Analyzer<'static>> {
-        let (threshold, names) = (self.threshold, traces::names_for(&folder));
-        Ok(Analyzer::open(folder, Options { threshold, names, ..Options::default() })?)
+        let recovery = Recovery::new(self.threshold);
+        Ok((recovery.open(folder)?, recovery))
     }
 }
 

@@ -7,9 +7,10 @@ mod following;
 mod http;
 mod node;
 mod output;
+mod progress;
 mod recording;
+mod screen;
 mod sys;
-mod terminal;
 mod traces;
 mod units;
 
@@ -17,7 +18,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use lagtrace_analysis::text::printable;
+use lagtrace_report::text::printable;
 
 /// For wrong usage and unreadable traces, as clap has it.
 const USAGE_STATUS: u8 = 2;

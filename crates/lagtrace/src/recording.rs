@@ -8,14 +8,12 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use lagtrace_analysis::Keeper;
-use lagtrace_analysis::text::printable;
+use lagtrace_analysis::{Keeper, SourceMaps};
 use lagtrace_format::{Error, Folder};
+use lagtrace_report::terminal::{DIM, paint, summary};
+use lagtrace_report::text::printable;
 
-use crate::node::source_maps::SourceMaps;
-use crate::terminal::{DIM, paint, summary};
-use crate::traces::{Traces, names_for};
-use crate::{complain, units};
+use crate::{complain, traces, units};
 
 const NOTHING_RECORDED: &str = "nothing was recorded: no Node process started, \
      and no program that uses lagtrace-tokio or lagtrace-loop";
@@ -99,7 +97,7 @@ impl Recording {
             Ok(_) if quiet => return,
             Ok(_) => {}
         }
-        match Traces::whole(folder).analyse() {
+        match traces::whole(vec![folder]).analyse() {
             Ok(profile) => {
                 let next = format!("Next: lagtrace flamegraph {} -o flame.svg", printable(&name));
                 let text = format!("\n{}{}\n", summary::render(&profile), paint(DIM, next));
@@ -121,7 +119,7 @@ impl Recording {
 
 fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
     let mut room = folder.max_bytes() / 2;
-    let names = names_for(&folder);
+    let names = SourceMaps::of(&folder).names();
     let mut keeper = Keeper::new(folder, names);
     loop {
         let pause =

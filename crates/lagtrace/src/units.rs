@@ -1,8 +1,8 @@
 //! Parses the values of options.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lagtrace_analysis::Metric;
 use lagtrace_analysis::Weight;
-use lagtrace_analysis::export::Metric;
 use lagtrace_format::Phase;
 
 /// Each loop needs a few segments, which have a smallest size.

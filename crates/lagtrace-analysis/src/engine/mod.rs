@@ -22,7 +22,7 @@ use lagtrace_format::Names;
 
 pub use analyzer::Analyzer;
 pub use observer::{Activity, Observer, Slice};
-pub(crate) use sweep::ROUND;
+pub use sweep::ROUND;
 
 use crate::MILLISECOND;
 

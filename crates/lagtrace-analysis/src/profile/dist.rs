@@ -22,7 +22,8 @@ pub enum Precision {
 }
 
 impl Precision {
-    pub(crate) fn histogram(self) -> Histogram<u64> {
+    /// An empty histogram that grows to fit.
+    pub fn histogram(self) -> Histogram<u64> {
         let (unit, digits) = [(32, 3), (8, 2), (256, 1)][self as usize];
         let mut histogram =
             Histogram::new_with_bounds(unit, 2 * unit, digits).expect("the bounds are valid");
@@ -44,7 +45,8 @@ pub struct Dist {
 }
 
 impl Dist {
-    pub(crate) fn new(precision: Precision) -> Self {
+    /// An empty distribution.
+    pub fn new(precision: Precision) -> Self {
         Self { precision, ..Self::default() }
     }
 

@@ -62,10 +62,7 @@ impl Flame {
     }
 
     /// Each node's parent, which is an earlier node, its frame and its own weight.
-    pub(crate) fn nodes(
-        &self,
-        weight: Weight,
-    ) -> impl Iterator<Item = (Option<usize>, &Frame, u64)> {
+    pub fn nodes(&self, weight: Weight) -> impl Iterator<Item = (Option<usize>, &Frame, u64)> {
         self.nodes.iter().map(move |node| {
             let own = if weight == Weight::Time { node.time } else { node.delay };
             (node.parent.map(|it| it as usize), &self.frames[node.frame as usize], own)

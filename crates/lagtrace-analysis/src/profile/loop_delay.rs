@@ -3,7 +3,7 @@
 use super::{Dist, LoopProfile, Precision};
 
 /// The distribution has one value for each microsecond of the loop's time.
-pub(crate) const INSTANT: u128 = 1_000;
+pub const INSTANT: u128 = 1_000;
 
 impl LoopProfile {
     /// The loop's delay, weighted by time: each microsecond of the loop's life counts once, with
@@ -18,7 +18,7 @@ impl LoopProfile {
 
 impl Dist {
     /// The [loop delay](LoopProfile::loop_delay) of turns of these lengths and this idle time.
-    pub(crate) fn loop_delay(lengths: &Dist, idle: u64) -> Dist {
+    pub fn loop_delay(lengths: &Dist, idle: u64) -> Dist {
         let mut delay = Dist::new(Precision::Fine);
         let buckets = Precision::Fine.histogram();
         let mut turns = lengths.values().into_iter().peekable();

@@ -8,16 +8,16 @@ mod flame;
 mod loop_delay;
 mod merge;
 mod narrow;
+mod paths;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use lagtrace_format::{LoopInfo, Origin, Phase, Site, Work};
 use serde::{Deserialize, Serialize};
 
-pub use dist::Dist;
-pub(crate) use dist::Precision;
+pub use dist::{Dist, Precision};
 pub use flame::{Flame, Frame, Weight};
-pub(crate) use loop_delay::INSTANT;
+pub use loop_delay::INSTANT;
 pub(crate) use merge::keep_worst_delays;
 
 /// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use lagtrace_analysis::export::{folded, json};
 use lagtrace_analysis::{Analyzer, Options, Profile};
 use lagtrace_format::{Event, Folder, kind};
+use lagtrace_report::export::{folded, json};
 use proptest::prelude::*;
 
 use crate::{LoopScript, MS, Trace, line, seeded};

@@ -36,11 +36,11 @@ fn assert_same(found: &Profile, expected: &Profile) {
         let stalls: Vec<_> =
             profile.stalls.iter().map(|it| (it.start, it.duration, it.stack.clone())).collect();
         let delays: Vec<_> = profile.delays.iter().map(|it| (it.late, it.blame[0].time)).collect();
-        let folded = lagtrace_analysis::export::folded::stacks(profile, Default::default());
+        let folded = lagtrace_report::export::folded::stacks(profile, Default::default());
         (it.busy(), it.idle, it.turns.count(), callbacks, stalls, delays, folded)
     };
     assert_eq!(totals(found), totals(expected));
-    assert!(found.is_complete(), "{:?}", found.warnings());
+    assert!(found.is_complete(), "{:?}", lagtrace_report::warnings(found));
 }
 
 fn uncapped(seconds: u64) -> Profile {
@@ -65,7 +65,7 @@ fn a_capped_trace_reports_what_an_uncapped_one_does() {
     let profile = trace.profile();
     assert_same(&profile, &uncapped(12));
     assert!(profile.detail_from > 10_000 * MS);
-    assert!(profile.warnings()[0].contains("full detail from"));
+    assert!(lagtrace_report::warnings(&profile)[0].contains("full detail from"));
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use lagtrace_analysis::{Analyzer, Options, export};
+use lagtrace_analysis::{Analyzer, Options};
 use lagtrace_recorder::{Folder, OUTPUT_VARIABLE};
+use lagtrace_report::export;
 use serde_json::Value;
 
 const CHILD_VARIABLE: &str = "LAGTRACE_TEST_CHILD";

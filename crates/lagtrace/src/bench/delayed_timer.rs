@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use lagtrace_analysis::text;
+use lagtrace_report::terminal::table::{Table, side_by_side};
+use lagtrace_report::terminal::{BOLD, PLACE, histogram, paint};
+use lagtrace_report::text;
 use serde::{Deserialize, Serialize};
 
 use super::runtimes::{Runtime, Runtimes, run_script};
 use super::{Findings, interleave, nanoseconds};
-use crate::terminal::table::{Table, side_by_side};
-use crate::terminal::{BOLD, PLACE, histogram, paint};
 
 const TIMER_MS: u64 = 200;
 const SPIN_MS: u64 = 300;

@@ -9,14 +9,14 @@ mod timers;
 use std::io::Write;
 use std::process::ExitCode;
 
+use self::runtimes::{Runtime, Runtimes};
 use lagtrace_analysis::Dist;
-use lagtrace_analysis::export::json::JsonDist;
+use lagtrace_report::export::json::JsonDist;
+use lagtrace_report::terminal::{DIM, paint};
 use serde::{Serialize, Serializer};
 
-use self::runtimes::{Runtime, Runtimes};
 use crate::output::Output;
-use crate::terminal::progress::Progress;
-use crate::terminal::{DIM, paint};
+use crate::progress::Progress;
 
 /// Measure how the event loop orders work, on the built-in runtime and on Node
 #[derive(clap::Args)]

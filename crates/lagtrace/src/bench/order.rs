@@ -1,12 +1,13 @@
 //! Which goes first, `setTimeout(0)` or `setImmediate`.
 
-use lagtrace_analysis::{Dist, text};
+use lagtrace_analysis::Dist;
+use lagtrace_report::terminal::table::{Table, side_by_side};
+use lagtrace_report::terminal::{BOLD, PLACE, histogram, paint};
+use lagtrace_report::text;
 use serde::{Deserialize, Serialize};
 
 use super::runtimes::{Runtime, Runtimes, run_script};
 use super::{Findings, interleave, nanoseconds, serialize_dist};
-use crate::terminal::table::{Table, side_by_side};
-use crate::terminal::{BOLD, PLACE, histogram, paint};
 
 /// Count how often setTimeout(0) runs before setImmediate
 #[derive(clap::Args, Serialize)]

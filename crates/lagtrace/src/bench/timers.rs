@@ -1,12 +1,13 @@
 //! Chains of `setTimeout(0)` against chains of `setImmediate`.
 
-use lagtrace_analysis::{Dist, text};
+use lagtrace_analysis::Dist;
+use lagtrace_report::terminal::table::{Table, side_by_side};
+use lagtrace_report::terminal::{BOLD, histogram, paint};
+use lagtrace_report::text;
 use serde::{Deserialize, Serialize};
 
 use super::runtimes::{Runtime, Runtimes, run_script};
 use super::{Findings, interleave, nanoseconds, rust_chains, serialize_dist};
-use crate::terminal::table::{Table, side_by_side};
-use crate::terminal::{BOLD, histogram, paint};
 
 /// Time chains of setTimeout(0), setImmediate, nextTick and promises
 #[derive(clap::Args, Serialize)]

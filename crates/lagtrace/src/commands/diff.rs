@@ -3,12 +3,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use lagtrace_analysis::diff::{Diff, flamegraph, json};
 use lagtrace_analysis::{Profile, Weight};
+use lagtrace_report::diff::{Diff, flamegraph, json};
+use lagtrace_report::terminal::comparison;
 
 use crate::output::Output;
-use crate::terminal::comparison;
-use crate::traces::{Scope, Traces, find};
+use crate::traces::{ScopeArgs, find};
 use crate::units;
 
 /// Compare two traces by phase and site
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, default_value = "time", value_parser = units::weight())]
     weight: Weight,
     #[command(flatten)]
-    scope: Scope,
+    scope: ScopeArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -52,8 +52,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn analyse(path: &Path, scope: &Scope) -> anyhow::Result<Profile> {
-    let profile = Traces { folders: vec![find(Some(path))?], scope: scope.clone() }.analyse()?;
+fn analyse(path: &Path, scope: &ScopeArgs) -> anyhow::Result<Profile> {
+    let profile = scope.clone().traces(vec![find(Some(path))?])?.analyse()?;
     let has_time = profile.loops.iter().any(|it| it.duration() > 0);
     ensure!(has_time, "{} has no recorded time to compare", path.display());
     Ok(profile)

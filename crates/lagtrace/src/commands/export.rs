@@ -3,13 +3,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use lagtrace_analysis::export::{
-    Metric, Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof,
-};
-use lagtrace_analysis::{MILLISECOND, Observer, Profile, Status, Weight, text};
+use lagtrace_analysis::{MILLISECOND, Metric, Observer, Profile, Status, Traces, Weight};
+use lagtrace_report::export::{Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof};
+use lagtrace_report::text;
 
 use crate::output::Output;
-use crate::traces::{TraceArgs, Traces};
+use crate::traces::TraceArgs;
 use crate::units;
 
 /// Browsers hold a trace in memory, at many times its size.

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lagtrace_analysis::Weight;
-use lagtrace_analysis::export::flamegraph;
+use lagtrace_report::export::flamegraph;
 
 use crate::output::Output;
 use crate::traces::TraceArgs;

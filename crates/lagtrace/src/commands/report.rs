@@ -2,11 +2,11 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use lagtrace_analysis::export::json;
-use lagtrace_analysis::html::{self, Timeline};
+use lagtrace_report::export::json;
+use lagtrace_report::html::{self, Timeline};
+use lagtrace_report::terminal::summary;
 
 use crate::output::Output;
-use crate::terminal::summary;
 use crate::traces::TraceArgs;
 
 /// Say what delayed whom in a trace
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(page) = page {
         let mut timeline = Timeline::new(&profile, traces.scope.from.unwrap_or(0));
         traces.observe(&mut timeline)?;
-        page.write(|out| html::write(&profile, timeline, &traces.scope.in_words(), out))?;
+        page.write(|out| html::write(&profile, timeline, &traces.scope, out))?;
     } else if args.json {
         Output::standard().write(|out| json::write(&profile, out))?;
     } else {

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Context;
-use lagtrace_analysis::Analyzer;
-use lagtrace_analysis::export::openmetrics::{Dialect, Metrics};
+use lagtrace_analysis::{Analyzer, Recovery};
+use lagtrace_report::export::openmetrics::{Dialect, Metrics};
 
-use crate::following::{FollowArgs, Recovery, pause_after};
+use crate::following::{FollowArgs, pause_after};
 use crate::http::{self, Request, Response};
 
 /// Serve a live trace's metrics to Prometheus
@@ -67,8 +67,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn follow(analyzer: &mut Analyzer<'static>, recovery: &mut Recovery) -> anyhow::Result<()> {
-    analyzer.follow(lagtrace_recorder::monotonic())?;
-    if let Some(fresh) = recovery.replace(analyzer)? {
+    let now = lagtrace_recorder::monotonic();
+    analyzer.follow(now)?;
+    if let Some(fresh) = recovery.replace(analyzer, now)? {
         *analyzer = fresh;
     }
     Ok(())

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use lagtrace_analysis::Live;
 use lagtrace_recorder::monotonic;
+use lagtrace_report::terminal::dashboard::{self, View};
 
 use crate::following::{FollowArgs, pause_after};
-use crate::terminal::dashboard::{self, View};
-use crate::terminal::screen::{Input, Screen};
+use crate::screen::{Input, Screen};
 
 /// The height of a view that is printed once.
 const PRINTED_ROWS: usize = 50;
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     loop {
         let began = Instant::now();
         live.follow(monotonic())?;
-        if let Some(fresh) = recovery.replace(live.analyzer())? {
+        if let Some(fresh) = recovery.replace(live.analyzer(), monotonic())? {
             live.go_on_with(fresh);
         }
         screen.draw(|rows| dashboard::render(&live, view, rows), &dashboard::keys(view))?;

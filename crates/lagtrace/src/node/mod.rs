@@ -3,7 +3,6 @@
 pub mod inspector;
 mod permission;
 pub mod process;
-pub mod source_maps;
 pub mod unpack;
 
 use std::ffi::OsString;

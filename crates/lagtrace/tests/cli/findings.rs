@@ -1,8 +1,8 @@
 //! Each kind of stall gets its own rule, and a remedy that exists on its runtime.
 
-use lagtrace_analysis::findings::{self, Finding};
 use lagtrace_analysis::{Analyzer, MAX_STALLS, Options};
 use lagtrace_format::*;
+use lagtrace_report::findings::{self, Finding};
 
 use crate::support::{LoopScript, MS, Scratch};
 

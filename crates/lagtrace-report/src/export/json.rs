@@ -1,0 +1,260 @@
+//! The JSON report. Scripts depend on it: fields may be added, but keep their names and meanings.
+
+use std::io::{self, Write};
+
+use lagtrace_analysis::{
+    Blame, Callback, Cause, Delay, Dist, Job, LoopProfile, Profile, Stall, Status,
+};
+use lagtrace_format::{Phase, Runtime, Site, Work};
+use serde::{Serialize, Serializer};
+
+use crate::text::milliseconds;
+use crate::warnings;
+
+const SCHEMA: u32 = 1;
+
+/// Writes the report.
+pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let report = Report {
+        schema: SCHEMA,
+        complete: profile.is_complete(),
+        dropped_events: profile.dropped_events(),
+        threshold_ms: milliseconds(profile.threshold),
+        detail_from_ms: milliseconds(profile.detail_from),
+        warnings: warnings(profile),
+        stall_count: profile.stall_count(),
+        loops: Each(&profile.loops, JsonLoop::from),
+        stalls: Each(&profile.stalls, JsonStall::from),
+        delays: Each(&profile.delays, JsonDelay::from),
+    };
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
+}
+
+/// A list that is converted one item at a time, as it is written.
+struct Each<'a, Item, Json>(&'a [Item], fn(&'a Item) -> Json);
+
+impl<Item, Json: Serialize> Serialize for Each<'_, Item, Json> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(self.1))
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    schema: u32,
+    complete: bool,
+    dropped_events: u64,
+    threshold_ms: f64,
+    detail_from_ms: f64,
+    warnings: Vec<String>,
+    stall_count: u64,
+    loops: Each<'a, LoopProfile, JsonLoop<'a>>,
+    stalls: Each<'a, Stall, JsonStall<'a>>,
+    delays: Each<'a, Delay, JsonDelay<'a>>,
+}
+
+/// A site as the report has it.
+#[derive(Serialize)]
+pub struct JsonSite<'a> {
+    function: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+}
+
+impl<'a> From<&'a Site> for JsonSite<'a> {
+    fn from(site: &'a Site) -> Self {
+        Self { function: site.function.as_deref(), file: site.file.as_deref(), line: site.line }
+    }
+}
+
+/// Work as the report has it.
+#[derive(Serialize)]
+pub struct JsonWork<'a> {
+    kind: &'a str,
+    #[serde(flatten)]
+    site: JsonSite<'a>,
+}
+
+impl<'a> From<&'a Work> for JsonWork<'a> {
+    fn from(work: &'a Work) -> Self {
+        Self { kind: &work.kind, site: (&work.site).into() }
+    }
+}
+
+/// A distribution as the report has it.
+#[derive(Serialize)]
+pub struct JsonDist {
+    count: u64,
+    total_ms: f64,
+    p50_ms: Option<f64>,
+    p90_ms: Option<f64>,
+    p99_ms: Option<f64>,
+    max_ms: Option<f64>,
+}
+
+impl From<&Dist> for JsonDist {
+    fn from(dist: &Dist) -> Self {
+        let [p50_ms, p90_ms, p99_ms, max_ms] =
+            [0.5, 0.9, 0.99, 1.0].map(|it| dist.quantile(it).map(milliseconds));
+        Self {
+            count: dist.count(),
+            total_ms: milliseconds(dist.total()),
+            p50_ms,
+            p90_ms,
+            p99_ms,
+            max_ms,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonLoop<'a> {
+    runtime: Runtime,
+    pid: u32,
+    thread: &'a str,
+    program: &'a str,
+    host: &'a str,
+    status: Status,
+    start_ms: f64,
+    duration_ms: f64,
+    busy_ms: f64,
+    idle_ms: f64,
+    iterations: u64,
+    phases: std::collections::BTreeMap<Phase, JsonDist>,
+    loop_delay: JsonDist,
+    timer_lateness: JsonDist,
+    callbacks: Each<'a, Callback, JsonCallback<'a>>,
+    jobs: Each<'a, Job, JsonJob<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonCallback<'a> {
+    #[serde(flatten)]
+    work: JsonWork<'a>,
+    phase: Phase,
+    duration: JsonDist,
+}
+
+#[derive(Serialize)]
+struct JsonJob<'a> {
+    #[serde(flatten)]
+    work: JsonWork<'a>,
+    queue: JsonDist,
+    duration: JsonDist,
+}
+
+impl<'a> From<&'a LoopProfile> for JsonLoop<'a> {
+    fn from(it: &'a LoopProfile) -> Self {
+        Self {
+            runtime: it.info.runtime,
+            pid: it.info.pid,
+            thread: &it.info.thread,
+            program: &it.info.program,
+            host: &it.info.host,
+            status: it.status,
+            start_ms: milliseconds(it.start),
+            duration_ms: milliseconds(it.duration()),
+            busy_ms: milliseconds(it.busy()),
+            idle_ms: milliseconds(it.idle),
+            iterations: it.turns.count(),
+            phases: it.phases.iter().map(|(&phase, visits)| (phase, visits.into())).collect(),
+            loop_delay: (&it.loop_delay()).into(),
+            timer_lateness: (&it.timer_lateness).into(),
+            callbacks: Each(&it.callbacks, |it| JsonCallback {
+                work: (&it.work).into(),
+                phase: it.phase,
+                duration: (&it.duration).into(),
+            }),
+            jobs: Each(&it.jobs, |it| JsonJob {
+                work: (&it.work).into(),
+                queue: (&it.queue).into(),
+                duration: (&it.duration).into(),
+            }),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonStall<'a> {
+    r#loop: usize,
+    start_ms: f64,
+    duration_ms: f64,
+    phase: Phase,
+    cause: Cause,
+    culprit: JsonWork<'a>,
+    place: JsonSite<'a>,
+    stack: Each<'a, Site, JsonSite<'a>>,
+    spans: Each<'a, Site, JsonSite<'a>>,
+    callbacks: u64,
+    cpu_ms: Option<f64>,
+    gc_ms: f64,
+    off_cpu_ms: Option<f64>,
+    runnable_ms: Option<f64>,
+    unfinished: bool,
+}
+
+impl<'a> From<&'a Stall> for JsonStall<'a> {
+    fn from(stall: &'a Stall) -> Self {
+        Self {
+            r#loop: stall.loop_index,
+            start_ms: milliseconds(stall.start),
+            duration_ms: milliseconds(stall.duration),
+            phase: stall.phase,
+            cause: stall.cause,
+            culprit: (&stall.culprit).into(),
+            place: stall.place().into(),
+            stack: Each(&stall.stack, JsonSite::from),
+            spans: Each(&stall.spans, JsonSite::from),
+            callbacks: stall.callbacks,
+            cpu_ms: stall.cpu.map(milliseconds),
+            gc_ms: milliseconds(stall.gc),
+            off_cpu_ms: stall.off_cpu().map(milliseconds),
+            runnable_ms: stall.cpu.map(|_| milliseconds(stall.runnable)),
+            unfinished: stall.unfinished,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonDelay<'a> {
+    r#loop: usize,
+    victim: JsonWork<'a>,
+    ran_ms: f64,
+    scheduled_ms: Option<f64>,
+    waited_ms: f64,
+    late_ms: f64,
+    in_pool: bool,
+    blame: Each<'a, Blame, JsonBlame<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonBlame<'a> {
+    #[serde(flatten)]
+    work: JsonWork<'a>,
+    phase: Phase,
+    ms: f64,
+    r#loop: usize,
+    place: JsonSite<'a>,
+}
+
+impl<'a> From<&'a Delay> for JsonDelay<'a> {
+    fn from(delay: &'a Delay) -> Self {
+        Self {
+            r#loop: delay.loop_index,
+            victim: (&delay.victim).into(),
+            ran_ms: milliseconds(delay.ran),
+            scheduled_ms: delay.scheduled.map(milliseconds),
+            waited_ms: milliseconds(delay.waited()),
+            late_ms: milliseconds(delay.late),
+            in_pool: delay.in_pool,
+            blame: Each(&delay.blame, |part| JsonBlame {
+                work: (&part.work).into(),
+                phase: part.phase,
+                ms: milliseconds(part.time),
+                r#loop: part.loop_index,
+                place: part.place().into(),
+            }),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! A callback never returned.
+
+use lagtrace_analysis::MILLISECOND;
+
+use super::{Case, Verdict};
+
+/// A shorter one may just have been under way when the recording ended.
+const MIN_DURATION: u64 = 1000 * MILLISECOND;
+
+pub fn judge(case: &Case) -> Option<Verdict> {
+    let suspect = match case.is_off_cpu() {
+        Some(true) => "a deadlock, or a wait with no timeout",
+        Some(false) => {
+            "a loop that cannot end, or that waits for a callback which it keeps from running"
+        }
+        None => "an endless loop or a deadlock",
+    };
+    (case.stall.unfinished && case.stall.duration >= MIN_DURATION).then(|| Verdict {
+        rule: "hang",
+        what: format!(
+            "{} had not returned when the recording ended, after holding the loop",
+            case.who()
+        ),
+        remedy: format!("Look for {suspect}."),
+    })
+}

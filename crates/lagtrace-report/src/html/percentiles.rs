@@ -1,0 +1,59 @@
+//! The curves of the percentile plots.
+
+use lagtrace_analysis::{Dist, LoopProfile};
+use serde::Serialize;
+
+/// A curve reaches to p99.999, with this many points for each nine.
+const NINES: u32 = 5;
+const POINTS_PER_NINE: u32 = 24;
+
+#[derive(Serialize)]
+pub struct Plots {
+    latency: Vec<Curve>,
+    phases: Vec<Curve>,
+}
+
+#[derive(Serialize)]
+struct Curve {
+    name: &'static str,
+    /// Not for the loop delay, whose values are instants.
+    count: Option<u64>,
+    /// p50, p90, p99, p99.9 and the maximum.
+    marks: [Option<u64>; 5],
+    /// Nines and value, up to where the values run out.
+    points: Vec<(f32, u64)>,
+}
+
+pub fn plots((on, loop_delay): (&LoopProfile, &Dist)) -> Plots {
+    let visited = on.phases.iter().filter(|(_, visits)| visits.count() > 0);
+    Plots {
+        latency: vec![
+            Curve { count: None, ..curve("loop delay", loop_delay) },
+            curve("timer lateness", &on.timer_lateness),
+            curve("turn", &on.turns),
+        ],
+        phases: visited.map(|(phase, visits)| curve(phase.name(), visits)).collect(),
+    }
+}
+
+fn curve(name: &'static str, dist: &Dist) -> Curve {
+    let mut values = dist.values().into_iter();
+    let (mut value, mut reached) = (0, 0u64);
+    let mut points = Vec::new();
+    for step in 0..=NINES * POINTS_PER_NINE {
+        let nines = f64::from(step) / f64::from(POINTS_PER_NINE);
+        let rank = (((1.0 - 0.1f64.powf(nines)) * dist.count() as f64).ceil() as u64).max(1);
+        if rank >= dist.count() {
+            points.extend(dist.max().map(|max| (nines as f32, max)));
+            break;
+        }
+        while reached < rank
+            && let Some((next, count)) = values.next()
+        {
+            (value, reached) = (next, reached.saturating_add(count));
+        }
+        points.push((nines as f32, value));
+    }
+    let marks = [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| dist.quantile(share));
+    Curve { name, count: Some(dist.count()), marks, points }
+}

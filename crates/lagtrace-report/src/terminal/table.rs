@@ -1,0 +1,60 @@
+//! Lines up columns of styled text.
+
+use super::{DIM, paint, width};
+
+/// Rows of cells.
+pub struct Table {
+    alignment: &'static str,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// `alignment` has a `<` or a `>` for each column.
+    pub fn new(alignment: &'static str) -> Self {
+        Self { alignment, rows: Vec::new() }
+    }
+
+    /// Adds a row of titles.
+    pub fn with_header<'a>(mut self, titles: impl IntoIterator<Item = &'a str>) -> Self {
+        self.row(titles.into_iter().map(|title| paint(DIM, title)));
+        self
+    }
+
+    /// Adds a row.
+    pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(cells.into_iter().collect());
+    }
+
+    /// A column with nothing in it takes no room.
+    pub fn lines(&self) -> Vec<String> {
+        let widest = |column| {
+            self.rows
+                .iter()
+                .filter_map(|row: &Vec<String>| row.get(column))
+                .map(|it: &String| width(it))
+                .max()
+        };
+        let widths: Vec<usize> =
+            (0..self.alignment.len()).map(|column| widest(column).unwrap_or(0)).collect();
+        let line = |row: &Vec<String>| {
+            let cells =
+                row.iter().zip(&widths).zip(self.alignment.chars()).filter(|((_, it), _)| **it > 0);
+            let cells = cells.map(|((cell, column_width), side)| {
+                let padding = " ".repeat(column_width - width(cell));
+                if side == '>' { padding + cell } else { format!("{cell}{padding}") }
+            });
+            cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+        };
+        self.rows.iter().map(line).collect()
+    }
+}
+
+/// Sets two blocks of lines next to each other.
+pub fn side_by_side(left: &[String], right: &[String]) -> Vec<String> {
+    let mut table = Table::new("<<");
+    for row in 0..left.len().max(right.len()) {
+        let [left, right] = [left, right].map(|block| block.get(row).cloned().unwrap_or_default());
+        table.row([left + "  ", right]);
+    }
+    table.lines()
+}
