@@ -10,8 +10,8 @@ const timers = require('./timers.cjs');
  *   Returns why it could not start, or an empty string.
  * @property {(sentence: string) => void} caveat
  * @property {() => number} now
- * @property {(callback: unknown) => number} ticket Names the line that is setting a timer.
- * @property {(callback: unknown, due: number, period: number, repeats: number, ticket: number) => void} timer
+ * @property {(callback: unknown) => number} lineThatSets A number for the line that is setting a timer.
+ * @property {(callback: unknown, due: number, period: number, repeats: number, line: number) => void} timer
  * @property {(callback: unknown, queued: number) => void} immediate
  * @property {() => void} returned
  */
@@ -34,7 +34,7 @@ function start({ trace, leash = '', lists }) {
   const refusal = native.start(trace, script, leash, parseInt(process.versions.node), timerNow);
   if (refusal) throw new Error(refusal);
 
-  if (Number.isNaN(timerNow) || !timers.observe(native)) {
+  if (Number.isNaN(timerNow) || !timers.observe(native, leash !== '')) {
     native.caveat('Timers and immediates were not told apart, and their lateness is unknown.');
   } else if (lists) {
     timers.adopt(lists);

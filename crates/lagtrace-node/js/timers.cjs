@@ -1,5 +1,8 @@
-// Node reads certain fields of a Timeout or an Immediate just before and just after it calls the
-// callback. Accessors for those fields see each call, and add no frame to the callback's stack.
+// Node writes a timer's trigger id as it creates the timer, and reads it just before the callback.
+// An accessor for that symbol therefore sees both moments, and adds no frame to the callback's stack.
+//
+// The value stays an ordinary field of the timer, under a twin: another symbol of the same name. So
+// a timer lists, prints and copies as it does unrecorded, and works through a proxy or an heir.
 'use strict';
 
 const timers = require('timers');
@@ -8,7 +11,10 @@ const timers = require('timers');
 /** @typedef {Record<PropertyKey, any>} Internal One of Node's own objects. */
 /** @typedef {Record<string, Internal>} Lists The rings of timers, by duration. */
 
-const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+// The program may have replaced these by the time that it sets its first timer.
+const { defineProperty, set, setPrototypeOf } = Reflect;
+const { trunc } = Math;
+const TWINS = { trigger: Symbol('triggerId'), hasPrimitive: Symbol('kHasPrimitive') };
 
 /**
  * Runs `action` as far as its first assignment to `key`, on `holder` or an heir of it. Setting a
@@ -56,6 +62,19 @@ function now() {
   return Number(firstAssignment(timer, '_idleStart', () => timeouts?.refresh.call(timer))?.value);
 }
 
+/**
+ * The symbols that Node reads as it turns a timer into a number, by their names.
+ *
+ * @param {Internal} prototype
+ */
+function symbolsOfToPrimitive(prototype) {
+  /** @type {Record<string, symbol | undefined>} */
+  const symbols = {};
+  const spy = new Proxy({}, { get: (_, key) => typeof key === 'symbol' && (symbols[`${key.description}`] = key) });
+  prototype[Symbol.toPrimitive]?.call(spy);
+  return symbols;
+}
+
 /** A subclass of this adds its private fields, which nothing can list, to an existing object. */
 class Existing {
   /** @param {object} object */
@@ -64,176 +83,158 @@ class Existing {
   }
 }
 
-/** @param {Native} native */
-function timeoutAccessors({ ticket, timer, returned }) {
-  /**
-   * Only what looks like a promise's `resolve` is worth the call.
-   * @param {Function | undefined} callback
-   */
-  const ticketFor = (callback) => (callback?.length === 1 && callback.name === '' ? ticket(callback) : 0);
-
-  class Timeout extends Existing {
-    /** @type {unknown} */ #args;
-    /** @type {unknown} */ #repeat;
-    #ticket = ticketFor(/** @type {Internal} */ (this)._onTimeout);
-    #ranFor = -1;
-    #running = false;
-
-    get _timerArgs() {
-      if (!(#args in this)) return undefined;
-      const fields = /** @type {Internal} */ (this);
-      const start = fields._idleStart;
-      // Only a timer that is about to run is both alive and out of its list.
-      if (fields._idleNext === null && !fields._destroyed && this.#ranFor !== start) {
-        this.#ranFor = start;
-        this.#running = true;
-        const period = Math.trunc(fields._idleTimeout);
-        timer(fields._onTimeout, start + period, period, this.#repeat ? 1 : 0, this.#ticket);
-      }
-      return this.#args;
-    }
-
-    set _timerArgs(args) {
-      (#args in this ? this : new Timeout(this)).#args = args;
-    }
-
-    get _repeat() {
-      if (!(#args in this)) return undefined;
-      if (this.#running) {
-        this.#running = false;
-        returned();
-      }
-      return this.#repeat;
-    }
-
-    set _repeat(repeat) {
-      (#args in this ? this : new Timeout(this)).#repeat = repeat;
-    }
-
-    /** @param {Timeout} timeout */
-    static fieldsOf(timeout) {
-      if (!(#args in timeout)) return undefined;
-      return { _timerArgs: timeout.#args, _repeat: timeout.#repeat };
-    }
-  }
-  return Timeout;
-}
-
-/** @param {Native} native */
-function immediateAccessors({ now, immediate, returned }) {
-  const [WAITING, RUNNING, DONE] = [0, 1, 2];
-
-  class Immediate extends Existing {
-    /** @type {unknown} */ #next;
-    /** @type {unknown} */ #args;
-    #queued = now();
-    #state = WAITING;
-
-    get _argv() {
-      if (!(#args in this)) return undefined;
-      const fields = /** @type {Internal} */ (this);
-      // Node marks an immediate as destroyed just before it runs, and clears a cancelled one.
-      if (this.#state === WAITING && fields._destroyed && fields._onImmediate) {
-        this.#state = RUNNING;
-        immediate(fields._onImmediate, this.#queued);
-      }
-      return this.#args;
-    }
-
-    set _argv(args) {
-      (#args in this ? this : new Immediate(this)).#args = args;
-    }
-
-    get _idleNext() {
-      if (!(#args in this)) return undefined;
-      if (this.#state === RUNNING) {
-        this.#state = DONE;
-        returned();
-      }
-      return this.#next;
-    }
-
-    set _idleNext(next) {
-      (#args in this ? this : new Immediate(this)).#next = next;
-    }
-
-    /** @param {Immediate} object */
-    static fieldsOf(object) {
-      if (!(#args in object)) return undefined;
-      return { _idleNext: object.#next, _argv: object.#args };
-    }
-  }
-  return Immediate;
-}
-
 /**
- * Moves the accessors of a class to one of Node's prototypes. `console.log` is shown a copy in
- * which they are ordinary fields, so that it prints what it would without the probe.
- *
- * @param {Internal} prototype
- * @param {{ prototype: object, fieldsOf(object: any): object | undefined }} accessors
- * @param {string[]} order The object's first fields, as Node's constructor assigns them.
+ * @param {Native} native
+ * @param {symbol} asyncId
+ * @returns {Record<keyof TWINS, PropertyDescriptor & ThisType<Internal>>}
  */
-function install(prototype, accessors, order) {
-  /** @type {Internal} */
-  const descriptors = Object.getOwnPropertyDescriptors(accessors.prototype);
-  Reflect.deleteProperty(descriptors, 'constructor');
-  const inspect = prototype[INSPECT];
-  /** One copy for each object, or a cycle would not be seen as one. */
-  const copies = new WeakMap();
+function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
+  const { trigger, hasPrimitive } = TWINS;
+  /** The async id of the timer that was called last. The timer itself must be free to be collected. */
+  let running = 0;
 
-  /** @param {Internal} object */
-  function plain(object) {
-    const hidden = accessors.fieldsOf(object);
-    if (!hidden) return object;
-    const copy = copies.get(object) ?? Object.create(prototype);
-    copies.set(object, copy);
-    const fields = { ...Object.fromEntries(order.map((key) => [key])), ...object, ...hidden };
-    return Object.defineProperties(copy, Object.getOwnPropertyDescriptors(fields));
+  /** A timer that calls a promise's `resolve`, which is defined nowhere. */
+  class Sleep extends Existing {
+    #line = lineThatSets(/** @type {Internal} */ (this)._onTimeout);
+
+    /** @param {object} timeout */
+    static lineOf(timeout) {
+      return #line in timeout ? timeout.#line : 0;
+    }
   }
 
-  descriptors[INSPECT] = {
-    configurable: true,
-    writable: true,
-    /** @type {(this: Internal, ...options: unknown[]) => unknown} */
-    value(...options) {
-      return inspect ? inspect.apply(plain(this), options) : plain(this);
+  return {
+    trigger: {
+      set(id) {
+        // `refresh` comes here too, for a timer that has run.
+        const isNew = this._idleStart === null && !(trigger in this);
+        this[trigger] = id;
+        if (isNew && this._onTimeout?.length === 1 && this._onTimeout.name === '') new Sleep(this);
+      },
+      get() {
+        // Only a timer that is about to run is both alive and out of its list.
+        if (this._idleNext === null && !this._destroyed) {
+          const period = trunc(this._idleTimeout);
+          running = this[asyncId];
+          timer(this._onTimeout, this._idleStart + period, period, this._repeat ? 1 : 0, Sleep.lineOf(this));
+        }
+        return this[trigger];
+      },
+    },
+    // Node reads this field as it retires a timer whose callback has returned.
+    hasPrimitive: {
+      set(value) {
+        this[hasPrimitive] = value;
+      },
+      get() {
+        if (this[asyncId] === running && this._destroyed && this._onTimeout) {
+          running = 0;
+          returned();
+        }
+        return this[hasPrimitive];
+      },
     },
   };
-  Object.defineProperties(prototype, descriptors);
 }
 
 /**
- * Reports every timer and immediate to `native` from now on.
- *
  * @param {Native} native
- * @returns {boolean} Whether this Node's timers are built as expected.
+ * @returns {PropertyDescriptor & ThisType<Internal>}
  */
-function observe(native) {
-  if (!timeouts || !immediates) return false;
-  if (!Object.isExtensible(timeouts) || !Object.isExtensible(immediates)) return false;
-  // An earlier attachment's accessors are still there, and call the same library.
-  if ('_timerArgs' in timeouts) return true;
-  const links = ['_idleTimeout', '_idlePrev', '_idleNext', '_idleStart'];
-  install(timeouts, timeoutAccessors(native), [...links, '_onTimeout', '_timerArgs', '_repeat']);
-  install(immediates, immediateAccessors(native), ['_idleNext', '_idlePrev', '_onImmediate', '_argv']);
-  return true;
+function immediateAccessor({ now, immediate }) {
+  const { trigger } = TWINS;
+
+  class Queued extends Existing {
+    #at = now();
+
+    /** @param {object} object */
+    static timeOf(object) {
+      return #at in object ? object.#at : NaN;
+    }
+  }
+
+  return {
+    set(id) {
+      const isNew = !(trigger in this);
+      this[trigger] = id;
+      if (isNew) new Queued(this);
+    },
+    get() {
+      // Node marks an immediate as destroyed just before it runs, and clears one that is over.
+      if (this._destroyed && this._onImmediate) immediate(this._onImmediate, Queued.timeOf(this));
+      return this[trigger];
+    },
+  };
+}
+
+/** @param {PropertyKey} key */
+const isTrigger = (key) => typeof key === 'symbol' && key.description === TWINS.trigger.description;
+
+/**
+ * Node's symbol for the trigger id shows only when a timer is made. So this puts a spy behind the
+ * prototypes until the first one is, and until then the program has no way to reach them.
+ *
+ * @param {object[]} prototypes
+ * @param {(trigger: symbol) => void} found
+ */
+function awaitTrigger(prototypes, found) {
+  const parent = Object.prototype;
+  const spy = new Proxy(parent, {
+    set(_, key, value, timer) {
+      if (!isTrigger(key)) return set(parent, key, value, timer);
+      for (let index = 0; index < prototypes.length; index++) setPrototypeOf(prototypes[index], parent);
+      found(/** @type {symbol} */ (key));
+      return set(timer, key, value);
+    },
+  });
+  prototypes.forEach((prototype) => setPrototypeOf(prototype, spy));
 }
 
 /**
- * Hands the fields of timers that are older than the accessors over to them.
+ * Hands the fields of timers that are older than the accessors over to them, in the same order.
  *
  * @param {Lists} lists
  */
 function adopt(lists) {
   for (const list of Object.values(lists)) {
     for (let timer = list._idleNext; timer && timer !== list; timer = timer._idleNext) {
-      for (const key of ['_timerArgs', '_repeat'].filter((key) => Object.hasOwn(timer, key))) {
-        const value = timer[key];
-        if (Reflect.deleteProperty(timer, key)) timer[key] = value;
+      const keys = Object.getOwnPropertySymbols(timer);
+      if (!Object.isExtensible(timer) || !keys.some((key) => isTrigger(key) && key in Object(timeouts))) continue;
+      for (const key of keys) {
+        const field = Object.getOwnPropertyDescriptor(timer, key) ?? {};
+        if (!Reflect.deleteProperty(timer, key)) continue;
+        if (Object.getOwnPropertyDescriptor(timeouts, key)?.set) timer[key] = field.value;
+        else defineProperty(timer, key, field);
       }
     }
   }
+}
+
+/**
+ * Reports every timer and immediate to `native` from now on.
+ *
+ * @param {Native} native
+ * @param {boolean} isAttaching Whether the program has been running, and may hold timers.
+ * @returns {boolean} Whether this Node's timers are built as expected.
+ */
+function observe(native, isAttaching) {
+  if (!timeouts || !immediates) return false;
+  if (!Object.isExtensible(timeouts) || !Object.isExtensible(immediates)) return false;
+  // An earlier attachment's accessors are still there, and call the same library.
+  if (Object.getOwnPropertySymbols(timeouts).some(isTrigger)) return true;
+  const { asyncId, kHasPrimitive } = symbolsOfToPrimitive(timeouts);
+  if (!asyncId || !kHasPrimitive) return false;
+
+  const ofTimeouts = timeoutAccessors(native, asyncId);
+  const ofImmediates = immediateAccessor(native);
+  defineProperty(timeouts, kHasPrimitive, ofTimeouts.hasPrimitive);
+  awaitTrigger([timeouts, immediates], (trigger) => {
+    defineProperty(timeouts, trigger, ofTimeouts.trigger);
+    defineProperty(immediates, trigger, ofImmediates);
+  });
+  // This one is never set, and only shows the symbol.
+  if (isAttaching) Reflect.construct(timeouts.constructor, [() => {}, 1]);
+  return true;
 }
 
 module.exports = { now, observe, adopt };

@@ -172,9 +172,9 @@ impl Probe {
     }
 
     /// `due` and `period` are milliseconds, as Node keeps them.
-    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool, ticket: u32) {
+    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool, line: u32) {
         let deadline = (self.timer_base + due) * MILLISECOND;
-        let work = self.callbacks.timer(callback, repeats, ticket);
+        let work = self.callbacks.timer(callback, repeats, line);
         // What made a timer late before the recording began is not in the trace.
         let ready = match deadline < self.started && self.hooks.leash.is_some() {
             true => Ready::Unknown,
@@ -182,7 +182,7 @@ impl Probe {
                 Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND }
             }
         };
-        self.timeline.start(Phase::Timers, work, ready);
+        self.timeline.start_timer(Phase::Timers, work, ready);
     }
 
     /// The time as a number for JavaScript, which gives it back to `immediate_starts`.
@@ -194,7 +194,7 @@ impl Probe {
     #[inline]
     pub fn immediate_starts(&self, callback: Value, queued: f64) {
         let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
-        self.timeline.start(
+        self.timeline.start_timer(
             Phase::Check,
             self.callbacks.immediate(callback),
             queued.map_or(Ready::Unknown, Ready::Since),
@@ -239,18 +239,30 @@ impl Probe {
         self.callbacks.forget_addresses();
         if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
             self.recorder.gc_end(self.recorder.now());
+            self.timeline.timer_is_running();
             self.hooks.stacks.iter().for_each(|stacks| stacks.collecting(false));
         }
     }
 
     /// V8 has stopped at a safe point, as the watchdog asked.
     pub fn interrupted(&self) {
+        self.look_for_drain();
         self.timeline.catch_up();
         // Node runs callbacks of its own before the immediates, unseen unless they are long.
         if self.is_checking.get() && !self.timeline.in_callback() {
             self.timeline.start_for(Phase::Check, Source::Other);
         }
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
+    }
+
+    /// Only a timeout tells when it returns. The drain after an interval or an immediate shows in
+    /// that Node is outside any async scope.
+    fn look_for_drain(&self) {
+        let Some(isolate) = self.hooks.isolate.filter(|_| self.timeline.in_timer()) else { return };
+        match isolate.async_id() {
+            0 => self.timeline.timer_has_returned(),
+            _ => self.timeline.timer_is_running(),
+        }
     }
 
     /// Ends the recording, without a call into V8.

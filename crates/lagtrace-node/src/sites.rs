@@ -71,7 +71,7 @@ pub struct Callbacks {
     /// The address of each kind's latest function, which spares a repeated one the calls into V8.
     latest: [Cell<Option<(usize, WorkId)>>; 3],
     setters: Callers<(), u32>,
-    /// Timeouts that are named after the line that set them, by the ticket that they carry.
+    /// Timeouts that are named after the line that set them, by the number of it that they carry.
     set_at: RefCell<FxHashMap<u32, WorkId>>,
 }
 
@@ -89,10 +89,10 @@ impl Callbacks {
         }
     }
 
-    /// A promise's `resolve` is defined nowhere, so its timer gets a ticket for the line that sets it.
+    /// A promise's `resolve` is defined nowhere, so its timer gets a number for the line that sets it.
     /// Other timers get 0.
-    pub fn ticket(&self, callback: Value) -> u32 {
-        /// A timer may keep its ticket from one attachment to the next.
+    pub fn line_that_sets(&self, callback: Value) -> u32 {
+        /// A timer may keep its number from one attachment to the next.
         static NEXT: AtomicU32 = AtomicU32::new(1);
         if self.isolate.and_then(|isolate| isolate.function(callback)).is_some() {
             return 0;
@@ -101,15 +101,15 @@ impl Callbacks {
             let Some(site) = own_frame(stack) else { return 0 };
             let (work, mut set_at) =
                 (self.recorder.work(kind::TIMEOUT, site), self.set_at.borrow_mut());
-            let known = set_at.iter().find_map(|(&ticket, &it)| (it == work).then_some(ticket));
-            let ticket = known.unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed));
-            set_at.insert(ticket, work);
-            ticket
+            let known = set_at.iter().find_map(|(&line, &it)| (it == work).then_some(line));
+            let line = known.unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed));
+            set_at.insert(line, work);
+            line
         })
     }
 
-    pub fn timer(&self, callback: Value, repeats: bool, ticket: u32) -> WorkId {
-        let set_at = self.set_at.borrow().get(&ticket).copied().filter(|_| !repeats);
+    pub fn timer(&self, callback: Value, repeats: bool, line: u32) -> WorkId {
+        let set_at = self.set_at.borrow().get(&line).copied().filter(|_| !repeats);
         set_at.unwrap_or_else(|| self.work(repeats.into(), callback))
     }
 

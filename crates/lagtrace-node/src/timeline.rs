@@ -53,6 +53,8 @@ pub struct Timeline {
     in_callback: Cell<bool>,
     /// When the running timer or immediate returned, leaving its drain to run.
     returned: Cell<Option<u64>>,
+    /// When the timer or immediate that has not been seen to return was last known to run.
+    timer_seen: Cell<Option<u64>>,
     is_starting_up: Cell<bool>,
 }
 
@@ -64,6 +66,7 @@ impl Timeline {
             phase: Cell::new(Phase::Main),
             in_callback: Cell::new(false),
             returned: Cell::new(None),
+            timer_seen: Cell::new(None),
             is_starting_up: Cell::new(true),
         }
     }
@@ -84,13 +87,25 @@ impl Timeline {
     }
 
     pub fn start(&self, phase: Phase, work: WorkId, ready: Ready) {
+        self.start_at(self.catch_up(), phase, work, ready);
+    }
+
+    /// Starts a timer or an immediate, whose drain is told apart from it.
+    #[inline]
+    pub fn start_timer(&self, phase: Phase, work: WorkId, ready: Ready) {
         let now = self.catch_up();
+        self.start_at(now, phase, work, ready);
+        self.timer_seen.set(Some(now));
+    }
+
+    fn start_at(&self, now: u64, phase: Phase, work: WorkId, ready: Ready) {
         if self.phase.replace(phase) != phase {
             self.recorder.enter(now, phase);
         }
         self.recorder.start(now, work, ready);
         self.in_callback.set(true);
         self.returned.set(None);
+        self.timer_seen.set(None);
         // Node sends itself messages as it starts.
         if phase != Phase::Main && work != self.works[Source::Message as usize] {
             self.is_starting_up.set(false);
@@ -112,13 +127,31 @@ impl Timeline {
         }
         self.in_callback.set(false);
         self.returned.set(None);
+        self.timer_seen.set(None);
         now
     }
 
-    /// A timer or an immediate has returned. Its drain gets an event later, if it turns out long.
+    /// A timer returns. Its drain gets an event later, if it turns out long.
     #[inline]
     pub fn callback_returned(&self) {
-        self.returned.set(Some(self.recorder.now()));
+        if self.timer_seen.take().is_some() {
+            self.returned.set(Some(self.recorder.now()));
+        }
+    }
+
+    /// Whether a timer or an immediate has started, and has not been seen to return.
+    pub fn in_timer(&self) -> bool {
+        self.timer_seen.get().is_some()
+    }
+
+    /// The drain of such a timer will not be dated before now.
+    pub fn timer_is_running(&self) {
+        self.timer_seen.set(self.timer_seen.get().map(|_| self.recorder.now()));
+    }
+
+    /// It returned unseen. The time in doubt goes to the drain, whose code the samples name.
+    pub fn timer_has_returned(&self) {
+        self.returned.set(self.timer_seen.take());
     }
 
     /// Writes the start of a drain that has become long, and gives the time.

@@ -39,13 +39,14 @@ function!(caveat(env, sentence) {
     with_probe(|probe| probe.caveat(&env.text(sentence))).and(None)
 });
 
-function!(ticket(env, callback) {
-    Some(env.new_number(with_probe(|probe| probe.callbacks.ticket(callback)).unwrap_or(0).into()))
+function!(line_that_sets(env, callback) {
+    let line = with_probe(|probe| probe.callbacks.line_that_sets(callback));
+    Some(env.new_number(line.unwrap_or(0).into()))
 });
 
-function!(timer(env, callback, due, period, repeats, ticket) {
-    let [due, period, repeats, ticket] = [due, period, repeats, ticket].map(|it| env.number(it) as u64);
-    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0, ticket as u32)).and(None)
+function!(timer(env, callback, due, period, repeats, line) {
+    let [due, period, repeats, line] = [due, period, repeats, line].map(|value| env.number(value) as u64);
+    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0, line as u32)).and(None)
 });
 
 function!(immediate(env, callback, queued) {
@@ -99,7 +100,7 @@ unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Val
         env.export(exports, c"start", start);
         env.export(exports, c"caveat", caveat);
         env.export(exports, c"now", now);
-        env.export(exports, c"ticket", ticket);
+        env.export(exports, c"lineThatSets", line_that_sets);
         env.export(exports, c"timer", timer);
         env.export(exports, c"immediate", immediate);
         env.export(exports, c"returned", returned);

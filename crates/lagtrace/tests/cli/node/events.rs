@@ -46,6 +46,22 @@ fn a_sleep_is_at_the_line_that_set_it() {
 }
 
 #[test]
+fn a_long_drain_is_not_charged_to_the_timer_before_it() {
+    on_each_node(|node, scratch| {
+        let source = "const ms = 100;
+            (async () => { for (const set of [setTimeout, setInterval, setImmediate]) {
+                await new Promise((resolve) => set(function wake() { clearTimeout(this._repeat && this); resolve(); }));
+                SPIN
+            } })();";
+        let report = report_of(node, scratch, source);
+        let drains =
+            items(&report["loops"][0]["callbacks"]).filter(|work| work["kind"] == "microtask");
+        let total: f64 = drains.map(|work| work["duration"]["total_ms"].as_f64().unwrap()).sum();
+        assert!(total > 270.0, "{report}");
+    });
+}
+
+#[test]
 fn a_late_timer_is_blamed_on_the_read_callback() {
     on_each_node(|node, scratch| {
         let source = "const ms = 300;

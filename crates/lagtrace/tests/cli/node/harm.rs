@@ -33,6 +33,16 @@ fn generated_programs_keep_their_order() {
 }
 
 #[test]
+fn timers_behave_as_bare_through_proxies_heirs_and_copies() {
+    on_each_node(|node, scratch| {
+        for seed in 1..=3 {
+            let source = format!("process.argv.push({seed}, 60);\n{}", include_str!("timers.js"));
+            assert_unchanged(node, scratch, &format!("'use strict';{source}"));
+        }
+    });
+}
+
+#[test]
 fn the_program_sees_nothing_of_the_probe() {
     let source = "const util = require('util');
         const show = (value) => console.log(util.inspect(value, { depth: null }).replace(/_idleStart: \\d+/, ''));
