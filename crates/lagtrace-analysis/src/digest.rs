@@ -61,7 +61,7 @@ impl Keeper {
         if let Some(room) = (cap / 4 * 3).checked_sub(bytes) {
             return Ok(room);
         }
-        let until = self.folder.time_that_frees(bytes - cap / 2).unwrap_or(0);
+        let until = self.folder.time_that_frees(bytes - cap / 2, &Default::default()).unwrap_or(0);
         let until = until.min(now.saturating_sub(MIN_AGE));
         if until > self.digested_until {
             self.digest(until)?;

@@ -1,5 +1,7 @@
 //! What can happen on a loop.
 
+use std::num::NonZeroU32;
+
 use crate::{SiteId, StackId, TextId, WorkId};
 
 /// A part of a loop's turn.
@@ -25,11 +27,14 @@ pub enum Phase {
     Close,
     /// The one phase of a worker that polls tasks.
     Run,
+    /// A phase that a later release has added.
+    #[cfg_attr(feature = "serde", serde(other))]
+    Other,
 }
 
 impl Phase {
     /// Every phase, in the order of its number.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Main,
         Self::Timers,
         Self::Pending,
@@ -39,11 +44,18 @@ impl Phase {
         Self::Check,
         Self::Close,
         Self::Run,
+        Self::Other,
     ];
+
+    /// The phase with this number in a trace.
+    #[inline]
+    pub(crate) fn numbered(number: u64) -> Self {
+        Self::ALL.get(number as usize).copied().unwrap_or(Self::Other)
+    }
 
     /// The name that reports use.
     pub fn name(self) -> &'static str {
-        ["main", "timers", "pending", "idle", "prepare", "poll", "check", "close", "run"]
+        ["main", "timers", "pending", "idle", "prepare", "poll", "check", "close", "run", "other"]
             [self as usize]
     }
 }
@@ -68,6 +80,45 @@ pub enum Ready {
         /// The nanoseconds it was set for.
         period: u64,
     },
+}
+
+/// Tells apart the requests of one loop, or of one group of loops. The numbers wrap around.
+pub type RequestId = NonZeroU32;
+
+/// How a request ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Its reply was written whole.
+    Answered,
+    /// Its connection or stream closed first.
+    Aborted,
+    /// It was answered with a stream that stays open, such as a WebSocket or an event stream. It
+    /// ends with the head of that reply.
+    Opened,
+    /// It is work that the program has named, such as a job from a queue, and nobody gets a reply.
+    Job,
+}
+
+impl Outcome {
+    /// Every outcome, in the order of its number.
+    pub const ALL: [Self; 4] = [Self::Answered, Self::Aborted, Self::Opened, Self::Job];
+}
+
+/// A request that is over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// Which one it is.
+    pub id: RequestId,
+    /// A method and a template, or the name that the program gave it.
+    pub route: TextId,
+    /// When its first byte reached the kernel.
+    pub arrived: u64,
+    /// When the last of its reply was written.
+    pub ended: u64,
+    /// The reply's status, or 0 if none was sent.
+    pub status: u16,
+    /// How it ended.
+    pub outcome: Outcome,
 }
 
 /// One thing that happened.
@@ -130,7 +181,37 @@ pub enum Event {
         stack: Option<StackId>,
         /// It is working off a queue of short jobs that refills itself.
         churning: bool,
+        /// The busy time that the sample stands for, kept to the microsecond. With 0 it speaks
+        /// for the time around it in the same callback.
+        weight: u64,
+        /// The request whose code this is, if that is known.
+        request: Option<RequestId>,
     },
+    /// Memory that was allocated at a stack and is still in use.
+    Allocation {
+        /// Where it was allocated.
+        stack: StackId,
+        /// How much, estimated from samples.
+        bytes: u64,
+    },
+    /// The rest of the running callback works for this request, or for none.
+    Serving(Option<RequestId>),
+    /// This request's code runs at this instant. It took over at some time since the last event
+    /// that named a request.
+    Seen(RequestId),
+    /// A request is over. This and the next two are written to [`Lane::Requests`](crate::Lane).
+    Request(Request),
+    /// The route of a request that is not over yet.
+    Routed {
+        /// Which one it is.
+        request: RequestId,
+        /// Its route so far.
+        route: TextId,
+    },
+    /// The W3C trace id of the request that is over in the next event.
+    TraceId([u8; 16]),
+    /// The wall clock shows this many nanoseconds since 1970, after a step or a drift.
+    WallClock(u64),
     /// The whole process is stopped from now, for this many nanoseconds.
     Paused(u64),
     /// A sentence on what could not be measured.

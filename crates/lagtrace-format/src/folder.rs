@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::{Error, VERSION, sys};
@@ -15,6 +16,9 @@ const MANIFEST: &str = "manifest";
 const CAVEATS: &str = "caveats";
 const ENDED: &str = "ended";
 const KEPT: &str = "kept-";
+/// A folder inside a trace of root's, for the segments of a process that has given up root. Only
+/// those who opened it before can reach it.
+const GUESTS: &str = "guests";
 /// A supervisor works from outside and may fall behind. Recorders leave it at least this much room.
 const SUPERVISOR_SLACK_BYTES: u64 = 64 << 20;
 
@@ -27,14 +31,16 @@ pub enum Lane {
     Notes,
     /// Its stacks. Naming their frames takes time, so they are written behind the other lanes.
     Samples,
+    /// Its requests, as they end. A reader looks ahead in it for the route of one that is running.
+    Requests,
 }
 
 impl Lane {
     /// Every lane, in the order of its number.
-    pub const ALL: [Self; 3] = [Self::Main, Self::Notes, Self::Samples];
+    pub const ALL: [Self; 4] = [Self::Main, Self::Notes, Self::Samples, Self::Requests];
 
     fn extension(self) -> &'static str {
-        ["events", "notes", "samples"][self as usize]
+        ["events", "notes", "samples", "requests"][self as usize]
     }
 }
 
@@ -50,10 +56,14 @@ pub struct SegmentFile {
 }
 
 impl SegmentFile {
+    fn name(&self) -> String {
+        format!("{}.{:06}.{}", self.loop_id, self.sequence, self.lane.extension())
+    }
+
     fn parse(name: &str) -> Option<Self> {
         let (stem, extension) = name.rsplit_once('.')?;
         let (loop_id, sequence) = stem.split_once('.')?;
-        let lane = Lane::ALL.into_iter().find(|it| it.extension() == extension)?;
+        let lane = Lane::ALL.into_iter().find(|lane| lane.extension() == extension)?;
         Some(Self { loop_id: loop_id.to_owned(), lane, sequence: sequence.parse().ok()? })
     }
 }
@@ -63,6 +73,7 @@ impl SegmentFile {
 pub struct Folder {
     path: PathBuf,
     max_bytes: u64,
+    guests: Option<Arc<File>>,
 }
 
 impl Folder {
@@ -74,7 +85,24 @@ impl Folder {
             .and_then(|mut file| file.write_all(manifest.as_bytes()))
             .inspect_err(|_| drop(fs::remove_dir_all(path)))
             .map_err(Error::at(path))?;
-        Self::at(path, max_bytes)
+        Self::at(path, max_bytes).map(Self::admitting_guests)
+    }
+
+    /// Lets a process that starts as root go on recording once it has become another user.
+    pub fn admitting_guests(self) -> Self {
+        if !sys::is_root() {
+            return self;
+        }
+        // It exists already if another recording is going on.
+        let _ = sys::create_shared_folder(&self.path.join(GUESTS));
+        Self { guests: File::open(self.path.join(GUESTS)).ok().map(Arc::new), ..self }
+    }
+
+    /// Undoes [`admitting_guests`](Self::admitting_guests), unless a guest has come or may yet.
+    pub fn close_to_guests(&self) {
+        if !self.has_recorder() {
+            let _ = fs::remove_dir(self.path.join(GUESTS));
+        }
     }
 
     /// Like [`create`](Self::create), but first removes a finished trace or an empty file or folder.
@@ -94,13 +122,15 @@ impl Folder {
         self.clear()
             .and_then(|()| fs::write(self.path.join(MANIFEST), manifest_text(max_bytes)))
             .map_err(Error::at(&self.path))?;
-        Ok(Self { max_bytes, ..self })
+        Ok(Self { max_bytes, ..self }.admitting_guests())
     }
 
     /// Removes the trace as far as it can. Whatever else was put into its folder stays.
     pub fn remove(self) {
-        let _ = (self.clear().and_then(|()| fs::remove_file(self.path.join(MANIFEST))))
-            .and_then(|()| fs::remove_dir(&self.path));
+        if self.clear().is_ok() && fs::remove_file(self.path.join(MANIFEST)).is_ok() {
+            self.close_to_guests();
+            let _ = fs::remove_dir(&self.path);
+        }
     }
 
     fn clear(&self) -> io::Result<()> {
@@ -117,10 +147,27 @@ impl Folder {
         let is_ours = |name: &str| {
             name == ENDED || name.starts_with(KEPT) || SegmentFile::parse(name).is_some()
         };
-        let entries = fs::read_dir(&self.path)?.flatten();
-        Ok(entries
-            .filter(move |it| it.file_name().to_str().is_some_and(is_ours))
-            .map(|it| it.path()))
+        let ours =
+            self.entries()?.filter(move |file| file.file_name().to_str().is_some_and(is_ours));
+        Ok(ours.map(|file| file.path()))
+    }
+
+    /// All that this process can see in it. A guest sees only the guests' files.
+    fn entries(&self) -> io::Result<impl Iterator<Item = fs::DirEntry>> {
+        let guests = self.guests_path().and_then(|path| fs::read_dir(path).ok());
+        let own = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && guests.is_some() => None,
+            own => Some(own?),
+        };
+        Ok(own.into_iter().chain(guests).flatten().flatten())
+    }
+
+    fn guests_path(&self) -> Option<PathBuf> {
+        self.guests
+            .as_deref()
+            .map(sys::path_through)
+            .filter(|path| path.exists())
+            .or_else(|| Some(self.path.join(GUESTS)).filter(|path| path.is_dir()))
     }
 
     /// Opens a trace, finished or not.
@@ -146,7 +193,10 @@ impl Folder {
 
     fn at(path: &Path, max_bytes: u64) -> Result<Self, Error> {
         // The watched program may change its directory.
-        Ok(Self { path: std::path::absolute(path).map_err(Error::at(path))?, max_bytes })
+        let path = std::path::absolute(path).map_err(Error::at(path))?;
+        let guests = Some(path.join(GUESTS)).filter(|guests| guests.is_dir());
+        let guests = guests.and_then(|guests| File::open(guests).ok()).map(Arc::new);
+        Ok(Self { path, max_bytes, guests })
     }
 
     /// Its absolute path.
@@ -161,22 +211,36 @@ impl Folder {
 
     /// Where a segment is.
     pub fn path_of(&self, segment: &SegmentFile) -> PathBuf {
-        let SegmentFile { loop_id, lane, sequence } = segment;
-        self.path.join(format!("{loop_id}.{sequence:06}.{}", lane.extension()))
+        let own = self.path.join(segment.name());
+        if own.exists() {
+            return own;
+        }
+        self.guests_path().map_or(own, |guests| guests.join(segment.name()))
+    }
+
+    /// Creates the file of a segment, among the guests' if this process has lost its rights.
+    pub(crate) fn create_segment(&self, segment: &SegmentFile) -> io::Result<File> {
+        match (sys::create_private_file(&self.path.join(segment.name())), &self.guests) {
+            (Err(error), Some(guests)) if error.kind() == ErrorKind::PermissionDenied => {
+                sys::create_private_file(&sys::path_through(guests).join(segment.name()))
+            }
+            (created, _) => created,
+        }
     }
 
     /// Its segments, by loop, lane and sequence.
     pub fn segments(&self) -> Result<Vec<SegmentFile>, Error> {
-        let entries = fs::read_dir(&self.path).map_err(Error::at(&self.path))?.flatten();
+        let entries = self.entries().map_err(Error::at(&self.path))?;
         let mut segments: Vec<_> =
             entries.filter_map(|entry| SegmentFile::parse(entry.file_name().to_str()?)).collect();
         segments.sort();
         Ok(segments)
     }
 
-    /// The disk space that its segments take.
+    /// The disk space that all its files take.
     pub fn bytes(&self) -> u64 {
-        self.segments_by_age().iter().map(|(_, bytes, _)| bytes).sum()
+        let files = self.recorded_files().into_iter().flatten().chain([self.path.join(MANIFEST)]);
+        files.filter_map(|path| path.metadata().ok()).map(|file| disk_bytes(&file)).sum()
     }
 
     /// When the trace at `path`, of whatever version, was started. `None` if it is no trace.
@@ -222,20 +286,31 @@ impl Folder {
 
     /// Declares that the caller keeps the trace under its cap, for as long as it holds the file.
     pub fn supervise(&self) -> Result<File, Error> {
-        let manifest = File::open(self.path.join(MANIFEST)).map_err(Error::at(&self.path))?;
-        // Where a file system has no locks, recorders keep the cap themselves.
-        let _ = manifest.lock();
+        // NFS gives an exclusive lock only on a file that is open for writing.
+        let manifest = File::options().read(true).write(true).open(self.path.join(MANIFEST));
+        let manifest = manifest.map_err(Error::at(&self.path))?;
+        // Without locks a live trace looks dead, and could be replaced or dropped under its writers.
+        manifest.lock().map_err(|cause| {
+            let why = format!("its file system does not lock files ({cause})");
+            Error::Io(self.path.clone(), io::Error::new(cause.kind(), why))
+        })?;
         Ok(manifest)
     }
 
     /// Whether a supervisor or a recorder still has it open.
     pub fn is_live(&self) -> bool {
+        self.is_supervised() || self.has_recorder()
+    }
+
+    fn has_recorder(&self) -> bool {
         let segments = self.segments().unwrap_or_default();
-        self.is_supervised() || segments.iter().any(|segment| is_locked(&self.path_of(segment)))
+        segments.iter().any(|segment| is_locked(&self.path_of(segment)))
     }
 
     fn is_supervised(&self) -> bool {
-        is_locked(&self.path.join(MANIFEST))
+        let manifest = self.path.join(MANIFEST);
+        // A guest cannot see the manifest, and must not drop what a supervisor is yet to digest.
+        is_locked(&manifest) || (self.guests.is_some() && !manifest.exists())
     }
 
     /// Notes that the recording was ended on purpose, so a loop with no `Finish` was not cut off.
@@ -255,9 +330,11 @@ impl Folder {
             true => self.max_bytes.saturating_add(self.max_bytes.max(SUPERVISOR_SLACK_BYTES)),
             false => self.max_bytes,
         };
-        let segments = self.segments_by_age();
-        let mut total: u64 = segments.iter().map(|(_, bytes, _)| bytes).sum();
-        for (_, bytes, path) in segments {
+        let mut total = self.bytes();
+        if total <= limit {
+            return;
+        }
+        for (_, bytes, path) in self.segments_by_age() {
             if total > limit && !is_locked(&path) && fs::remove_file(&path).is_ok() {
                 total -= bytes;
             }

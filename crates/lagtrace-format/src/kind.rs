@@ -15,6 +15,8 @@ pub const TICK: &str = "tick";
 pub const MICROTASK: &str = "microtask";
 /// One poll of an asynchronous task, or a stretch of polls that were not told apart.
 pub const TASK: &str = "task";
+/// A callback for bytes that a socket has received.
+pub const NET_READ: &str = "net.read";
 /// Garbage collection.
 pub const GC: &str = "gc";
 /// The loop's own code, and the time it takes to wake up.

@@ -2,16 +2,19 @@
 //!
 //! ```text
 //! header    "LAGTRACE"  version: u32  state: u32  committed: u64  dropped: u64   (little-endian)
-//! preamble  the LoopInfo, the time that deltas start from, the current phase
+//! preamble  the LoopInfo, the time that deltas start from, the current phase, sized extras
 //! records   1 t rr wwww   Start: turn, readiness, work (15: the id follows)
 //!           01 t z pppp   Enter: turn, no time has passed, phase
 //!           00 t xxxxx    turn, one of the tags below
 //! ```
 //!
 //! Numbers are LEB128. An event's tag is followed by the ticks since the event before it.
+//!
+//! Tags 15 to 27 are *sized*: their fields follow a count of bytes. A reader skips such a record if
+//! it does not know the tag, and any fields after those it knows. So new ones need no new version.
 
 /// The version of the format that this release writes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// A stack keeps this many of its innermost frames.
 pub const MAX_STACK_DEPTH: usize = 1024;
 
@@ -72,12 +75,33 @@ pub mod tag {
     /// Has no time of its own, and makes the `Start` after it a `Resumed`.
     pub const RESUMED: u8 = 14;
 
+    /// The first sized tag. Those before [`SITE_DETAIL`] are events, and have a time.
+    pub const WEIGHTED_SAMPLE: u8 = 15;
+    pub const SERVING: u8 = 16;
+    pub const SEEN: u8 = 17;
+    pub const REQUEST: u8 = 18;
+    /// Its first field is one of [`rare`](super::rare).
+    pub const RARE: u8 = 25;
+    /// Adds to the next `SITE`.
+    pub const SITE_DETAIL: u8 = 26;
+
     // Definitions have no time. Each sort is numbered from 0 within its segment.
     pub const TEXT: u8 = 28;
     pub const SITE: u8 = 29;
     pub const WORK: u8 = 30;
     pub const FRAME: u8 = 31;
 }
+
+/// Events that are too seldom to deserve a tag of their own.
+pub mod rare {
+    pub const ALLOCATION: u64 = 0;
+    pub const ROUTED: u64 = 1;
+    pub const TRACE_ID: u64 = 2;
+    pub const WALL_CLOCK: u64 = 3;
+}
+
+/// A request's outcome takes this many bits below its status.
+pub const OUTCOME_BITS: u32 = 3;
 
 /// What the next record's deltas are taken from. Writer and reader keep it in step.
 #[derive(Clone, Copy, Default)]
@@ -92,6 +116,8 @@ pub struct Bases {
     pub cpu: u64,
     /// In microseconds.
     pub runnable: u64,
+    /// The last request that was named.
+    pub request: u64,
 }
 
 impl Bases {

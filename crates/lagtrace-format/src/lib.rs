@@ -1,6 +1,6 @@
 //! The event vocabulary of lagtrace, with the writer and reader of its traces.
 //!
-//! A trace is a [`Folder`] of segment files. Each loop writes three [lanes](Lane) of [`Event`]s
+//! A trace is a [`Folder`] of segment files. Each loop writes a few [lanes](Lane) of [`Event`]s
 //! through a [`Writer`], and a [`Reader`] gives them back in order of time. All times are
 //! nanoseconds of the monotonic clock, kept to the nearest 10 ns below.
 //!
@@ -39,12 +39,12 @@ mod sys;
 mod write;
 
 pub use error::Error;
-pub use event::{Event, Phase, Ready, Record};
+pub use event::{Event, Outcome, Phase, Ready, Record, Request, RequestId};
 pub use folder::{DEFAULT_MAX_BYTES, Folder, Lane, SegmentFile};
 pub use layout::{MAX_STACK_DEPTH, MILLISECOND, VERSION};
 pub use loop_info::{LoopInfo, Runtime};
 pub use names::{Names, SiteId, StackId, TextId, Work, WorkId};
-pub use read::{LoopReader, Losses, Reader};
-pub use site::{FileStamp, Origin, Site};
-pub use sys::create_private_file;
-pub use write::{Writer, segments_started};
+pub use read::{Clocks, LoopReader, Losses, Reader};
+pub use site::{Address, FileStamp, Origin, Site};
+pub use sys::{clock_id, create_private_file};
+pub use write::{Upkeep, Writer, segments_started};

@@ -1,5 +1,9 @@
 //! What is known of a loop when it starts.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use crate::Phase;
 
 /// What runs a loop.
@@ -13,14 +17,21 @@ pub enum Runtime {
     Node,
     /// Tokio.
     Tokio,
+    /// A runtime that a later release has added.
+    #[cfg_attr(feature = "serde", serde(other))]
+    Other,
 }
 
 impl Runtime {
-    pub(crate) const ALL: [Self; 3] = [Self::Builtin, Self::Node, Self::Tokio];
+    /// The runtime with this number in a trace.
+    pub(crate) fn numbered(number: u64) -> Self {
+        let known = [Self::Builtin, Self::Node, Self::Tokio];
+        known.get(number as usize).copied().unwrap_or(Self::Other)
+    }
 
     /// The name that reports use.
     pub fn name(self) -> &'static str {
-        ["builtin", "node", "tokio"][self as usize]
+        ["builtin", "node", "tokio", "other"][self as usize]
     }
 
     /// The phases that its loops have. A loop starts in the first.
@@ -28,6 +39,7 @@ impl Runtime {
         match self {
             Self::Builtin | Self::Node => &Phase::ALL[..Phase::Run as usize],
             Self::Tokio => &[Phase::Run],
+            Self::Other => &[Phase::Other],
         }
     }
 }
@@ -40,11 +52,17 @@ pub struct LoopInfo {
     pub runtime: Runtime,
     /// Its process.
     pub pid: u32,
+    /// A random number for that process. Containers and restarts use the same `pid` again.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub instance: u32,
     /// Tells the loops of one process apart.
     pub number: u32,
     /// Loops of one process that share their work have the same group. 0 is no group.
     pub group: u32,
-    /// When it started, on the monotonic clock.
+    /// Its monotonic clock, which differs between boots and time namespaces. 0 if it is unknown.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub clock: u32,
+    /// When it started. A reader gives this, like all times, on the clock of the trace's first loop.
     pub started: u64,
     /// The same moment in nanoseconds since 1970.
     pub started_unix: u64,
@@ -61,13 +79,15 @@ pub struct LoopInfo {
 impl LoopInfo {
     /// A loop of this process that started at time 0.
     pub fn new(runtime: Runtime, thread: &str) -> Self {
-        use std::sync::atomic::{AtomicU32, Ordering};
+        static INSTANCE: LazyLock<u32> = LazyLock::new(|| RandomState::new().hash_one(0) as u32);
         static NEXT_NUMBER: AtomicU32 = AtomicU32::new(0);
         Self {
             runtime,
             pid: std::process::id(),
+            instance: *INSTANCE,
             number: NEXT_NUMBER.fetch_add(1, Ordering::Relaxed),
             group: 0,
+            clock: 0,
             started: 0,
             started_unix: 0,
             thread: thread.to_owned(),
@@ -75,6 +95,11 @@ impl LoopInfo {
             directory: String::new(),
             host: String::new(),
         }
+    }
+
+    /// The same for the loops of one process, and for no others on its host.
+    pub fn process(&self) -> (u32, u32) {
+        (self.pid, self.instance)
     }
 
     /// Names the loop's files. Ids sort by starting time.

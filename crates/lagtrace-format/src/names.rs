@@ -18,6 +18,9 @@ pub struct Work {
     /// Where the callback is defined.
     #[cfg_attr(feature = "serde", serde(flatten))]
     pub site: Site,
+    /// The route that it worked for. Recorders leave this to the analysis.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub route: Option<Arc<str>>,
 }
 
 /// The innermost frame of a stack.
@@ -63,6 +66,7 @@ id!(/** A [`Work`] in [`Names`]. */ WorkId => works: Work);
 id!(/** A stack in [`Names`]. */ StackId => frames: Frame);
 
 type Rename = Box<dyn FnMut(&Site) -> Site + Send>;
+type Expand = Box<dyn FnMut(&Site) -> Vec<Site> + Send>;
 
 /// Gives each distinct name a small id. Index it with an id to get the name back.
 #[derive(Default)]
@@ -72,12 +76,19 @@ pub struct Names {
     works: Table<Work>,
     frames: Table<Frame>,
     rename: Option<Rename>,
+    expand: Option<Expand>,
 }
 
 impl Names {
     /// Names whose sites pass through `rename` as they are read from a trace, as for source maps.
     pub fn renaming(rename: impl FnMut(&Site) -> Site + Send + 'static) -> Self {
         Self { rename: Some(Box::new(rename)), ..Self::default() }
+    }
+
+    /// Has `expand` name each site with an [`Address`](crate::Address) as it is read from a trace.
+    /// It gives the functions at that address, the innermost inlined one first.
+    pub fn expanding(self, expand: impl FnMut(&Site) -> Vec<Site> + Send + 'static) -> Self {
+        Self { expand: Some(Box::new(expand)), ..self }
     }
 
     /// Interns a text.
@@ -94,7 +105,13 @@ impl Names {
     /// Interns a kind of callback at a site.
     pub fn work(&mut self, kind: &str, site: &Site) -> WorkId {
         let kind = self.text(kind);
-        let work = Work { kind: self[kind].clone(), site: site.clone() };
+        let work = Work { kind: self[kind].clone(), site: site.clone(), route: None };
+        WorkId(self.works.insert_full(work).0 as u32)
+    }
+
+    /// Interns the same work, done for a route.
+    pub fn routed(&mut self, work: WorkId, route: TextId) -> WorkId {
+        let work = Work { route: Some(self[route].clone()), ..self[work].clone() };
         WorkId(self.works.insert_full(work).0 as u32)
     }
 
@@ -119,6 +136,15 @@ impl Names {
     /// How many names of all sorts there are.
     pub fn count(&self) -> usize {
         self.texts.len() + self.sites.len() + self.works.len() + self.frames.len()
+    }
+
+    /// What a site with an address stands for, innermost first. Nothing if it cannot be named.
+    pub(crate) fn expanded(&mut self, site: &Site) -> Vec<SiteId> {
+        let sites = match &mut self.expand {
+            Some(expand) if site.address.is_some() => expand(site),
+            _ => return Vec::new(),
+        };
+        sites.iter().map(|site| self.site(site)).collect()
     }
 
     pub(crate) fn recorded_site(&mut self, site: Site) -> SiteId {

@@ -56,6 +56,15 @@ impl FileStamp {
     }
 }
 
+/// A place in machine code whose name is looked up later, outside the recorded program.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    /// The address within the ELF file that the site's `file` names.
+    pub offset: u64,
+    /// That file's build id in hexadecimal, or nothing.
+    pub build_id: Arc<str>,
+}
+
 /// A place in code. What is not known is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -68,10 +77,16 @@ pub struct Site {
     pub line: Option<u32>,
     /// Counts from 1.
     pub column: Option<u32>,
+    /// For a sampled frame, the line and column at which its function begins.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub defined: Option<(u32, u32)>,
     /// Whose code it is.
     pub origin: Origin,
     /// The file's state when the site was recorded. The writer fills this in.
     pub stamp: Option<FileStamp>,
+    /// Where it is in machine code, if it has not been named yet.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub address: Option<Arc<Address>>,
 }
 
 impl Site {

@@ -4,7 +4,10 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::Path;
 
-pub(crate) use platform::{file_identity, file_size_limit, prefault};
+pub use platform::clock_id;
+pub(crate) use platform::{
+    allocate, file_identity, file_size_limit, is_root, keep_blocks_in_place, path_through, prefault,
+};
 
 /// Creates a new file that only its owner can read.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
@@ -21,10 +24,72 @@ pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     builder.create(path)
 }
 
+/// Creates a folder in which every user who can reach it may create files.
+pub(crate) fn create_shared_folder(path: &Path) -> io::Result<()> {
+    create_private_folder(path)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o1777))?;
+    Ok(())
+}
+
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 mod platform {
+    use std::fs::File;
+    use std::hash::BuildHasher;
+    use std::io;
+    use std::os::fd::AsRawFd;
     use std::os::unix::fs::MetadataExt;
+    use std::path::PathBuf;
+    use std::sync::LazyLock;
+
+    /// Names this process's monotonic clock. It is 0 if the system does not tell.
+    pub fn clock_id() -> u32 {
+        static ID: LazyLock<u32> = LazyLock::new(|| {
+            let Ok(boot) = std::fs::read("/proc/sys/kernel/random/boot_id") else { return 0 };
+            let offsets = std::fs::read("/proc/self/timens_offsets").unwrap_or_default();
+            (rustc_hash::FxBuildHasher.hash_one((boot, offsets)) as u32).max(1)
+        });
+        *ID
+    }
+
+    pub fn is_root() -> bool {
+        // SAFETY: the call has no precondition.
+        unsafe { libc::geteuid() == 0 }
+    }
+
+    /// A path to an open folder that needs no right to the folders above it.
+    pub fn path_through(folder: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", folder.as_raw_fd()).into()
+    }
+
+    /// Has btrfs overwrite an empty file's future blocks. It would otherwise copy each one that
+    /// changes, and need room for the copy. Other file systems refuse, or do so anyway.
+    pub fn keep_blocks_in_place(file: &File) {
+        const BTRFS: u64 = 0x9123_683e;
+        const NO_COPY_ON_WRITE: libc::c_int = 0x0080_0000;
+        // SAFETY: zeros are a valid `statfs`, and both pointers are to live values of the right type.
+        unsafe {
+            let mut system: libc::statfs = std::mem::zeroed();
+            if libc::fstatfs(file.as_raw_fd(), &mut system) == 0 && system.f_type as u64 == BTRFS {
+                libc::ioctl(file.as_raw_fd(), libc::FS_IOC_SETFLAGS, &NO_COPY_ON_WRITE);
+            }
+        }
+    }
+
+    /// Reserves disk blocks. Zeros alone reserve none where they are compressed away.
+    pub fn allocate(file: &File, offset: usize, length: usize) -> io::Result<()> {
+        // SAFETY: the call takes no pointer.
+        if unsafe { libc::fallocate(file.as_raw_fd(), 0, offset as _, length as _) } == 0 {
+            return Ok(());
+        }
+        let error = io::Error::last_os_error();
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Err(error),
+            // The zeros that follow are all that such a file system offers.
+            _ => Ok(()),
+        }
+    }
 
     pub fn file_identity(file: &std::fs::Metadata) -> Option<[u64; 4]> {
         Some([file.ino(), file.size(), file.ctime() as u64, file.ctime_nsec() as u64])
@@ -46,6 +111,27 @@ mod platform {
 
 #[cfg(not(target_os = "linux"))]
 mod platform {
+    use std::fs::File;
+
+    /// Names this process's monotonic clock. It is 0 if the system does not tell.
+    pub fn clock_id() -> u32 {
+        0
+    }
+
+    pub fn is_root() -> bool {
+        false
+    }
+
+    pub fn path_through(_: &File) -> std::path::PathBuf {
+        std::path::PathBuf::new()
+    }
+
+    pub fn keep_blocks_in_place(_: &File) {}
+
+    pub fn allocate(_: &File, _: usize, _: usize) -> std::io::Result<()> {
+        Ok(())
+    }
+
     pub fn file_identity(_: &std::fs::Metadata) -> Option<[u64; 4]> {
         None
     }

@@ -27,15 +27,18 @@ mod meter;
 mod notes;
 mod pauses;
 mod recorder;
+mod requests;
 mod sys;
+mod wall_clock;
 mod watchdog;
 
 pub use environment::{MAX_BYTES_VARIABLE, OUTPUT_VARIABLE, folder_from_env};
 pub use lagtrace_format::{
-    self as format, Folder, LoopInfo, MILLISECOND, Origin, Phase, Ready, Runtime, Site, SiteId,
-    WorkId, kind,
+    self as format, Folder, LoopInfo, MILLISECOND, Origin, Outcome, Phase, Ready, RequestId,
+    Runtime, Site, SiteId, WorkId, kind,
 };
 pub use notes::Notes;
 pub use recorder::Recorder;
+pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
 pub use watchdog::{Busy, Sampler};

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, Site, Writer};
+use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, Site, Upkeep, Writer};
 
 use crate::sys::{self, Thread};
 
@@ -25,7 +25,9 @@ pub(crate) struct Shared {
     pub thread: Option<Thread>,
     pub folder: Folder,
     pub forks: u32,
-    info: LoopInfo,
+    pub info: LoopInfo,
+    /// The file I/O of the lanes that the loop's own thread writes.
+    pub upkeep: Upkeep,
     /// Each is created by its first event, which a short and healthy run never writes. They have a
     /// lock each, so that a thread that writes a stack never holds up the watchdog.
     notes: Mutex<Option<Writer>>,
@@ -41,7 +43,12 @@ impl Notes {
     ///
     /// `churning` says that it was working off a queue of short jobs that refills itself.
     pub fn sample(&self, at: u64, frames: &[Site], churning: bool) {
-        let event = |names: &mut Names| Event::Sample { stack: names.stack(frames), churning };
+        let event = |names: &mut Names| Event::Sample {
+            stack: names.stack(frames),
+            churning,
+            weight: 0,
+            request: None,
+        };
         self.write_to(Lane::Samples, at, false, event);
     }
 
@@ -124,6 +131,7 @@ impl Shared {
             folder: folder.clone(),
             forks: sys::forks(),
             info,
+            upkeep: Upkeep::default(),
             notes: Mutex::default(),
             samples: Mutex::default(),
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use lagtrace_format::*;
 use rustc_hash::FxHashMap;
@@ -12,8 +12,9 @@ use rustc_hash::FxHashMap;
 use crate::clock::Clock;
 use crate::meter::Meter;
 use crate::notes::Shared;
+use crate::requests::{Reply, RequestLane};
 use crate::sys::{self, Thread};
-use crate::{Notes, Sampler, environment, pauses, watchdog};
+use crate::{Notes, Sampler, environment, pauses, wall_clock, watchdog};
 
 /// Past this many names, as from code generated without end, new sites are recorded as unknown.
 const MAX_NAMES: usize = 2_000_000;
@@ -38,6 +39,7 @@ struct Inner {
 
 struct Tape {
     writer: Writer,
+    requests: Option<RequestLane>,
     meter: Meter,
     shared: Arc<Shared>,
     /// The process's count of forks when the tape was made.
@@ -71,8 +73,8 @@ impl Recorder {
             info.program = std::env::current_exe().map(text).unwrap_or_default();
         }
         info.directory = std::env::current_dir().map(text).unwrap_or_default();
-        info.host = sys::host_name();
-        info.started_unix = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
+        (info.host, info.clock) = (sys::host_name(), clock_id());
+        info.started_unix = wall_clock::now();
         let clock = Clock::default();
         info.started = clock.now();
         let recorder = Self::with_tape(folder, info, clock, Some(thread))?;
@@ -102,11 +104,12 @@ impl Recorder {
         thread: Option<Thread>,
     ) -> Result<Self, Error> {
         sys::count_forks();
-        let writer = Writer::create(folder, &info, Lane::Main)?;
         let shared = Arc::new(Shared::new(folder, info, thread));
+        let writer = Writer::with_upkeep(folder, &shared.info, Lane::Main, &shared.upkeep)?;
         let notes = Notes(Some(shared.clone()));
         let tape = Tape {
             writer,
+            requests: None,
             meter: Meter::default(),
             shared,
             forks: sys::forks(),
@@ -262,6 +265,39 @@ impl Recorder {
         self.with(|tape| tape.writer.write(finished, event));
     }
 
+    /// The rest of the running callback works for this request, or for none.
+    #[inline]
+    pub fn serving(&self, at: u64, request: Option<RequestId>) {
+        self.with(|tape| tape.writer.write(at, Event::Serving(request)));
+    }
+
+    /// A request's code is running, and has been since some time that is not known.
+    #[inline]
+    pub fn seen(&self, at: u64, request: RequestId) {
+        self.with(|tape| tape.writer.write(at, Event::Seen(request)));
+    }
+
+    /// Names the route of a request that is not over, for live views and in case it never ends.
+    pub fn routed(&self, request: RequestId, route: &str) {
+        self.with_requests(|lane| lane.routed(self.now(), request, route));
+    }
+
+    /// A request is over. `traceparent` gives that header, and is called only for a slow request.
+    #[inline]
+    pub fn replied(&self, reply: Reply, traceparent: impl FnOnce() -> Option<String>) {
+        self.with_requests(|lane| lane.replied(reply, traceparent));
+    }
+
+    #[inline]
+    fn with_requests(&self, act: impl FnOnce(&mut RequestLane)) {
+        self.with(|tape| {
+            if tape.requests.is_none() && !tape.shared.finished.load(Relaxed) {
+                tape.requests = RequestLane::create(&tape.shared);
+            }
+            tape.requests.as_mut().map(act);
+        });
+    }
+
     /// Ends the recording. The process's exit does so too.
     pub fn finish(&self) {
         self.0.finish();
@@ -298,6 +334,7 @@ impl Inner {
             pauses::wait_until_recorded();
             tape.change_state(now, Event::Finish);
             tape.writer.close();
+            tape.requests = None;
         });
         self.notes.close();
     }
@@ -306,7 +343,10 @@ impl Inner {
 impl Drop for Inner {
     fn drop(&mut self) {
         self.finish();
-        self.tape.iter_mut().for_each(|tape| tape.get_mut().writer.abandon());
+        if let Some(tape) = self.tape.as_mut().map(RefCell::get_mut) {
+            tape.writer.abandon();
+            tape.requests.iter_mut().for_each(|lane| lane.writer.abandon());
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use lagtrace_format::{Event, segments_started};
 
 use crate::notes::Shared;
 use crate::pauses::{self, Pauses};
+use crate::wall_clock::WallClock;
 use crate::{MILLISECOND, Notes, sys};
 
 const INTERVAL: u64 = 5 * MILLISECOND;
@@ -82,6 +83,7 @@ pub(crate) fn set_sampler(notes: &Notes, sampler: Box<dyn Sampler>) {
 fn run() {
     let mut pauses = Pauses::new();
     let (mut next_heartbeat, mut segments_seen) = (sys::monotonic() + HEARTBEAT, 0);
+    let mut wall_clock = WallClock::new();
     let mut loops = Vec::new();
     while list_unfinished(&mut loops) {
         let note_all = |at, event| loops.iter().for_each(|it| it.notes.write(at, false, |_| event));
@@ -89,12 +91,13 @@ fn run() {
         pauses.after_work(note_pause);
         pauses.sleep(INTERVAL, note_pause);
         for watched in &loops {
+            watched.shared().inspect(|shared| shared.upkeep.run());
             watched.look();
             pauses.after_work(note_pause);
         }
         let now = sys::monotonic();
         if now >= next_heartbeat {
-            note_all(now, Event::Alive);
+            note_all(now, wall_clock.reading_if_moved().map_or(Event::Alive, Event::WallClock));
             next_heartbeat = now + HEARTBEAT;
         }
         if std::mem::replace(&mut segments_seen, segments_started()) != segments_seen {

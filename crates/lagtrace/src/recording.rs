@@ -113,6 +113,7 @@ impl Recording {
         let _ = thread.join();
         // The signal witness has a copy of the file, and may outlive us by a moment.
         let _ = self.supervision.unlock();
+        self.folder.close_to_guests();
         (self.folder, self.name)
     }
 }

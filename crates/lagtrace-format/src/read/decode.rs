@@ -1,5 +1,9 @@
 //! Turns the bytes of a segment into records. `None` means that the bytes make no sense.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use crate::layout::*;
 use crate::*;
 
@@ -42,6 +46,14 @@ impl Bytes<'_> {
     fn text(&mut self) -> Option<String> {
         let length = self.small().map(|it| it as usize).filter(|&it| it <= MAX_TEXT_BYTES)?;
         Some(String::from_utf8_lossy(self.0.split_off(..length)?).into_owned())
+    }
+
+    /// The fields of a sized record.
+    #[inline(always)]
+    fn sized(&mut self) -> Option<Self> {
+        let length =
+            usize::try_from(self.number()?).ok().filter(|&bytes| bytes <= MAX_TEXT_BYTES)?;
+        self.0.split_off(..length).map(Bytes)
     }
 
     #[inline(always)]
@@ -91,21 +103,25 @@ pub struct Preamble {
 }
 
 impl Preamble {
-    pub const MAX_BYTES: usize = 4 * MAX_TEXT_BYTES + 2 * MAX_RECORD_BYTES;
+    pub const MAX_BYTES: usize = 5 * MAX_TEXT_BYTES + 2 * MAX_RECORD_BYTES;
 
-    pub fn parse(bytes: &mut Bytes) -> Option<Self> {
-        let runtime = bytes.one_of(&Runtime::ALL)?;
+    pub fn parse(bytes: &mut Bytes, version: u32) -> Option<Self> {
+        let runtime = Runtime::numbered(bytes.number()?);
         let (pid, number, group) = (bytes.small()?, bytes.small()?, bytes.small()?);
         let started = bytes.number().filter(|&it| it / TICK < MAX_TIME)?;
         let (started_unix, time) = (bytes.number()?, bytes.ticks()?);
-        let phase = bytes.one_of(&Phase::ALL)?;
+        let phase = Phase::numbered(bytes.number()?);
         let (thread, program) = (bytes.text()?, bytes.text()?);
         let (directory, host) = (bytes.text()?, bytes.text()?);
+        let mut extras = if version == 1 { Bytes(&[0, 0]) } else { bytes.sized()? };
+        let (instance, clock) = (extras.small()?, extras.small()?);
         let info = LoopInfo {
             runtime,
             pid,
+            instance,
             number,
             group,
+            clock,
             started,
             started_unix,
             thread,
@@ -114,6 +130,15 @@ impl Preamble {
             host,
         };
         Some(Self { info, time, phase })
+    }
+
+    /// Moves its times onto the trace's clock. All of a segment's times count from them.
+    pub fn shifted(mut self, nanoseconds: i64) -> Self {
+        let shift = |ticks: u64| ticks.saturating_add_signed(nanoseconds / TICK as i64);
+        self.time = shift(self.time).min(MAX_TIME - 1);
+        let started = self.info.started;
+        self.info.started = shift(started / TICK).min(MAX_TIME - 1) * TICK + started % TICK;
+        self
     }
 }
 
@@ -126,6 +151,11 @@ pub struct Decoder {
     works: Vec<WorkId>,
     frames: Vec<StackId>,
     depths: Vec<usize>,
+    /// For the site that is defined next.
+    defined: Option<(u32, u32)>,
+    address: Option<Arc<Address>>,
+    /// By a site's number, the functions into which it was inlined, innermost first.
+    inlined_into: FxHashMap<u64, Vec<SiteId>>,
 }
 
 impl Decoder {
@@ -159,11 +189,11 @@ impl Decoder {
         if tag & tag::ENTER != 0 {
             let same_time = tag & tag::SAME_TIME != 0;
             let at = if same_time { self.bases.time * TICK } else { self.advance(bytes)? };
-            let phase = *Phase::ALL.get(usize::from(tag & tag::PHASE_MASK))?;
+            let phase = Phase::numbered((tag & tag::PHASE_MASK).into());
             return Some(Some(Record { at, turn, event: Event::Enter(phase) }));
         }
         let tag = tag & !tag::TURN;
-        if tag >= tag::TEXT {
+        if tag >= tag::SITE_DETAIL {
             return self.define(tag, bytes, names).map(|()| None);
         }
         let at = self.advance(bytes)?;
@@ -172,7 +202,8 @@ impl Decoder {
             tag::WAIT => Event::Wait,
             tag::SPAN_ENTER => Event::SpanEnter(bytes.one_of(&self.sites)?),
             tag::SPAN_EXIT => Event::SpanExit,
-            _ => self.rare_event(tag, at, bytes)?,
+            tag::WEIGHTED_SAMPLE.. => self.sized_event(tag, at, &mut bytes.sized()?)?,
+            _ => self.plain_event(tag, at, bytes)?,
         };
         Some(Some(Record { at, turn, event }))
     }
@@ -206,7 +237,7 @@ impl Decoder {
     }
 
     #[inline(always)]
-    fn rare_event(&mut self, tag: u8, at: u64, bytes: &mut Bytes) -> Option<Event> {
+    fn plain_event(&mut self, tag: u8, at: u64, bytes: &mut Bytes) -> Option<Event> {
         Some(match tag {
             tag::FINISH => Event::Finish,
             tag::GC_START => Event::GcStart,
@@ -227,13 +258,7 @@ impl Decoder {
                     runnable: runnable.checked_mul(MICROSECOND)?,
                 }
             }
-            tag::SAMPLE => {
-                let number = bytes.number()?;
-                Event::Sample {
-                    stack: optional(&self.frames, number >> 1)?,
-                    churning: number & 1 == 1,
-                }
-            }
+            tag::SAMPLE => self.sample(bytes.number()?, 0, None)?,
             tag::PAUSED => Event::Paused(bytes.ticks()? * TICK),
             tag::CAVEAT => Event::Caveat(bytes.one_of(&self.texts)?),
             tag::ALIVE => Event::Alive,
@@ -241,34 +266,131 @@ impl Decoder {
         })
     }
 
+    /// An event that a later release has added still tells the time, as `Alive` does.
+    #[inline(always)]
+    fn sized_event(&mut self, tag: u8, at: u64, fields: &mut Bytes) -> Option<Event> {
+        Some(match tag {
+            tag::WEIGHTED_SAMPLE => {
+                let (stack, weight) = (fields.number()?, u64::from(fields.small()?));
+                let request = self.optional_request(fields.number()?)?;
+                self.sample(stack, weight * MICROSECOND, request)?
+            }
+            tag::SERVING => Event::Serving(self.optional_request(fields.number()?)?),
+            tag::SEEN => Event::Seen(self.request(fields.number()?)?),
+            tag::REQUEST => {
+                let (id, route) = (self.request(fields.number()?)?, fields.one_of(&self.texts)?);
+                let ended = at.checked_sub(fields.ticks()? * TICK)?;
+                let arrived = ended.saturating_sub(fields.ticks()? * TICK);
+                let ending = fields.number()?;
+                let status = (ending >> OUTCOME_BITS).try_into().ok()?;
+                match Outcome::ALL.get((ending % (1 << OUTCOME_BITS)) as usize) {
+                    Some(&outcome) => {
+                        Event::Request(Request { id, route, arrived, ended, status, outcome })
+                    }
+                    None => Event::Routed { request: id, route },
+                }
+            }
+            tag::RARE => self.rare_event(fields)?,
+            _ => Event::Alive,
+        })
+    }
+
+    #[cold]
+    fn rare_event(&mut self, fields: &mut Bytes) -> Option<Event> {
+        Some(match fields.number()? {
+            rare::ALLOCATION => {
+                Event::Allocation { stack: fields.one_of(&self.frames)?, bytes: fields.number()? }
+            }
+            rare::ROUTED => Event::Routed {
+                request: RequestId::new(fields.small()?)?,
+                route: fields.one_of(&self.texts)?,
+            },
+            rare::TRACE_ID => {
+                let id = u128::from(fields.number()?) << 64 | u128::from(fields.number()?);
+                Event::TraceId(id.to_be_bytes())
+            }
+            rare::WALL_CLOCK => Event::WallClock(fields.number()?),
+            _ => Event::Alive,
+        })
+    }
+
+    fn sample(&self, stack: u64, weight: u64, request: Option<RequestId>) -> Option<Event> {
+        let (stack, churning) = (optional(&self.frames, stack >> 1)?, stack & 1 == 1);
+        Some(Event::Sample { stack, churning, weight, request })
+    }
+
+    #[inline(always)]
+    fn request(&mut self, step: u64) -> Option<RequestId> {
+        self.bases.request = unzigzag(self.bases.request, step);
+        RequestId::new(self.bases.request.try_into().ok()?)
+    }
+
+    #[inline(always)]
+    fn optional_request(&mut self, number: u64) -> Option<Option<RequestId>> {
+        match number.checked_sub(1) {
+            Some(step) => self.request(step).map(Some),
+            None => Some(None),
+        }
+    }
+
     #[cold]
     fn define(&mut self, tag: u8, bytes: &mut Bytes, names: &mut Names) -> Option<()> {
         match tag {
             tag::TEXT => self.texts.push(names.text(&bytes.text()?)),
-            tag::SITE => {
-                let site = Site {
-                    function: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
-                    file: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
-                    line: Some(bytes.small()?).filter(|&line| line > 0),
-                    column: Some(bytes.small()?).filter(|&column| column > 0),
-                    origin: bytes.one_of(&Origin::ALL)?,
-                    stamp: Some(FileStamp(bytes.number()?)).filter(|stamp| stamp.0 > 0),
-                };
-                self.sites.push(names.recorded_site(site));
+            tag::SITE_DETAIL => {
+                let mut fields = bytes.sized()?;
+                self.defined =
+                    Some((fields.small()?, fields.small()?)).filter(|&(line, _)| line > 0);
+                let (build_id, offset) = (fields.maybe_one_of(&self.texts)?, fields.number()?);
+                self.address =
+                    build_id.map(|id| Arc::new(Address { offset, build_id: names[id].clone() }));
             }
+            tag::SITE => self.define_site(bytes, names)?,
             tag::WORK => {
                 let kind = names[bytes.one_of(&self.texts)?].clone();
                 let site = names[bytes.one_of(&self.sites)?].clone();
                 self.works.push(names.work(&kind, &site));
             }
-            _ => {
-                let caller = bytes.number()?;
-                let depth = optional(&self.depths, caller)?.unwrap_or(0) + 1;
-                let site = bytes.one_of(&self.sites).filter(|_| depth <= MAX_STACK_DEPTH)?;
-                self.frames.push(names.frame(optional(&self.frames, caller)?, site));
-                self.depths.push(depth);
-            }
+            tag::FRAME => self.define_frame(bytes, names)?,
+            _ => _ = bytes.sized()?,
         }
+        Some(())
+    }
+
+    fn define_site(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<()> {
+        let site = Site {
+            function: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
+            file: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
+            line: Some(bytes.small()?).filter(|&line| line > 0),
+            column: Some(bytes.small()?).filter(|&column| column > 0),
+            defined: self.defined.take(),
+            origin: Origin::ALL.get(bytes.number()? as usize).copied().unwrap_or_default(),
+            stamp: Some(FileStamp(bytes.number()?)).filter(|stamp| stamp.0 > 0),
+            address: self.address.take(),
+        };
+        let id = match names.expanded(&site).split_first() {
+            Some((&innermost, callers)) => {
+                self.inlined_into.insert(self.sites.len() as u64, callers.to_vec());
+                innermost
+            }
+            None => names.recorded_site(site),
+        };
+        self.sites.push(id);
+        Some(())
+    }
+
+    fn define_frame(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<()> {
+        let (caller, site) = (bytes.number()?, bytes.number()?);
+        let depth = optional(&self.depths, caller)?.unwrap_or(0) + 1;
+        if depth > MAX_STACK_DEPTH {
+            return None;
+        }
+        let mut stack = optional(&self.frames, caller)?;
+        for &outer in self.inlined_into.get(&site).into_iter().flatten().rev() {
+            stack = Some(names.frame(stack, outer));
+        }
+        self.frames.push(names.frame(stack, *self.sites.get(site as usize)?));
+        self.depths.push(depth);
         Some(())
     }
 }

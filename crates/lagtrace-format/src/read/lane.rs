@@ -11,6 +11,8 @@ use crate::{Event, Folder, Names, Phase, Record, SegmentFile};
 
 pub struct LaneReader {
     folder: Folder,
+    /// From the loop's clock to the trace's.
+    shift: i64,
     /// The segment that would go on from the events read so far.
     next: SegmentFile,
     /// The sequence numbers of the segments that are known but not yet opened.
@@ -18,6 +20,8 @@ pub struct LaneReader {
     /// The sequence number after the last that was queued.
     next_unseen: u64,
     current: Option<SegmentReader>,
+    /// The last segment that was read does not say that the lane ends with it.
+    is_continued: bool,
     /// A record that was decoded but is not yet due.
     held: Option<Record>,
     /// Nothing more has been written, as of the last look.
@@ -29,15 +33,17 @@ pub struct LaneReader {
 
 impl LaneReader {
     /// `first` need not exist.
-    pub fn new(folder: Folder, first: SegmentFile) -> Self {
+    pub fn new(folder: Folder, first: SegmentFile, shift: i64) -> Self {
         let (queue, spent, losses) = Default::default();
         let (current, held) = (None, None);
         Self {
             folder,
+            shift,
             next: first,
             queue,
             next_unseen: 0,
             current,
+            is_continued: true,
             held,
             caught_up: false,
             spent,
@@ -66,9 +72,13 @@ impl LaneReader {
     }
 
     pub fn has_writer(&self) -> bool {
-        let newest =
-            SegmentFile { sequence: self.next_unseen.saturating_sub(1), ..self.next.clone() };
-        is_locked(&self.folder.path_of(&newest))
+        // The newest may be a spare that is being made or removed.
+        let newest = self.next_unseen.saturating_sub(2)..self.next_unseen;
+        newest.rev().any(|sequence| is_locked(&self.path_of(sequence)))
+    }
+
+    fn path_of(&self, sequence: u64) -> PathBuf {
+        self.folder.path_of(&SegmentFile { sequence, ..self.next.clone() })
     }
 
     /// Visits the records before `limit`.
@@ -106,7 +116,8 @@ impl LaneReader {
         let header = segment.header;
         self.spent.push_back((segment.time(), segment.path));
         self.next.sequence = self.next.sequence.saturating_add(1);
-        if header.state == state::CONTINUED {
+        self.is_continued = header.state == state::CONTINUED;
+        if self.is_continued {
             self.offer(self.next.sequence);
         }
         if header.state == state::FAILED {
@@ -121,19 +132,20 @@ impl LaneReader {
     fn open_next(&mut self) {
         let Some(sequence) = self.queue.pop_front() else { return self.caught_up = true };
         let file = SegmentFile { sequence, ..self.next.clone() };
-        match SegmentReader::open(self.folder.path_of(&file)) {
+        match SegmentReader::open(self.folder.path_of(&file), self.shift) {
             Ok((segment, preamble)) => {
                 if file != self.next || self.losses.damaged {
                     self.announce_gap(Some(preamble.phase));
                 }
                 (self.next, self.current) = (file, Some(segment));
             }
-            Err(Unopened::Blank) if sequence == 0 && self.queue.is_empty() => {
+            // A segment is made some time before it is needed, and may never be.
+            Err(Unopened::Blank) if self.queue.is_empty() => {
                 self.queue.push_front(sequence);
                 self.caught_up = true;
             }
             // The size cap drops old segments, but never a lane's last.
-            Err(Unopened::Gone) if !self.queue.is_empty() => {}
+            Err(Unopened::Gone) if !self.queue.is_empty() || !self.is_continued => {}
             Err(_) => {
                 self.losses.damaged = true;
                 self.announce_gap(None);
@@ -160,7 +172,12 @@ impl LaneReader {
         let early = self.spent.iter().take_while(|(end, _)| *end < time).count();
         let count =
             if has_ended && early == self.spent.len() { early } else { early.saturating_sub(1) };
-        self.spent.drain(..count).map(|(_, path)| path).collect()
+        let mut spent: Vec<_> = self.spent.drain(..count).map(|(_, path)| path).collect();
+        if has_ended && self.spent.is_empty() {
+            let spares = std::mem::take(&mut self.queue);
+            spent.extend(spares.into_iter().map(|sequence| self.path_of(sequence)));
+        }
+        spent
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads a trace in order of time, in constant memory, whether it is finished or still growing.
 
+mod clocks;
 mod decode;
 mod lane;
 mod segment;
@@ -11,6 +12,8 @@ use rustc_hash::FxHashMap;
 
 use crate::folder::is_locked;
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
+pub use clocks::Clocks;
+use decode::Preamble;
 use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
 
@@ -30,6 +33,7 @@ pub struct Reader {
     /// In the order they were found. A later [`refresh`](Self::refresh) only appends.
     pub loops: Vec<LoopReader>,
     folder: Folder,
+    clocks: Clocks,
     index_of: FxHashMap<String, usize>,
     unreadable: usize,
 }
@@ -37,10 +41,22 @@ pub struct Reader {
 impl Reader {
     /// Finds the loops that the trace has now.
     pub fn open(folder: Folder) -> Result<Self, Error> {
-        let mut reader =
-            Self { loops: Vec::new(), folder, index_of: FxHashMap::default(), unreadable: 0 };
-        reader.refresh()?;
+        Self::resume(folder, |_| Clocks::default())
+    }
+
+    /// Like [`open`](Self::open), with the clocks of an earlier reading. `earlier` is called once the
+    /// segments have been listed, so a digest that it loads covers any that are dropped meanwhile.
+    pub fn resume(folder: Folder, earlier: impl FnOnce(&Folder) -> Clocks) -> Result<Self, Error> {
+        let segments = folder.segments()?;
+        let (clocks, index_of) = (earlier(&folder), FxHashMap::default());
+        let mut reader = Self { loops: Vec::new(), folder, clocks, index_of, unreadable: 0 };
+        reader.take_in(&segments)?;
         Ok(reader)
+    }
+
+    /// How the clocks of its loops relate.
+    pub fn clocks(&self) -> &Clocks {
+        &self.clocks
     }
 
     /// The trace's folder.
@@ -55,28 +71,59 @@ impl Reader {
 
     /// Finds the loops, segments and events that have appeared since the last look.
     pub fn refresh(&mut self) -> Result<(), Error> {
-        self.unreadable = 0;
-        self.loops.iter_mut().flat_map(|it| &mut it.lanes).for_each(|lane| lane.caught_up = false);
-        for file in self.folder.segments()? {
-            if !self.index_of.contains_key(&file.loop_id) {
-                match SegmentReader::open(self.folder.path_of(&file)) {
-                    Ok((_, preamble)) => {
-                        self.index_of.insert(file.loop_id.clone(), self.loops.len());
-                        self.loops.push(LoopReader::new(&self.folder, &file, preamble.info));
-                    }
-                    Err(Unopened::NewerVersion(version)) => {
-                        return Err(Error::NewerVersion(self.folder.path().to_owned(), version));
-                    }
-                    Err(Unopened::Blank) if is_locked(&self.folder.path_of(&file)) => {}
-                    Err(Unopened::Blank | Unopened::Damaged) => self.unreadable += 1,
-                    Err(Unopened::Gone) => {}
-                }
-            }
+        let lanes = self.loops.iter_mut().flat_map(|reader| &mut reader.lanes);
+        lanes.for_each(|lane| lane.caught_up = false);
+        self.take_in(&self.folder.segments()?)
+    }
+
+    fn take_in(&mut self, segments: &[SegmentFile]) -> Result<(), Error> {
+        let mut found = self.new_loops(segments)?;
+        found.sort_by_key(|(_, preamble)| preamble.info.started_unix);
+        let mut readers = Vec::new();
+        for (file, preamble) in found {
+            let shift = self.clocks.admit(&preamble.info);
+            let reader = LoopReader::new(&self.folder, file, preamble.shifted(shift).info, shift);
+            readers.push((file, reader));
+        }
+        readers.sort_by_key(|(file, reader)| (reader.info.started, *file));
+        for (file, reader) in readers {
+            self.index_of.insert(file.loop_id.clone(), self.loops.len());
+            self.loops.push(reader);
+        }
+        for file in segments {
             if let Some(&index) = self.index_of.get(&file.loop_id) {
                 self.loops[index].lanes[file.lane as usize].offer(file.sequence);
             }
         }
         Ok(())
+    }
+
+    /// The first readable segment of each loop that has no reader yet.
+    fn new_loops<'a>(
+        &mut self,
+        segments: &'a [SegmentFile],
+    ) -> Result<Vec<(&'a SegmentFile, Preamble)>, Error> {
+        self.unreadable = 0;
+        let mut found = Vec::new();
+        let loops = segments.chunk_by(|a, b| a.loop_id == b.loop_id);
+        for files in loops.filter(|files| !self.index_of.contains_key(&files[0].loop_id)) {
+            for file in files {
+                let path = self.folder.path_of(file);
+                match SegmentReader::open(path.clone(), 0) {
+                    Ok((_, preamble)) => {
+                        found.push((file, preamble));
+                        break;
+                    }
+                    Err(Unopened::NewerVersion(version)) => {
+                        return Err(Error::NewerVersion(self.folder.path().to_owned(), version));
+                    }
+                    Err(Unopened::Blank) if file.sequence > 0 || is_locked(&path) => {}
+                    Err(Unopened::Blank | Unopened::Damaged) => self.unreadable += 1,
+                    Err(Unopened::Gone) => {}
+                }
+            }
+        }
+        Ok(found)
     }
 }
 
@@ -89,16 +136,17 @@ pub struct LoopReader {
 
 impl LoopReader {
     /// `found` is the first readable segment of the loop.
-    fn new(folder: &Folder, found: &SegmentFile, info: LoopInfo) -> Self {
+    fn new(folder: &Folder, found: &SegmentFile, info: LoopInfo, shift: i64) -> Self {
         let first = |lane| SegmentFile { lane, sequence: 0, ..found.clone() };
-        let mut lanes = Lane::ALL.map(|lane| LaneReader::new(folder.clone(), first(lane)));
+        let mut lanes = Lane::ALL.map(|lane| LaneReader::new(folder.clone(), first(lane), shift));
         if found.lane != Lane::Main {
             lanes[Lane::Main as usize].announce_gap(None);
         }
         Self { info, lanes }
     }
 
-    /// Visits the records before `limit` that have not been visited yet, in order of time.
+    /// Visits the records before `limit` that have not been visited yet, in order of time. Those of
+    /// [`Lane::Requests`] come from [`next_of_requests`](Self::next_of_requests) instead.
     #[inline]
     pub fn read_until(
         &mut self,
@@ -106,7 +154,7 @@ impl LoopReader {
         names: &mut Names,
         mut visit: impl FnMut(Record, &mut Names),
     ) {
-        let [main, others @ ..] = &mut self.lanes;
+        let [main, others @ .., _requests] = &mut self.lanes;
         loop {
             let due = others
                 .iter_mut()
@@ -124,7 +172,16 @@ impl LoopReader {
 
     /// The time of the next record, if one has been written.
     pub fn next_time(&mut self, names: &mut Names) -> Option<u64> {
-        self.lanes.iter_mut().filter_map(|lane| lane.next_time(names)).min()
+        let [merged @ .., _requests] = &mut self.lanes;
+        merged.iter_mut().filter_map(|lane| lane.next_time(names)).min()
+    }
+
+    /// The next record of [`Lane::Requests`], if it is before `limit`. This lane can be read ahead
+    /// of the others.
+    #[inline]
+    pub fn next_of_requests(&mut self, limit: u64, names: &mut Names) -> Option<Record> {
+        let lane = &mut self.lanes[Lane::Requests as usize];
+        if lane.next_time(names)? < limit { lane.take_held() } else { None }
     }
 
     /// Whether the loop's process is still recording.

@@ -46,7 +46,8 @@ pub struct SegmentReader {
 }
 
 impl SegmentReader {
-    pub fn open(path: PathBuf) -> Result<(Self, Preamble), Unopened> {
+    /// `shift` is added to every time in it.
+    pub fn open(path: PathBuf, shift: i64) -> Result<(Self, Preamble), Unopened> {
         let mut head = Vec::with_capacity(HEADER_BYTES + Preamble::MAX_BYTES);
         let file = open_regular(&path).map_err(|_| Unopened::Gone)?;
         file.take(head.capacity() as u64).read_to_end(&mut head).map_err(|_| Unopened::Damaged)?;
@@ -61,7 +62,8 @@ impl SegmentReader {
             return Err(Unopened::Blank);
         }
         let mut rest = Bytes(rest);
-        let preamble = Preamble::parse(&mut rest).ok_or(Unopened::Damaged)?;
+        let preamble = Preamble::parse(&mut rest, header.version).ok_or(Unopened::Damaged)?;
+        let preamble = preamble.shifted(shift);
         let fetched = (head.len() - rest.0.len()) as u64;
         let decoder = Decoder::starting_at(preamble.time);
         let block = Vec::new();

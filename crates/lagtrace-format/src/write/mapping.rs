@@ -3,19 +3,21 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use memmap2::{MmapMut, MmapOptions};
 
+use super::bus_errors::Guard;
 use crate::layout::*;
-use crate::sys;
+use crate::{Folder, SegmentFile, sys};
 
 const FIRST_STEP: usize = 8 << 10;
 const LARGEST_STEP: usize = 64 << 10;
 
 pub struct Mapping {
     file: File,
+    /// Declared before the map, so that it is dropped first.
+    guard: Guard,
     map: MmapMut,
     /// Bytes that hold whole records.
     used: usize,
@@ -24,23 +26,38 @@ pub struct Mapping {
 }
 
 impl Mapping {
-    /// Creates a segment that can grow to `capacity` bytes.
-    pub fn create(path: &Path, capacity: usize) -> io::Result<Self> {
-        let file = sys::create_private_file(path)?;
+    /// Creates a blank segment with room for `reserved` bytes, which can grow to `capacity`.
+    pub fn create(
+        folder: &Folder,
+        name: &SegmentFile,
+        reserved: usize,
+        capacity: usize,
+    ) -> io::Result<Self> {
+        let file = folder.create_segment(name)?;
         // The lock tells readers that the writer lives. Without locks they take it for dead.
         let _ = file.lock();
-        // SAFETY: the file is new and private, no other writer shortens it, and only the reserved
-        // part of the mapping is touched.
+        sys::keep_blocks_in_place(&file);
+        // SAFETY: the file is new and private, and only the reserved part of the mapping is touched.
+        // The guard deals with a page that goes missing all the same.
         let map = unsafe { MmapOptions::new().len(capacity).map_mut(&file) };
         let created = map.and_then(|map| {
-            let mut mapping = Self { file, map, used: 0, reserved: 0 };
-            mapping.reserve(HEADER_BYTES)?;
-            mapping.map[..VERSION_AT].copy_from_slice(MAGIC);
-            mapping.map[VERSION_AT..STATE_AT].copy_from_slice(&VERSION.to_le_bytes());
-            mapping.used = HEADER_BYTES;
+            let guard = Guard::new(map.as_ptr_range());
+            let mut mapping = Self { file, guard, map, used: 0, reserved: 0 };
+            mapping.reserve(reserved.max(HEADER_BYTES))?;
             Ok(mapping)
         });
-        created.inspect_err(|_| drop(std::fs::remove_file(path)))
+        created.inspect_err(|_| drop(std::fs::remove_file(folder.path_of(name))))
+    }
+
+    /// Makes a blank segment into one that is in use.
+    pub fn write_header(&mut self) {
+        self.map[..VERSION_AT].copy_from_slice(MAGIC);
+        self.map[VERSION_AT..STATE_AT].copy_from_slice(&VERSION.to_le_bytes());
+        self.used = HEADER_BYTES;
+    }
+
+    pub fn reserved(&self) -> usize {
+        self.reserved
     }
 
     #[inline]
@@ -48,19 +65,18 @@ impl Mapping {
         self.used
     }
 
-    #[inline]
-    pub fn has_room(&self) -> bool {
-        self.used + MAX_RECORD_BYTES <= self.reserved
-    }
-
     /// Makes room for `bytes` more.
     pub fn reserve(&mut self, bytes: usize) -> io::Result<()> {
         static ZEROS: [u8; LARGEST_STEP] = [0; LARGEST_STEP];
+        if self.guard.has_tripped() {
+            return Err(ErrorKind::StorageFull.into());
+        }
         while self.used + bytes > self.reserved {
             let step = self.reserved.clamp(FIRST_STEP, LARGEST_STEP);
             if self.reserved + step > self.map.len().min(sys::file_size_limit()) {
                 return Err(ErrorKind::FileTooLarge.into());
             }
+            sys::allocate(&self.file, self.reserved, step)?;
             self.file.write_all(&ZEROS[..step])?;
             sys::prefault(&self.map, self.reserved, step);
             self.reserved += step;
@@ -68,7 +84,7 @@ impl Mapping {
         Ok(())
     }
 
-    /// Appends one record. Needs [`has_room`](Self::has_room).
+    /// Appends one record. Its room must have been [reserved](Self::reserve).
     #[inline(always)]
     pub fn append_record(&mut self, fill: impl FnOnce(&mut RecordBytes)) {
         if let Some(bytes) = self.map[..self.reserved][self.used..].first_chunk_mut() {
@@ -102,8 +118,7 @@ impl Mapping {
     }
 
     /// Gives back the room that was not used.
-    pub fn seal(mut self, state: u32) {
-        self.set_state(state);
+    pub fn seal(self) {
         let _ = self.file.set_len(self.used as u64);
         // A forked child may still hold the file open.
         let _ = self.file.unlock();
@@ -129,6 +144,15 @@ impl RecordBytes<'_> {
         // The remainder changes nothing, and spares a bounds check.
         self.bytes[self.length % MAX_RECORD_BYTES] = byte;
         self.length += 1;
+    }
+
+    /// Writes a count of bytes, and then the fields that it counts.
+    #[inline(always)]
+    pub fn sized(&mut self, fields: &[u64]) {
+        let count_at = self.length;
+        self.byte(0);
+        fields.iter().for_each(|&field| self.number(field));
+        self.bytes[count_at % MAX_RECORD_BYTES] = (self.length - count_at - 1) as u8;
     }
 
     #[inline(always)]

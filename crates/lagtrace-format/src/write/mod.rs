@@ -1,17 +1,29 @@
 //! Writes one lane, as a series of segments.
 
+mod bus_errors;
+mod encode;
 mod mapping;
 mod segment;
+mod upkeep;
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::layout::{TICK, state};
+use crate::layout::{MAX_RECORD_BYTES, TICK, state};
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Phase, SegmentFile};
+use mapping::Mapping;
 use segment::{Dictionary, Segment};
+use upkeep::Order;
+pub use upkeep::Upkeep;
 
 /// Room beyond a segment's nominal size, enough for the definitions of the deepest stack.
 const HEADROOM_BYTES: usize = 3 << 20;
+/// A lane with an [`Upkeep`] begins with a segment of this size,
+const FIRST_BYTES: usize = 16 << 10;
+/// and each is this many times the one before, up to the usual size.
+const GROWTH: usize = 4;
+/// A segment is full when it has less room than this, so that a definition seldom outgrows it.
+const SPARE_ROOM: usize = 1024;
 
 static SEGMENTS_STARTED: AtomicU64 = AtomicU64::new(0);
 
@@ -27,6 +39,10 @@ pub fn segments_started() -> u64 {
 pub struct Writer {
     /// `None` once closed.
     segment: Option<Segment>,
+    /// Once the segment has used this much, the next event takes the slow path.
+    limit: usize,
+    upkeep: Option<Upkeep>,
+    has_ordered: bool,
     dictionary: Dictionary,
     turned: bool,
     phase: Phase,
@@ -37,10 +53,32 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Starts a lane.
+    /// Starts a lane that creates and grows its files itself, as it needs them.
     pub fn create(folder: &Folder, info: &LoopInfo, lane: Lane) -> Result<Self, Error> {
+        Self::start(folder, info, lane, None)
+    }
+
+    /// Starts a lane for a thread that should do no file I/O, and leaves that to `upkeep`.
+    pub fn with_upkeep(
+        folder: &Folder,
+        info: &LoopInfo,
+        lane: Lane,
+        upkeep: &Upkeep,
+    ) -> Result<Self, Error> {
+        Self::start(folder, info, lane, Some(upkeep.clone()))
+    }
+
+    fn start(
+        folder: &Folder,
+        info: &LoopInfo,
+        lane: Lane,
+        upkeep: Option<Upkeep>,
+    ) -> Result<Self, Error> {
         let mut writer = Self {
             segment: None,
+            limit: 0,
+            upkeep,
+            has_ordered: false,
             dictionary: Dictionary::default(),
             turned: false,
             phase: info.runtime.phases()[0],
@@ -49,7 +87,10 @@ impl Writer {
             file: SegmentFile { loop_id: info.id(), lane, sequence: 0 },
             info: info.clone(),
         };
-        writer.start_segment(info.started / TICK).map_err(Error::at(folder.path()))?;
+        let first = writer.order(0, FIRST_BYTES).carry_out();
+        first
+            .and_then(|mapping| writer.begin_segment(mapping, info.started / TICK))
+            .map_err(Error::at(folder.path()))?;
         Ok(writer)
     }
 
@@ -76,8 +117,7 @@ impl Writer {
         let turn = std::mem::take(&mut self.turned);
         if let Some(segment) = &mut self.segment
             && let Some(name) = segment.name_in(event)
-            && segment.mapping.has_room()
-            && self.dropped == 0
+            && segment.mapping.used() < self.limit
         {
             segment.append(at, turn, event, name);
         } else {
@@ -90,8 +130,10 @@ impl Writer {
 
     /// Ends the lane. Later events are ignored. Dropping the writer does the same.
     pub fn close(&mut self) {
-        if let Some(segment) = self.segment.take() {
-            segment.mapping.seal(if self.dropped == 0 { state::SEALED } else { state::FAILED });
+        if let Some(Segment { mut mapping, .. }) = self.segment.take() {
+            mapping.set_state(if self.dropped == 0 { state::SEALED } else { state::FAILED });
+            mapping.seal();
+            self.upkeep.iter().for_each(|upkeep| upkeep.close(self.file.lane));
         }
     }
 
@@ -105,7 +147,7 @@ impl Writer {
         if self.dropped == 0 && self.make_room_and_append(at, turn, event).is_ok() {
             return;
         }
-        self.dropped += 1;
+        (self.dropped, self.limit) = (self.dropped + 1, 0);
         if let Some(segment) = &mut self.segment {
             segment.mapping.set_state(state::FAILED);
             segment.mapping.set_dropped(self.dropped);
@@ -113,26 +155,56 @@ impl Writer {
     }
 
     fn make_room_and_append(&mut self, at: u64, turn: bool, event: Event) -> io::Result<()> {
-        if let Some(segment) = &self.segment
-            && segment.mapping.used() + 1024 >= self.segment_bytes(segment.definition_bytes)
-        {
-            self.file.sequence += 1;
-            self.start_segment(segment.bases.time)?;
+        let Some(segment) = &self.segment else { return Ok(()) };
+        let (used, reserved) = (segment.mapping.used(), segment.mapping.reserved());
+        let usual = self.segment_bytes(segment.definition_bytes);
+        let next = || self.order(self.file.sequence + 1, usual.min(reserved * GROWTH));
+        match &self.upkeep {
+            None if used + SPARE_ROOM >= usual => {
+                self.begin_segment(next().carry_out()?, segment.bases.time)?;
+            }
+            Some(upkeep) if used + SPARE_ROOM >= reserved => {
+                self.begin_segment(upkeep.take(next())?, segment.bases.time)?;
+            }
+            Some(upkeep) if !self.has_ordered && used >= order_point(reserved) => {
+                upkeep.place(next());
+                self.has_ordered = true;
+            }
+            _ => {}
         }
-        if let Some(segment) = &mut self.segment {
-            let name = segment.prepare(event, &mut self.dictionary)?;
-            segment.append(at, turn, event, name);
-        }
+        let Some(segment) = &mut self.segment else { return Ok(()) };
+        let name = segment.prepare(event, &mut self.dictionary)?;
+        segment.append(at, turn, event, name);
+        let reserved = segment.mapping.reserved();
+        self.limit = match self.upkeep {
+            Some(_) if !self.has_ordered => order_point(reserved),
+            Some(_) => reserved - SPARE_ROOM,
+            None => reserved - MAX_RECORD_BYTES,
+        };
         Ok(())
     }
 
-    fn start_segment(&mut self, time: u64) -> io::Result<()> {
-        let path = self.folder.path_of(&self.file);
-        let capacity = self.segment_bytes(usize::MAX) + HEADROOM_BYTES;
-        let next = Segment::create(&path, capacity, &self.info, time, self.phase)?;
-        if let Some(full) = self.segment.replace(next) {
-            full.mapping.seal(state::CONTINUED);
+    /// Without an upkeep, a segment starts empty and grows in steps.
+    fn order(&self, sequence: u64, bytes: usize) -> Order {
+        Order {
+            folder: self.folder.clone(),
+            file: SegmentFile { sequence, ..self.file.clone() },
+            reserved: if self.upkeep.is_some() { bytes } else { 0 },
+            capacity: self.segment_bytes(usize::MAX) + HEADROOM_BYTES,
         }
+    }
+
+    fn begin_segment(&mut self, mapping: Mapping, time: u64) -> io::Result<()> {
+        let next = Segment::begin(mapping, &self.info, time, self.phase)?;
+        if let Some(Segment { mapping: mut full, .. }) = self.segment.replace(next) {
+            self.file.sequence += 1;
+            full.set_state(state::CONTINUED);
+            match &self.upkeep {
+                Some(upkeep) => upkeep.retire(self.file.lane, full),
+                None => full.seal(),
+            }
+        }
+        (self.limit, self.has_ordered) = (0, false);
         SEGMENTS_STARTED.fetch_add(1, Ordering::Relaxed);
         Ok(())
     }
@@ -144,6 +216,12 @@ impl Writer {
         let largest = (self.folder.max_bytes() / 8).clamp(16 << 10, 32 << 20) as usize;
         definition_bytes.saturating_mul(8).clamp(usual, largest)
     }
+}
+
+/// Early, so that a fast loop seldom outruns its upkeep, but not at once, which would double the
+/// room that a quiet one takes.
+fn order_point(reserved: usize) -> usize {
+    reserved / 4
 }
 
 impl Drop for Writer {

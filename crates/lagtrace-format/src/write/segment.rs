@@ -5,9 +5,10 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::mapping::{Mapping, RecordBytes};
+use super::encode::encode;
+use super::mapping::Mapping;
 use crate::layout::*;
-use crate::{Event, FileStamp, LoopInfo, Names, Phase, Ready, SiteId, StackId, TextId, WorkId};
+use crate::{Event, FileStamp, LoopInfo, Names, Phase, Request, SiteId, StackId, TextId, WorkId};
 
 /// The numbers that one sort of name has in this segment.
 #[derive(Default)]
@@ -50,15 +51,14 @@ pub struct Dictionary {
 }
 
 impl Segment {
-    pub fn create(
-        path: &Path,
-        capacity: usize,
+    pub fn begin(
+        mut mapping: Mapping,
         info: &LoopInfo,
         time: u64,
         phase: Phase,
     ) -> io::Result<Self> {
         let [texts, sites, works, frames] = Default::default();
-        let mapping = Mapping::create(path, capacity)?;
+        mapping.write_header();
         let mut segment = Self {
             mapping,
             bases: Bases::at(time),
@@ -74,6 +74,7 @@ impl Segment {
         for text in [&info.thread, &info.program, &info.directory, &info.host] {
             segment.text_bytes(text)?;
         }
+        segment.sized(None, &[info.instance.into(), info.clock.into()])?;
         segment.mapping.commit();
         Ok(segment)
     }
@@ -92,8 +93,12 @@ impl Segment {
                 self.works.get(work.index())
             }
             Event::SpanEnter(site) => self.sites.get(site.index()),
-            Event::Caveat(text) => self.texts.get(text.index()),
-            Event::Sample { stack: Some(stack), .. } => self.frames.get(stack.index()),
+            Event::Caveat(text)
+            | Event::Request(Request { route: text, .. })
+            | Event::Routed { route: text, .. } => self.texts.get(text.index()),
+            Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
+                self.frames.get(stack.index())
+            }
             _ => Some(0),
         }
     }
@@ -106,8 +111,12 @@ impl Segment {
                 self.work(work, dictionary)?
             }
             Event::SpanEnter(site) => self.site(site, dictionary)?,
-            Event::Caveat(text) => self.text(text, &dictionary.names)?,
-            Event::Sample { stack: Some(stack), .. } => self.stack(stack, dictionary)?,
+            Event::Caveat(text)
+            | Event::Request(Request { route: text, .. })
+            | Event::Routed { route: text, .. } => self.text(text, &dictionary.names)?,
+            Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
+                self.stack(stack, dictionary)?
+            }
             _ => 0,
         };
         self.definition_bytes += self.mapping.used() - before;
@@ -128,6 +137,15 @@ impl Segment {
     fn numbers(&mut self, numbers: &[u64]) -> io::Result<()> {
         self.mapping.reserve(MAX_RECORD_BYTES)?;
         self.mapping.append_record(|out| numbers.iter().for_each(|&number| out.number(number)));
+        Ok(())
+    }
+
+    fn sized(&mut self, tag: Option<u8>, fields: &[u64]) -> io::Result<()> {
+        self.mapping.reserve(MAX_RECORD_BYTES)?;
+        self.mapping.append_record(|out| {
+            tag.into_iter().for_each(|tag| out.byte(tag));
+            out.sized(fields);
+        });
         Ok(())
     }
 
@@ -171,6 +189,17 @@ impl Segment {
             site.origin as u64,
             stamp.map_or(0, |stamp| stamp.0),
         ];
+        if site.defined.is_some() || site.address.is_some() {
+            let (line, column) = site.defined.unwrap_or_default();
+            let mut detail = vec![line.into(), column.into()];
+            if let Some(address) = site.address {
+                detail
+                    .extend([self.text(names.text(&address.build_id), names)? + 1, address.offset]);
+            } else {
+                detail.extend([0, 0]);
+            }
+            self.sized(Some(tag::SITE_DETAIL), &detail)?;
+        }
         self.numbers(&fields)?;
         Ok(self.sites.add(id.index()))
     }
@@ -198,87 +227,5 @@ impl Segment {
             self.frames.add(id.index());
         }
         Ok(self.frames.get(id.index()).unwrap_or_default())
-    }
-}
-
-#[inline(always)]
-fn encode(out: &mut RecordBytes, bases: &mut Bases, at: u64, turn: bool, event: Event, name: u64) {
-    let elapsed = (at / TICK).saturating_sub(bases.time);
-    bases.time += elapsed;
-    let turn_bit = if turn { tag::TURN } else { 0 };
-    let mut plain = |tag: u8, fields: &[u64]| {
-        out.byte(tag | turn_bit);
-        out.number(elapsed);
-        fields.iter().for_each(|&field| out.number(field));
-    };
-    match event {
-        Event::Start { ready, .. } => encode_start(out, bases, elapsed, turn, ready, name),
-        Event::Resumed { ready, .. } => {
-            out.byte(tag::RESUMED);
-            encode_start(out, bases, elapsed, turn, ready, name);
-        }
-        Event::Enter(phase) if elapsed == 0 => {
-            out.byte(tag::ENTER | tag::SAME_TIME | turn_bit | phase as u8)
-        }
-        Event::Enter(phase) => plain(tag::ENTER | phase as u8, &[]),
-        Event::Wait => plain(tag::WAIT, &[]),
-        Event::End => plain(tag::END, &[]),
-        Event::Finish => plain(tag::FINISH, &[]),
-        Event::GcStart => plain(tag::GC_START, &[]),
-        Event::GcEnd => plain(tag::GC_END, &[]),
-        Event::SpanEnter(_) => plain(tag::SPAN_ENTER, &[name]),
-        Event::SpanExit => plain(tag::SPAN_EXIT, &[]),
-        Event::Job { queued, started, finished, .. } => {
-            let finished = (finished / TICK).min(bases.time);
-            let started = (started / TICK).min(finished);
-            let queue_time = started.saturating_sub(queued / TICK);
-            plain(tag::JOB, &[name, bases.time - finished, finished - started, queue_time]);
-        }
-        Event::Usage { cpu, runnable } => {
-            let cpu = (cpu / MICROSECOND).saturating_sub(bases.cpu);
-            let runnable = (runnable / MICROSECOND).saturating_sub(bases.runnable);
-            bases.cpu += cpu;
-            bases.runnable += runnable;
-            plain(tag::USAGE, &[cpu, runnable]);
-        }
-        Event::Sample { stack, churning } => {
-            plain(tag::SAMPLE, &[stack.map_or(0, |_| name + 1) << 1 | u64::from(churning)]);
-        }
-        Event::Paused(duration) => plain(tag::PAUSED, &[duration / TICK]),
-        Event::Caveat(_) => plain(tag::CAVEAT, &[name]),
-        Event::Alive | Event::Gap(_) => plain(tag::ALIVE, &[]),
-    }
-}
-
-#[inline(always)]
-fn encode_start(
-    out: &mut RecordBytes,
-    bases: &mut Bases,
-    elapsed: u64,
-    turn: bool,
-    ready: Ready,
-    work: u64,
-) {
-    let readiness = match ready {
-        Ready::Unknown => 0,
-        Ready::Since(_) => tag::READY_SINCE,
-        Ready::Timer { period, .. } if period == bases.period => tag::READY_SAME_TIMER,
-        Ready::Timer { .. } => tag::READY_TIMER,
-    };
-    let short_work = work.min(tag::WORK_FOLLOWS.into()) as u8;
-    out.byte(tag::START | if turn { tag::START_TURN } else { 0 } | readiness | short_work);
-    out.number(elapsed);
-    if short_work == tag::WORK_FOLLOWS {
-        out.number(work);
-    }
-    if let Ready::Since(time) | Ready::Timer { deadline: time, .. } = ready {
-        out.number(zigzag(bases.ready, time / TICK));
-        bases.ready = time / TICK;
-    }
-    if let Ready::Timer { period, .. } = ready
-        && readiness == tag::READY_TIMER
-    {
-        out.number(pack_period(period));
-        bases.period = period;
     }
 }

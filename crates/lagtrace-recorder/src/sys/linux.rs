@@ -85,6 +85,8 @@ pub fn spawn_without_signals(
     // SAFETY: `sigfillset` fills `all` before it is read. A new thread inherits the mask.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
+        // The kernel kills a process whose fault is blocked, and the writer can recover from this one.
+        libc::sigdelset(all.as_mut_ptr(), libc::SIGBUS);
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
     }
     let thread = std::thread::Builder::new().name(name.to_owned()).spawn(run);

@@ -28,8 +28,8 @@ impl Platform {
         let mut languages = on.callbacks.iter().filter_map(|it| is_rust(&it.work.site));
         match on.info.runtime {
             Runtime::Tokio => Self::Tokio,
-            Runtime::Builtin if languages.next() == Some(true) => Self::RustLoop,
-            Runtime::Builtin | Runtime::Node => Self::JavaScript,
+            Runtime::Builtin | Runtime::Other if languages.next() == Some(true) => Self::RustLoop,
+            Runtime::Builtin | Runtime::Node | Runtime::Other => Self::JavaScript,
         }
     }
 

@@ -138,8 +138,7 @@ impl Groups {
         let unstamped = |site: &Site| Site { stamp: None, ..site.clone() };
         let line = place.line.filter(|_| place.function.is_none());
         let function = Site { line, column: None, ..unstamped(place) };
-        let culprit =
-            Work { kind: stall.culprit.kind.clone(), site: unstamped(&stall.culprit.site) };
+        let culprit = Work { site: unstamped(&stall.culprit.site), ..stall.culprit.clone() };
         *self.index_of.entry((stall.cause, culprit, function, remedy.clone())).or_insert_with(
             || {
                 self.list.push(Finding::new(rule, what, remedy, stall.loop_index, place));

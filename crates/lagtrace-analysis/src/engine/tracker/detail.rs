@@ -27,7 +27,7 @@ impl Tracker {
             Event::GcStart => self.mark(Mark::GcStart, context, names),
             Event::GcEnd => self.mark(Mark::GcEnd, context, names),
             // In a live trace a sample may arrive after its callback has been counted.
-            Event::Sample { stack, churning } if record.at >= self.since => {
+            Event::Sample { stack, churning, .. } if record.at >= self.since => {
                 self.mark(Mark::Sample { stack, churning }, context, names);
             }
             Event::Paused(duration) => self.pause(record.at + duration, context, names),

@@ -81,7 +81,11 @@ impl Timeline<'_> {
             let work = |work, in_pool| {
                 (Name::work(&it.work_label(work)), arrows.party(loop_index, work, in_pool))
             };
-            let gc = lagtrace_format::Work { kind: kind::GC.into(), site: Default::default() };
+            let gc = lagtrace_format::Work {
+                kind: kind::GC.into(),
+                site: Default::default(),
+                route: None,
+            };
             match subject {
                 Subject::Phase(phase) => (Name::new("phase", phase.name()), None),
                 Subject::Span(site) => {

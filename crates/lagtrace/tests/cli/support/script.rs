@@ -62,7 +62,8 @@ impl LoopScript {
         let (stack, end) = (self.writer.names().stack(frames), self.now + time);
         while self.now < end {
             let step = (end - self.now).min(5 * MS);
-            self.event(Event::Sample { stack, churning: false }).pass(step);
+            self.event(Event::Sample { stack, churning: false, weight: 0, request: None })
+                .pass(step);
         }
         self
     }
