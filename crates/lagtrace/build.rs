@@ -8,7 +8,8 @@ use std::process::Command;
 use std::{env, fs};
 
 /// The probe and the crates of ours that it needs. Each one's build script says where it is.
-const CRATES: [&str; 3] = ["lagtrace-node", "lagtrace-recorder", "lagtrace-format"];
+const CRATES: [&str; 4] =
+    ["lagtrace-node", "lagtrace-stacks", "lagtrace-recorder", "lagtrace-format"];
 
 const MANIFEST: &str = r#"
 [workspace]

@@ -1,48 +1,62 @@
-//! Samples the JavaScript stack inside long callbacks.
+//! Samples the JavaScript stack.
 //!
 //! QuickJS's interrupt handler never fires inside a native call, and sees a stale line for the
-//! innermost frame. So the watchdog stops the thread with a signal instead. The handler copies the
-//! frames' addresses and finds the interpreter's position in the registers. The watchdog turns
-//! them into sites.
+//! innermost frame. So a sample copies the frames' addresses from outside the engine, and finds the
+//! interpreter's position in the registers. The watchdog turns them into sites.
 
 use lagtrace_recorder::{Notes, Site};
+use lagtrace_stacks::{Capture, Registers, Sampling, ThreadId};
 
 use crate::engine::layout::{Address, Code};
 use crate::engine::{Js, Memory};
 use crate::sites::is_builtin;
-use crate::sys::{Interrupter, REPORT_WORDS};
 
-/// The addresses of a frame's code, name and position.
-const FRAME_WORDS: usize = 3;
+const MAX_FRAMES: usize = 128;
 
 pub(crate) fn start(js: Js) {
     let recorder = js.event_loop().recorder();
-    if !recorder.is_on() {
+    if !recorder.is_on() || recorder.is_virtual() {
         return;
     }
     let memory = js.memory.checked();
-    match Interrupter::for_this_thread(move |registers, words| capture(memory, registers, words)) {
-        Ok(interrupter) => recorder.sample_with(move |notes: &Notes, _| {
-            if let Some((at, words)) = interrupter.interrupt()
-                && let Some(stack) = sites(memory, &words)
-            {
-                notes.sample(at, &stack, false);
-            }
-        }),
-        Err(error) => recorder.notes().caveat(&format!("No stacks were sampled: {error}.")),
+    let mut sampling = Sampling::start(ThreadId::current(), Engine(memory), recorder.notes());
+    recorder.sample_with(move |notes: &Notes, look| {
+        sampling.look(notes, look, |sample| {
+            let stack = sites(memory, sample.stack).unwrap_or_default();
+            notes.sample(sample.moment, &stack);
+        });
+    });
+}
+
+struct Engine(Memory);
+
+/// The addresses of a frame's code, name and position.
+struct Frame {
+    code: Address,
+    name: Address,
+    pc: Address,
+}
+
+impl Capture for Engine {
+    type Stack = Vec<Frame>;
+
+    fn room(&self) -> Vec<Frame> {
+        Vec::with_capacity(MAX_FRAMES)
+    }
+
+    fn running(&self, registers: &Registers, into: &mut Vec<Frame>) {
+        into.clear();
+        if copy_frames(self.0, &registers.general, into).is_none() {
+            into.clear();
+        }
     }
 }
 
-/// Runs in the signal handler, so it neither allocates nor locks. Gives up on a frame that the
-/// engine is halfway through pushing.
-fn capture(
-    memory: Memory,
-    registers: &[Address],
-    words: &mut [Address; REPORT_WORDS],
-) -> Option<usize> {
-    let (slots, _) = words.as_chunks_mut::<FRAME_WORDS>();
-    let (mut frame, mut count) = (memory.current_frame()?, 0);
-    for depth in 0..slots.len() {
+/// Stays within the room that `frames` has. Gives up on a frame that the engine is halfway through
+/// pushing.
+fn copy_frames(memory: Memory, registers: &[Address], frames: &mut Vec<Frame>) -> Option<()> {
+    let mut frame = memory.current_frame()?;
+    for depth in 0..MAX_FRAMES {
         if frame == 0 {
             break;
         }
@@ -54,21 +68,21 @@ fn capture(
             let live = registers.iter().copied().filter(|&register| code.holds(register)).max();
             call.pc = live.unwrap_or(call.pc);
         }
-        slots[count] = [function.code, memory.name_property(function).unwrap_or(0), call.pc];
-        count += 1;
+        let name = memory.name_property(function).unwrap_or(0);
+        frames.push(Frame { code: function.code, name, pc: call.pc });
     }
-    Some(count * FRAME_WORDS)
+    Some(())
 }
 
 /// Innermost first, without the runtime's own frames below the program's outermost.
-fn sites(memory: Memory, words: &[Address]) -> Option<Vec<Site>> {
-    let site = |&[code, name, pc]: &[Address; FRAME_WORDS]| {
+fn sites(memory: Memory, frames: &[Frame]) -> Option<Vec<Site>> {
+    let site = |&Frame { code, name, pc }: &Frame| {
         let code = memory.read(code).filter(|code: &Code| pc == 0 || code.holds(pc))?;
         memory.site(&code, Some(name), Some(pc))
     };
-    let mut stack = words.as_chunks().0.iter().map(site).collect::<Option<Vec<_>>>()?;
+    let mut stack = frames.iter().map(site).collect::<Option<Vec<_>>>()?;
     if let Some(outermost) = stack.iter().rposition(|site| !is_builtin(site)) {
         stack.truncate(outermost + 1);
     }
-    Some(stack).filter(|stack| !stack.is_empty())
+    Some(stack)
 }

@@ -60,8 +60,10 @@ impl Loop {
             LoopInfo::new(Runtime::Builtin, std::thread::current().name().unwrap_or("unnamed"));
         let ev = Self::with_recorder(Recorder::from_env(info))?;
         let first_long_callback = Once::new();
-        ev.recorder().sample_with(move |notes: &Notes, _| {
-            first_long_callback.call_once(|| notes.caveat(NO_STACKS))
+        ev.recorder().sample_with(move |notes: &Notes, look: lagtrace_recorder::Look| {
+            if look.is_held_up {
+                first_long_callback.call_once(|| notes.caveat(NO_STACKS))
+            }
         });
         ev.0.program.set(Some(ev.0.trace.work(kind::SCRIPT, "")));
         ev.return_to_program();

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::code_map;
 use crate::sites::cached;
-use crate::sys::signal;
+use crate::sys::stack_sample;
 use crate::sys::v8::Isolate;
 
 /// Deep enough to get from libuv, through Node and a library, to the program.
@@ -31,15 +31,14 @@ impl<Key: Eq + Hash, T: Clone> Callers<Key, T> {
     pub fn map(&self, key: Key, make: impl FnOnce(&[Site]) -> T) -> T {
         let mut stack = [0; DEPTH];
         if let Some(isolate) = self.isolate {
-            signal::callers(isolate, &mut stack);
+            stack_sample::callers(isolate, &mut stack);
             let generation = code_map::generation(isolate.id());
             if self.generation.replace(generation) != generation {
                 self.by_stack.borrow_mut().clear();
             }
         }
         cached(&self.by_stack, (key, stack), || {
-            let frames = self.isolate.iter().flat_map(|it| code_map::frames(it.id(), &stack));
-            make(&frames.map(|frame| frame.site).collect::<Vec<_>>())
+            make(&self.isolate.map_or(Vec::new(), |isolate| code_map::frames(isolate.id(), &stack)))
         })
     }
 }

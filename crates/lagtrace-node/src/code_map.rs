@@ -1,6 +1,7 @@
 //! Tells which function and line a code address belongs to, without V8's help.
 //!
-//! A thread inside a native call can be asked only for addresses, and may never come back to name them.
+//! V8 announces each function's code with its name. Its lines, and the functions that were inlined
+//! into it, are read from the [heap](crate::heap) when a sample first lands there.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -11,48 +12,79 @@ use lagtrace_recorder::format::source_maps::{HAS_MAPS, inline_map_name};
 use lagtrace_recorder::{Folder, Origin, Site};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::heap::{self, Encoding, LineEnds, Lines};
 use crate::sites::{placed, site_in};
-use crate::sys::code_events::{self, Script, Subscription};
+use crate::sys::code_events::{self, Subscription};
 use crate::sys::v8::Isolate;
 
-/// V8 announces positions just before their code, but now and then the code never follows.
-const MAX_EXPECTED: usize = 4_096;
+/// The table of scripts starts over at this size, which only a program that generates code reaches.
+const MAX_SCRIPTS: usize = 20_000;
+/// A table with fewer positions could fit an encoding by chance.
+const TELLING_POSITIONS: usize = 8;
+const MAX_ANNOUNCED: usize = 64;
 /// Tools compile these in memory, so that their source maps are in no file.
 const COMPILED_IN_MEMORY: [&str; 5] = [".ts", ".mts", ".cts", ".tsx", ".jsx"];
 
 static MAPS: Mutex<FxHashMap<usize, CodeMap>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
-/// From this offset in its bytecode on, a function is at this character of its script.
-pub struct Position {
-    pub offset: u32,
-    pub character: u32,
+/// What V8 says of code that it has made.
+pub struct NewCode<'a> {
+    pub addresses: Range<usize>,
+    pub is_bytecode: bool,
+    pub label: &'a str,
+    /// V8's pointer to the function, if the code is JavaScript's.
+    pub function: Option<usize>,
 }
 
-/// A frame of a stack that was taken as addresses.
+struct Script {
+    /// As V8 knows it.
+    name: String,
+    site: Site,
+    line_ends: Option<LineEnds>,
+}
+
 #[derive(Clone)]
-pub struct Frame {
-    pub address: usize,
-    pub site: Site,
-    /// Whether the line is the one that runs. For machine code it is where the function begins.
-    pub is_exact: bool,
+struct Function {
+    name: Arc<str>,
+    script: Arc<Script>,
+    start: [u32; 2],
+}
+
+impl Function {
+    /// Without a character, the site is where the function begins.
+    fn site_at(&self, character: Option<u32>) -> Site {
+        let place = self.script.line_ends.as_ref().zip(character);
+        let place = place.and_then(|(line_ends, character)| line_ends.locate(character));
+        let function = Some(self.name.clone()).filter(|name| !name.is_empty());
+        let defined = Some((self.start[0], self.start[1]));
+ Site { function, defined, ..placed(self.script.site.clone(), place.unwrap_or(self.start)) }
+    }
 }
 
 struct Code {
     length: u32,
-    start: [u32; 2],
-    name: Box<str>,
-    script: Arc<Site>,
-    /// Offsets, with the line and column that apply from there on.
-    lines: Box<[(u32, [u32; 2])]>,
+    is_bytecode: bool,
+    function: Function,
+    detail: Option<Box<Detail>>,
+}
+
+struct Detail {
+    lines: Lines,
+    /// For each of `lines.inlined`. The probe's own functions are unknown.
+    inlined: Vec<Option<Function>>,
 }
 
 struct CodeMap {
+    isolate: usize,
     code: BTreeMap<usize, Code>,
-    expected: FxHashMap<usize, Vec<Position>>,
-    /// The name that V8 knows each script by, and its site.
-    scripts: FxHashMap<i32, (Arc<str>, Arc<Site>)>,
+    scripts: FxHashMap<i32, Arc<Script>>,
+    encoding: Option<Encoding>,
+    /// The positions of some bytecode, by which the encoding will be found.
+    announced: FxHashMap<usize, Vec<(i32, u32)>>,
     /// Counts the times that an address has changed its meaning.
     generation: u64,
+    /// Files with the URLs of their source maps, for the watchdog to write down.
+    new_source_maps: Vec<(Arc<str>, String)>,
     folder: Folder,
 }
 
@@ -69,11 +101,24 @@ pub struct Mapped {
 
 impl Mapped {
     pub fn new(isolate: Isolate, folder: &Folder) -> Option<Self> {
-        let (code, expected, scripts) = Default::default();
-        let map = CodeMap { code, expected, scripts, generation: 0, folder: folder.clone() };
+        if !heap::is_readable() {
+            return None;
+        }
+        let map = CodeMap {
+            isolate: isolate.id(),
+            code: BTreeMap::new(),
+            scripts: FxHashMap::default(),
+            encoding: None,
+            announced: FxHashMap::default(),
+            generation: 0,
+            new_source_maps: Vec::new(),
+            folder: folder.clone(),
+        };
         MAPS.lock().unwrap_or_else(PoisonError::into_inner).insert(isolate.id(), map);
         let mapped = Self { isolate: isolate.id(), subscription: code_events::subscribe(isolate) };
-        mapped.subscription.is_some().then_some(mapped)
+        // Node's own functions exist already, so an empty map means that the heap was misread.
+        let has_code = with_map(mapped.isolate, |map| !map.code.is_empty())?;
+        (mapped.subscription.is_some() && has_code).then_some(mapped)
     }
 }
 
@@ -94,20 +139,93 @@ impl CodeMap {
         }
     }
 
-    fn frame(&self, address: usize) -> Option<Frame> {
-        let (start, code) = self.code.range(..=address).next_back()?;
-        let offset = u32::try_from(address - start).ok().filter(|&offset| offset <= code.length)?;
-        let passed = &code.lines[..code.lines.partition_point(|&(from, _)| from <= offset)];
-        let place = passed.last().map_or(code.start, |&(_, place)| place);
-        let site = placed(Site::clone(&code.script), place).named(&code.name);
-        Some(Frame { address, site, is_exact: !passed.is_empty() })
+    fn add(&mut self, new: &NewCode) -> Option<()> {
+        let start = new.addresses.start;
+        self.vacate(new.addresses.clone());
+        if let Some(announced) = self.announced.remove(&start) {
+            self.encoding = self.encoding.or_else(|| Encoding::learn(start, &announced));
+        }
+        let script = self.script(&heap::Script::of_function(new.function?)?);
+        script.site.file.as_ref()?;
+        let (name, place) = parse_label(new.label, &script.name)?;
+        let function = Function { name: name.into(), script, start: place };
+        let length = new.addresses.len() as u32;
+        self.code.insert(start, Code { length, is_bytecode: new.is_bytecode, function, detail: None });
+        Some(())
+    }
+
+    fn script(&mut self, on_heap: &heap::Script) -> Arc<Script> {
+        if let Some(known) = self.scripts.get(&on_heap.id) {
+            return known.clone();
+        }
+        let name = on_heap.name();
+        let site = site_in(&name);
+        if let (Some(file), Origin::User) = (&site.file, site.origin) {
+            self.new_source_maps.push((file.clone(), on_heap.map_url()));
+        }
+        // Nobody changes Node's own lines, and one site for each function keeps stacks few.
+        let needs_lines = matches!(site.origin, Origin::User | Origin::Library);
+        let line_ends = needs_lines.then(|| on_heap.line_ends()).flatten();
+        let script = Arc::new(Script { name, site, line_ends });
+        if self.scripts.len() >= MAX_SCRIPTS {
+            self.scripts.clear();
+        }
+        self.scripts.insert(on_heap.id, script.clone());
+        script
+    }
+
+    /// The code that holds `address`, or that a call at its very end returns to.
+    fn code_at(&self, address: usize) -> Option<(usize, &Code)> {
+        let (&start, code) = self.code.range(..=address).next_back()?;
+        (address - start <= code.length as usize).then_some((start, code))
+    }
+
+    /// Fails while a collection moves the tables, and is then tried again by the next sample.
+    fn read_detail(&self, start: usize, code: &Code) -> Option<Box<Detail>> {
+        let lines = match code.is_bytecode {
+            true => Lines::of_bytecode(start, self.encoding?)?,
+            false => Lines::of_machine_code(self.isolate, start, self.encoding?)?,
+        };
+        let function = |inlined: &heap::Inlined| Some(self.code.get(&inlined.bytecode)?.function.clone());
+        Some(Box::new(Detail { inlined: lines.inlined.iter().map(function).collect(), lines }))
+    }
+
+    fn push_frames(&mut self, address: usize, frames: &mut Vec<Site>) -> Option<()> {
+        let (start, code) = self.code_at(address)?;
+        let read = code.detail.is_none().then(|| self.read_detail(start, code)).flatten();
+        let code = self.code.get_mut(&start)?;
+        code.detail = code.detail.take().or(read);
+        let Some(detail) = &code.detail else {
+            frames.push(code.function.site_at(None));
+            return Some(());
+        };
+        // In machine code a caller's address lies just after its call.
+        let offset = (address - start).saturating_sub(usize::from(!code.is_bytecode));
+        for position in detail.lines.at(offset) {
+            let function = match position.inlining {
+                Some(index) => detail.inlined.get(index)?.as_ref(),
+                None => Some(&code.function),
+            };
+            frames.extend(function.map(|function| function.site_at(position.character)));
+        }
+        Some(())
     }
 }
 
-/// The frames of those addresses that are in JavaScript.
-pub fn frames(isolate: usize, addresses: &[usize]) -> Vec<Frame> {
-    let find = |map: &mut CodeMap| addresses.iter().filter_map(|&it| map.frame(it)).collect();
-    with_map(isolate, find).unwrap_or_default()
+/// The frames at those addresses that are in JavaScript, innermost first.
+pub fn frames(isolate: usize, addresses: &[usize]) -> Vec<Site> {
+    let mut frames = Vec::new();
+    with_map(isolate, |map| {
+        for &address in addresses {
+            map.push_frames(address, &mut frames);
+        }
+    });
+    frames
+}
+
+/// The first of these addresses that is in JavaScript.
+pub fn first_known(isolate: usize, addresses: &[usize]) -> Option<usize> {
+    with_map(isolate, |map| addresses.iter().copied().find(|&address| map.code_at(address).is_some()))?
 }
 
 /// Addresses keep their meaning while this stays the same.
@@ -115,42 +233,29 @@ pub fn generation(isolate: usize) -> u64 {
     with_map(isolate, |map| map.generation).unwrap_or_default()
 }
 
-pub fn expect(isolate: usize, start: usize, positions: Vec<Position>) {
+/// Whether frames have their own lines, and not those at which their functions begin.
+pub fn has_lines(isolate: usize) -> bool {
+    with_map(isolate, |map| map.encoding.is_some()).unwrap_or_default()
+}
+
+pub fn add(isolate: usize, new: &NewCode) {
+    with_map(isolate, |map| map.add(new));
+}
+
+/// V8 announces positions just before their code, but now and then the code never follows.
+pub fn announce_positions(isolate: usize, start: usize, positions: &[(i32, u32)]) {
     with_map(isolate, |map| {
-        if map.expected.len() >= MAX_EXPECTED {
-            map.expected.clear();
+        if map.encoding.is_none() && positions.len() >= TELLING_POSITIONS {
+            if map.announced.len() >= MAX_ANNOUNCED {
+                map.announced.clear();
+            }
+            map.announced.insert(start, positions.to_vec());
         }
-        map.expected.insert(start, positions);
     });
-}
-
-pub fn add_other(isolate: usize, range: Range<usize>) {
-    with_map(isolate, |map| map.vacate(range));
-}
-
-pub fn add_function(isolate: usize, range: Range<usize>, label: &str, script: &Script) {
-    let id = script.id();
-    let Some((known, positions)) = with_map(isolate, |map| {
-        map.vacate(range.clone());
-        (map.scripts.get(&id).cloned(), map.expected.remove(&range.start))
-    }) else {
-        return;
-    };
-    let (script_name, site) = known.unwrap_or_else(|| add_script(isolate, script));
-    let parsed = parse_label(label, &script_name).filter(|_| site.file.is_some());
-    let Some((name, start)) = parsed else { return };
-    let positions = positions.filter(|_| matches!(site.origin, Origin::User | Origin::Library));
-    let lines =
-        positions.iter().flatten().map(|it| (it.offset, script.locate(it.character))).collect();
-    let code = Code { length: range.len() as u32, start, name: name.into(), script: site, lines };
-    with_map(isolate, |map| map.code.insert(range.start, code));
 }
 
 pub fn move_code(isolate: usize, from: usize, to: usize) {
     with_map(isolate, |map| {
-        if let Some(positions) = map.expected.remove(&from) {
-            map.expected.insert(to, positions);
-        }
         let code = map.code.remove(&from);
         map.vacate(to..to + code.as_ref().map_or(1, |code| code.length as usize));
         map.code.extend(code.map(|code| (to, code)));
@@ -158,23 +263,17 @@ pub fn move_code(isolate: usize, from: usize, to: usize) {
     });
 }
 
-fn add_script(isolate: usize, script: &Script) -> (Arc<str>, Arc<Site>) {
-    const MAX_SCRIPTS: usize = 20_000;
-    let name = script.name();
-    let entry = (Arc::from(name.as_str()), Arc::new(site_in(&name)));
-    let id = script.id();
-    let folder = with_map(isolate, |map| {
-        if map.scripts.len() >= MAX_SCRIPTS {
-            map.scripts.clear();
-        }
-        map.scripts.insert(id, entry.clone());
-        map.folder.clone()
+/// Writes files, so it is for the watchdog, and for the loop's thread only as the recording ends.
+pub fn keep_source_maps(isolate: usize) {
+    let new = with_map(isolate, |map| {
+        let maps = std::mem::take(&mut map.new_source_maps);
+        (!maps.is_empty()).then(|| (map.folder.clone(), maps))
     });
-    if let (Some(folder), Some(file), Origin::User) = (folder, &entry.1.file, entry.1.origin) {
+    let Some((folder, maps)) = new.flatten() else { return };
+    for (file, url) in maps {
         // If this fails, the script's sites keep their compiled lines.
-        let _ = keep_source_map(&folder, file, &script.map_url());
+        let _ = keep_source_map(&folder, &file, &url);
     }
-    entry
 }
 
 fn keep_source_map(folder: &Folder, file: &str, url: &str) -> Result<(), Error> {

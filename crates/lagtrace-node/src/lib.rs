@@ -2,7 +2,7 @@
 //!
 //! The `lagtrace` binary builds this crate as a shared library and carries it, with the
 //! [`SCRIPTS`] that load it. The probe patches libuv's call of `epoll_pwait`, wraps the callbacks
-//! that mark the loop's phases, and asks V8 for stacks while a callback runs long.
+//! that mark the loop's phases, and samples the loop's stack while it is busy.
 //!
 //! `sys` holds all that touches Node's memory, and reports what it sees to `probe`, which turns it
 //! into events. Each assumption about Node is checked at the start. Where one fails, the probe
@@ -20,8 +20,9 @@ where_supported! {
     mod callers;
     mod churn;
     mod code_map;
+    mod heap;
     mod jobs;
-    mod native_samples;
+    mod js_stack;
     mod probe;
     mod sampler;
     mod session;

@@ -201,8 +201,8 @@ impl Probe {
         );
     }
 
-    pub fn job_queued(&self, kind: &'static str) -> (Name, u64) {
-        (self.jobs.name(&self.recorder, kind), self.recorder.now())
+    pub fn name_job(&self, kind: &'static str) -> Name {
+        self.jobs.name(&self.recorder, kind)
     }
 
     pub fn job_callback_starts(&self, name: Name, times: Times) {

@@ -1,34 +1,25 @@
-//! Samples the stack of a loop that is held up.
-//!
-//! The watchdog first asks V8 for an interrupt, which gives exact lines. V8 serves none inside a
-//! native call, and one served afterwards would name the wrong function. So if the answer does not
-//! come at once, the watchdog sends a signal too.
+//! Turns the samples of a loop's thread into stacks in the trace.
 
-use std::cell::Cell;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use lagtrace_recorder::{Busy, Notes, Recorder, Sampler, Site, monotonic};
+use lagtrace_recorder::{Look, MILLISECOND, Moment, Notes, Origin, Recorder, Site, monotonic};
+use lagtrace_stacks::{Sample, Sampling, ThreadId};
 
 use crate::churn::Churn;
-use crate::code_map::{self, Frame};
-use crate::native_samples::NativeSamples;
+use crate::code_map;
+use crate::js_stack::{JsCapture, JsStack};
 use crate::sites::Frames;
-use crate::sys::signal::{self, Activity, MAX_FRAMES, Signaller};
 use crate::sys::v8::{Isolate, Remote};
 
-/// JavaScript that is on a CPU serves an interrupt well within this many nanoseconds.
-const AT_ONCE: u64 = 200_000;
-/// A chain of ticks or promise jobs is mostly found between two of them.
-const TRIES_FOR_A_STACK: u32 = 12;
-/// Those tries slow the chain down, so the job that they find stands for it this many nanoseconds.
-const STANDS_FOR: u64 = 30_000_000;
+/// JavaScript that is on a CPU serves an interrupt within this time. One that is served later has
+/// waited for a native call to end, and would name what comes after it.
+const AT_ONCE: u64 = MILLISECOND;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
-const NOT_WOKEN: &str = "No stacks were sampled while an addon slept, because that would wake it.";
-const SIGNAL_TAKEN: &str =
-    "No stacks were sampled inside native calls, because the program handles SIGURG.";
+const BY_INTERRUPTS: &str = "Stacks were sampled only in long callbacks, and not inside native calls.";
+const NOT_WHILE_BLOCKED: &str = "No stacks were sampled in blocking calls on this Node.";
+const NO_LINES: &str = "Stacks on this Node have only the first line of each function, and no inlined functions.";
 
 /// What the loop's thread and the watchdog share. It is taken away when the recording ends.
 #[derive(Clone)]
@@ -41,79 +32,59 @@ impl Shared {
 }
 
 struct State {
-    isolate: usize,
+    sampling: Option<Sampling<JsCapture>>,
     remote: Remote,
-    signaller: Option<Signaller>,
-    notes: Notes,
-    request: Request,
-    tries_left: u32,
-    last_job: Option<Job>,
-    native: NativeSamples,
-    /// The stack on which a full garbage collection began, while it lasts.
-    collecting_for: Vec<Frame>,
-    ticks: Churn,
-    microtasks: Churn,
-    last_caveat: Option<&'static str>,
-}
-
-/// A sample that found the program's code.
-struct Job {
-    at: u64,
-    callback: Option<u64>,
-    frames: Vec<Site>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Request {
-    None,
-    /// An interrupt has been asked for.
-    Sent,
-    /// It found none of the program's code.
-    BetweenJobs,
-    /// It was not served at once. The thread may only be waiting for a CPU.
-    Signalled,
-    /// The thread is in a native call, so the interrupt will show what comes after.
-    Late,
+    /// When V8 was asked for an interrupt that it has yet to serve.
+    asked_at: Option<u64>,
+    writer: StackWriter,
 }
 
 impl State {
-    /// Records the answer to a signal, unless the thread went straight on to serve the interrupt.
-    fn collect_reply(&mut self, now: u64) {
-        let is_native = |at: u64| self.request == Request::Late || now > at + AT_ONCE;
-        if let Some(reply) = self.signaller.as_mut().and_then(|it| it.reply_if(is_native)) {
-            self.request = Request::Late;
-            let churning = self.is_churning(reply.at, None);
-            let mut frames = code_map::frames(self.isolate, reply.addresses());
-            if frames.is_empty() {
-                frames.clone_from(&self.collecting_for);
-            }
-            self.native.add(&self.notes, reply.at, frames, churning);
+    fn has_timer(&self) -> bool {
+        self.sampling.as_ref().is_some_and(Sampling::has_timer)
+    }
+}
+
+struct StackWriter {
+    isolate: usize,
+    notes: Notes,
+    ticks: Churn,
+    microtasks: Churn,
+    /// The latest stack with the program's code in it, and the start of its callback.
+    last_job: (Option<u64>, Vec<Site>),
+    /// Whether the latest stack was in Node's queue of ticks.
+    is_in_queue: bool,
+    has_checked_lines: bool,
+}
+
+impl StackWriter {
+    fn write_sample(&mut self, sample: Sample<JsStack>) {
+        let frames = sample.stack.frames(self.isolate);
+        let has_own_code = frames.iter().any(|site| site.origin < Origin::Runtime);
+        if has_own_code
+            && !std::mem::replace(&mut self.has_checked_lines, true)
+            && !code_map::has_lines(self.isolate)
+        {
+            self.notes.caveat(NO_LINES);
         }
+        self.write(sample.moment, frames, sample.stack.microtasks);
     }
 
-    fn is_churning(&mut self, now: u64, tick: Option<u64>) -> bool {
-        let callback = self.notes.running_since().unwrap_or_default();
-        self.ticks.observe(callback, now, tick)
-            | self.microtasks.observe(callback, now, self.remote.microtasks_run())
-    }
-
-    fn signal(&mut self) {
-        let Some(signaller) = &mut self.signaller else { return self.request = Request::Late };
-        let activity = signaller.activity();
-        if activity != Activity::Running {
-            self.request = Request::Late;
-        } else if self.request == Request::Sent {
-            self.request = Request::Signalled;
+    fn write(&mut self, mut moment: Moment, frames: Vec<Site>, microtasks: Option<u64>) {
+ let at = moment.at;
+        // Only a callback that is still running can be long enough to churn.
+        let callback = self.notes.running_since().filter(|&since| since <= at);
+        moment.churning = callback.is_some_and(|callback| {
+            self.ticks.observe(callback, at, None) | self.microtasks.observe(callback, at, microtasks)
+        });
+        self.is_in_queue = frames.iter().any(|site| site.file.as_deref() == Some(JOB_QUEUES));
+        if frames.iter().any(|site| site.origin < Origin::Runtime) {
+            self.last_job = (callback, frames);
+        } else if !moment.churning || self.last_job.0 != callback {
+            return self.notes.sample(moment, &frames);
         }
-        let caveat = match activity {
-            Activity::Asleep => NOT_WOKEN,
-            _ if signaller.ask() => return,
-            _ => SIGNAL_TAKEN,
-        };
-        self.request = Request::Late;
-        if self.last_caveat.replace(caveat) != Some(caveat) {
-            self.notes.caveat(caveat);
-        }
+        // A queue that refills itself is mostly found between two jobs. That time is its jobs' doing.
+        self.notes.sample(moment, &self.last_job.1);
     }
 }
 
@@ -122,127 +93,102 @@ pub struct Stacks {
     shared: Shared,
     isolate: Isolate,
     frames: Frames,
-    is_sampling: Cell<bool>,
 }
 
 impl Stacks {
+    /// `supervisor` is the socket to `lagtrace attach`. Call this from a function that JavaScript
+    /// has called.
     pub fn start(
         recorder: &Recorder,
         isolate: Isolate,
-        signaller: Option<Signaller>,
-        leash: Option<UnixStream>,
+        has_code_map: bool,
+        supervisor: Option<UnixStream>,
     ) -> Self {
-        let shared = Shared(Arc::new(Mutex::new(Some(State {
-            isolate: isolate.id(),
-            remote: isolate.remote(),
-            signaller,
-            notes: recorder.notes().clone(),
-            request: Request::None,
-            tries_left: 0,
-            last_job: None,
-            native: NativeSamples::default(),
-            collecting_for: Vec::new(),
-            ticks: Churn::default(),
-            microtasks: Churn::default(),
-            last_caveat: None,
-        }))));
-        recorder.sample_with(Watcher { shared: shared.clone(), leash });
-        Self { shared, isolate, frames: Frames::default(), is_sampling: Cell::default() }
-    }
-
-    /// V8 walks no stack during a garbage collection, so it is taken beforehand.
-    pub fn collecting(&self, starts: bool) {
-        // Taking a sample, which holds the lock, can itself start a collection.
-        if !self.is_sampling.get()
-            && let Some(state) = self.shared.lock().as_mut()
-        {
-            state.collecting_for = if starts { self.callers() } else { Vec::new() };
+        let notes = recorder.notes();
+        let capture = has_code_map.then(|| JsCapture::new(isolate)).flatten();
+        if capture.as_ref().is_some_and(|capture| !capture.sees_blocked_stacks()) {
+            notes.caveat(NOT_WHILE_BLOCKED);
         }
+        let state = State {
+            sampling: capture.map(|capture| Sampling::start(ThreadId::current(), capture, notes)),
+            remote: isolate.remote(),
+            asked_at: None,
+            writer: StackWriter {
+                isolate: isolate.id(),
+                notes: notes.clone(),
+                ticks: Churn::default(),
+                microtasks: Churn::default(),
+                last_job: (None, Vec::new()),
+                is_in_queue: false,
+                has_checked_lines: false,
+            },
+        };
+        if !state.has_timer() {
+            notes.caveat(BY_INTERRUPTS);
+        }
+        let shared = Shared(Arc::new(Mutex::new(Some(state))));
+        recorder.sample_with(Watcher { shared: shared.clone(), supervisor });
+        Self { shared, isolate, frames: Frames::default() }
     }
 
-    fn callers(&self) -> Vec<Frame> {
-        code_map::frames(self.isolate.id(), signal::callers(self.isolate, &mut [0; MAX_FRAMES]))
-    }
+    /// A full collection starts or ends.
+    pub fn collecting(&self, _starts: bool) {}
 
+    /// V8 has stopped at a point where it may be called, as the watchdog asked.
     pub fn interrupted(&self) {
         let at = monotonic();
+        let asked = self.shared.lock().as_mut().map(|state| (state.asked_at.take(), state.has_timer()));
+        let Some((asked_at, has_timer)) = asked else { return };
+        // V8 may collect garbage in these calls, so the lock is not held.
+        let tick = Some(self.isolate.async_id()).filter(|&id| id != 0);
+        let takes_stack = !has_timer && asked_at.is_some_and(|asked_at| at < asked_at + AT_ONCE);
+        let frames = takes_stack.then(|| self.frames.current(self.isolate));
+
         let mut guard = self.shared.lock();
-        let Some(state) = guard.as_mut() else { return };
-        state.collect_reply(at);
-        state.signaller.iter_mut().for_each(Signaller::discard_reply);
-        self.is_sampling.set(true);
-        let frames = self.frames.current(self.isolate);
-        self.is_sampling.set(false);
-        if std::mem::replace(&mut state.request, Request::None) == Request::Late {
-            state.native.release(&state.notes, &self.callers(), &frames);
-            return;
+        let Some(State { writer, remote, .. }) = guard.as_mut() else { return };
+        if let Some(callback) = writer.notes.running_since().filter(|_| writer.is_in_queue) {
+            writer.ticks.observe(callback, at, tick);
         }
-        let is_between_jobs = frames.iter().all(|site| site.file.as_deref() == Some(JOB_QUEUES));
-        let callback = state.notes.running_since();
-        let is_recent = |job: &Job| job.callback == callback && at < job.at + STANDS_FOR;
-        let recent = state.last_job.take().filter(is_recent);
-        if is_between_jobs && recent.is_none() && state.tries_left > 0 {
-            state.request = Request::BetweenJobs;
-            return;
+        if let Some(frames) = frames {
+            let microtasks = remote.microtask_counter().and_then(lagtrace_stacks::memory::word);
+            writer.write(Moment { at, ..Moment::default() }, frames, microtasks.map(|count| count as u64));
         }
-        let runs_jobs = frames.iter().any(|site| site.file.as_deref() == Some(JOB_QUEUES));
-        let tick = runs_jobs.then(|| self.isolate.async_id()).filter(|&id| id != 0);
-        let churning = state.is_churning(at, tick);
-        state.last_job = if is_between_jobs { recent } else { Some(Job { at, callback, frames }) };
-        let shown = state.last_job.as_ref().filter(|_| churning || !is_between_jobs);
-        state.notes.sample(at, shown.map_or(&[], |job| &job.frames), churning);
     }
 
-    /// After this, the watchdog leaves the isolate alone.
+    /// After this, neither the watchdog nor a signal touches the isolate.
     pub fn stop(&self) {
-        if let Some(mut state) = self.shared.lock().take() {
-            state.native.release(&state.notes, &[], &[]);
+        let Some(State { sampling, mut writer, .. }) = self.shared.lock().take() else { return };
+        if let Some(mut sampling) = sampling {
+            sampling.collect(|sample| writer.write_sample(sample));
         }
+        code_map::keep_source_maps(writer.isolate);
     }
 }
 
 /// The watchdog's side.
 struct Watcher {
     shared: Shared,
-    leash: Option<UnixStream>,
+    supervisor: Option<UnixStream>,
 }
 
-impl Watcher {
-    /// Takes the sample one step further. False once there is nothing left to wait for.
-    fn step(&self, tries_left: u32) -> bool {
-        let mut guard = self.shared.lock();
-        let Some(state) = guard.as_mut() else { return false };
-        let is_first = tries_left == TRIES_FOR_A_STACK;
-        state.collect_reply(monotonic());
-        match state.request {
-            Request::None if !is_first => false,
-            Request::None | Request::BetweenJobs => {
-                (state.request, state.tries_left) = (Request::Sent, tries_left.saturating_sub(1));
-                state.remote.interrupt();
-                true
-            }
-            Request::Sent => {
-                state.signal();
-                true
-            }
-            Request::Signalled | Request::Late if is_first => {
-                state.signal();
-                true
-            }
-            Request::Signalled => true,
-            Request::Late => false,
-        }
-    }
-}
-
-impl Sampler for Watcher {
-    fn sample(&mut self, notes: &Notes, _: Busy) {
-        // A loop that hangs would never see its leash go, and the trace would grow unattended.
-        if self.leash.as_ref().is_some_and(|mut leash| matches!(leash.read(&mut [0]), Ok(0))) {
+impl lagtrace_recorder::Sampler for Watcher {
+    fn look(&mut self, notes: &Notes, look: Look) {
+        // A loop that hangs would never see lagtrace go, and the trace would grow unattended.
+        let is_gone = |mut socket: &UnixStream| matches!(socket.read(&mut [0]), Ok(0));
+        if look.is_held_up && self.supervisor.as_ref().is_some_and(is_gone) {
+            *self.shared.lock() = None;
             return notes.close();
         }
-        for _ in (0..=TRIES_FOR_A_STACK).rev().take_while(|&tries_left| self.step(tries_left)) {
-            std::thread::sleep(Duration::from_nanos(AT_ONCE));
+        let mut guard = self.shared.lock();
+        let Some(State { sampling, remote, asked_at, writer }) = guard.as_mut() else { return };
+        if let Some(sampling) = sampling {
+            sampling.look(notes, look, |sample| writer.write_sample(sample));
         }
+        // The interrupt tells one tick from the next, and lets the probe say that a drain has begun.
+        if look.is_held_up && asked_at.is_none() {
+            *asked_at = Some(monotonic());
+            remote.interrupt();
+        }
+        code_map::keep_source_maps(writer.isolate);
     }
 }

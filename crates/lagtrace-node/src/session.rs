@@ -17,7 +17,6 @@ use crate::sys::napi::Env;
 use crate::sys::phases::Phases;
 use crate::sys::poll::{Markers, Polls};
 use crate::sys::pool::Pool;
-use crate::sys::signal::Signaller;
 use crate::sys::uv::{Loop, Readable};
 use crate::sys::v8::Isolate;
 
@@ -82,8 +81,6 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     let mapped = isolate
         .filter(|_| options.node_major <= NEWEST_KNOWN_NODE)
         .and_then(|it| Mapped::new(it, &folder));
-    let signaller = isolate.filter(|_| mapped.is_some()).and_then(Signaller::for_this_thread);
-    unless(signaller.is_some(), "No stacks were sampled inside native calls.");
     let watched_leash =
         leash.as_ref().map(|it| Readable::leash(event_loop, it.try_clone().ok()?.into()));
     let watched_leash = watched_leash.map(|it| it.ok_or("it is out of files")).transpose()?;
@@ -92,7 +89,7 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     let recorder = Recorder::create(&folder, info).map_err(|error| error.to_string())?;
     caveats.into_iter().for_each(|caveat| recorder.notes().caveat(caveat));
     let is_attached = leash.is_some();
-    let stacks = isolate.map(|isolate| Stacks::start(&recorder, isolate, signaller, leash));
+    let stacks = isolate.map(|isolate| Stacks::start(&recorder, isolate, mapped.is_some(), leash));
     let hooks = Hooks { polls, phases, pool, isolate, stacks, mapped, leash: watched_leash };
     let probe = Probe::new(recorder, hooks, event_loop.now().saturating_sub(options.timer_now));
     if is_attached {

@@ -8,8 +8,8 @@ use lagtrace_recorder::{Recorder, Site, WorkId, kind};
 use rustc_hash::FxHashMap;
 
 use crate::callers::{Callers, own_frame};
+use crate::js_stack::MAX_FRAMES;
 use crate::sys::napi::Value;
-use crate::sys::signal::MAX_FRAMES;
 use crate::sys::v8::{Isolate, Place, PlaceKey};
 
 /// A cache starts over at this size, which only a program that generates code reaches.

@@ -20,6 +20,10 @@ pub enum Source {
     Signal,
     FileWatch,
     Message,
+    /// V8's own tasks, such as the steps of a collection.
+    Engine,
+    /// File calls that io_uring has completed.
+    Ring,
     Other,
     Pending,
     Close,
@@ -28,7 +32,7 @@ pub enum Source {
 }
 
 /// In the order of [`Source`].
-const KINDS: [&str; 15] = [
+const KINDS: [&str; 17] = [
     "net.accept",
     "net.connect",
     "net.read",
@@ -39,6 +43,8 @@ const KINDS: [&str; 15] = [
     "signal",
     "fs.watch",
     "message",
+    "v8.task",
+    "fs",
     "io",
     "pending",
     "close",
@@ -107,7 +113,8 @@ impl Timeline {
         self.returned.set(None);
         self.timer_seen.set(None);
         // Node sends itself messages as it starts.
-        if phase != Phase::Main && work != self.works[Source::Message as usize] {
+        let is_nodes = |source: Source| work == self.works[source as usize];
+        if phase != Phase::Main && !is_nodes(Source::Message) && !is_nodes(Source::Engine) {
             self.is_starting_up.set(false);
         }
     }

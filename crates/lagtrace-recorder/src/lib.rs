@@ -1,7 +1,7 @@
 //! What the recorders of lagtrace share: the clock, the watchdog and CPU metering.
 //!
 //! A loop's thread reports what it does to a [`Recorder`]. Other threads, and interrupt handlers,
-//! add to the same loop through [`Notes`]. While a callback runs long, the process's one watchdog
+//! add to the same loop through [`Notes`]. Every few milliseconds, the process's one watchdog
 //! thread calls the loop's [`Sampler`].
 //!
 //! ```
@@ -37,8 +37,8 @@ pub use lagtrace_format::{
     self as format, Folder, LoopInfo, MILLISECOND, Origin, Outcome, Phase, Ready, RequestId,
     Runtime, Site, SiteId, WorkId, kind,
 };
-pub use notes::Notes;
+pub use notes::{Moment, Notes};
 pub use recorder::Recorder;
 pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
-pub use watchdog::{Busy, Sampler};
+pub use watchdog::{Look, Sampler};

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, Site, Upkeep, Writer};
+use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, RequestId, Site, Upkeep, Writer};
 
 use crate::sys::{self, Thread};
 
@@ -34,20 +34,32 @@ pub(crate) struct Shared {
     samples: Mutex<Option<Writer>>,
 }
 
+/// What is known of a sample besides its stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Moment {
+    /// When it was taken.
+    pub at: u64,
+    /// The busy time that it stands for. With 0 it speaks for the time around it in its callback.
+    pub weight: u64,
+    /// The thread was working off a queue of short jobs that refills itself.
+    pub churning: bool,
+    /// The request whose code was running, if that is known.
+    pub request: Option<RequestId>,
+}
+
 /// Adds to a loop's recording from any thread. It takes a lock, so it is not for signal handlers.
 #[derive(Clone, Default)]
 pub struct Notes(pub(crate) Option<Arc<Shared>>);
 
 impl Notes {
-    /// Records where the loop's thread was at time `at`, innermost frame first.
-    ///
-    /// `churning` says that it was working off a queue of short jobs that refills itself.
-    pub fn sample(&self, at: u64, frames: &[Site], churning: bool) {
+    /// Records where the loop's thread was, innermost frame first.
+    pub fn sample(&self, moment: Moment, frames: &[Site]) {
+        let Moment { at, weight, churning, request } = moment;
         let event = |names: &mut Names| Event::Sample {
             stack: names.stack(frames),
             churning,
-            weight: 0,
-            request: None,
+            weight,
+            request,
         };
         self.write_to(Lane::Samples, at, false, event);
     }

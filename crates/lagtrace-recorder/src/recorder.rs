@@ -157,7 +157,7 @@ impl Recorder {
         &self.0.notes
     }
 
-    /// Has the watchdog call `sampler` while this loop is held up.
+    /// Has the watchdog call `sampler`, in the place of any earlier one.
     pub fn sample_with(&self, sampler: impl Sampler) {
         watchdog::set_sampler(self.notes(), Box::new(sampler));
     }

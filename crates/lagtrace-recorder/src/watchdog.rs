@@ -12,31 +12,32 @@ use crate::wall_clock::WallClock;
 use crate::{MILLISECOND, Notes, sys};
 
 const INTERVAL: u64 = 5 * MILLISECOND;
-/// Sampling starts when one callback has run this long,
+/// A loop is held up when one callback has run this long,
 const LONG_CALLBACK: u64 = 4 * MILLISECOND;
 /// or one turn this long.
 const LONG_TURN: u64 = 20 * MILLISECOND;
 const HEARTBEAT: u64 = 1_000 * MILLISECOND;
 
-/// A loop that has been held up for some milliseconds.
+/// One of the watchdog's looks at a loop.
 #[derive(Clone, Copy, Debug)]
-pub struct Busy {
-    /// The time of this look.
+pub struct Look {
+    /// Its time.
     pub now: u64,
     /// When the running callback began, as [`Notes::running_since`] gives it.
-    pub running_since: u64,
+    pub running_since: Option<u64>,
+    /// Whether that callback, or its turn, has taken some milliseconds.
+    pub is_held_up: bool,
 }
 
 /// Finds out where a loop's thread is. It runs on the watchdog's thread.
 pub trait Sampler: Send + 'static {
-    /// Called about every 5 ms while the loop is held up. The stack goes to [`Notes::sample`], now
-    /// or later.
-    fn sample(&mut self, notes: &Notes, busy: Busy);
+    /// Called about every 5 ms. Stacks go to [`Notes::sample`].
+    fn look(&mut self, notes: &Notes, look: Look);
 }
 
-impl<F: FnMut(&Notes, Busy) + Send + 'static> Sampler for F {
-    fn sample(&mut self, notes: &Notes, busy: Busy) {
-        self(notes, busy);
+impl<F: FnMut(&Notes, Look) + Send + 'static> Sampler for F {
+    fn look(&mut self, notes: &Notes, look: Look) {
+        self(notes, look);
     }
 }
 
@@ -125,20 +126,16 @@ impl Watched {
     }
 
     fn look(&self) {
-        let (Some(shared), Some(running_since)) = (self.shared(), self.notes.running_since())
-        else {
+        let Some(shared) = self.shared().filter(|shared| !shared.finished.load(Relaxed)) else {
             return;
         };
-        if shared.finished.load(Relaxed) {
-            return;
-        }
-        let now = sys::monotonic();
+        let (running_since, now) = (self.notes.running_since(), sys::monotonic());
         let turn_began = shared.progress.turn_began.load(Relaxed);
-        if now < running_since + LONG_CALLBACK && now < turn_began + LONG_TURN {
-            return;
-        }
+        let is_held_up = running_since
+            .is_some_and(|since| now >= since + LONG_CALLBACK || now >= turn_began + LONG_TURN);
         // The loop's thread takes its next reading only when the callback ends, which may be never.
-        if let Some(thread) = &shared.thread
+        if is_held_up
+            && let Some(thread) = &shared.thread
             && let Some(cpu) = thread.cpu_time()
         {
             let runnable = thread.runnable_time();
@@ -146,8 +143,8 @@ impl Watched {
         }
         let mut slot = self.sampler.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(sampler) = slot.as_mut() else { return };
-        let busy = Busy { now, running_since };
-        if catch_unwind(AssertUnwindSafe(|| sampler.sample(&self.notes, busy))).is_err() {
+        let look = Look { now, running_since, is_held_up };
+        if catch_unwind(AssertUnwindSafe(|| sampler.look(&self.notes, look))).is_err() {
             *slot = None;
             self.notes.caveat("Stack sampling failed part of the way through.");
         }

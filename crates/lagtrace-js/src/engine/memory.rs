@@ -7,7 +7,6 @@ use std::ptr;
 use rquickjs::qjs::{self, JSValue};
 
 use super::layout::{self, Address};
-use crate::sys;
 
 /// A type that any bytes make a value of.
 ///
@@ -91,7 +90,11 @@ impl Memory {
         // `Memory::of` makes it a live struct.
         unsafe {
             if self.checked {
-                return sys::copy_if_mapped(from, to, length);
+                to.write_bytes(0, length);
+                return lagtrace_stacks::memory::read(
+                    from,
+                    std::slice::from_raw_parts_mut(to, length),
+                ) == length;
             }
             ptr::copy_nonoverlapping(from as *const u8, to, length);
         }

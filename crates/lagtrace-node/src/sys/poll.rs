@@ -7,11 +7,13 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::mem::offset_of;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::sync::LazyLock;
 
+use lagtrace_stacks::{Redirect, Redirected};
 use libc::{epoll_event, sigset_t};
 
-use super::got::{Redirect, Redirected};
-use super::keeping_errno;
+use super::{keeping_errno, libuv};
+use super::imports::find;
 use super::uv::{self, Async, Handle, KnownLoop, Link, Loop, Readable};
 use crate::probe::Probe;
 use crate::session::with_probe;
@@ -28,8 +30,8 @@ pub struct Polls {
 
 impl Polls {
     pub fn watch(event_loop: Loop, markers: Option<Markers>) -> Option<Self> {
-        // SAFETY: the hook has the signature of `epoll_pwait`.
-        let _redirected = unsafe { EPOLL_PWAIT.to(epoll_pwait as *const () as usize) }?;
+        // SAFETY: the hook has the signature of `epoll_pwait`, and libuv stays loaded.
+        let _redirected = unsafe { EPOLL_PWAIT.to(libuv()?, epoll_pwait as *const () as usize) }?;
         Some(Self { backend_fd: event_loop.backend_fd(), markers, _redirected })
     }
 
@@ -196,8 +198,13 @@ impl KnownLoop {
     #[inline]
     fn source(self, event: epoll_event) -> Option<Source> {
         let raw = self.0.raw;
-        // An earlier callback may have closed the file.
-        let watcher = Some(self.watcher(event.u64 as c_int)).filter(|it| !it.is_null())?;
+        let fd = event.u64 as c_int;
+        let watcher = self.watcher(fd);
+        if watcher.is_null() {
+            // libuv strikes out the events of a file that an earlier callback has closed. The one
+            // open file without a watcher is the ring through which io_uring completes file calls.
+            return (fd >= 0).then_some(Source::Ring);
+        }
         // SAFETY: a watcher lies in the loop or in a handle. Handles are tried from the smallest
         // offset up, so no read is before the start of the one that it is in.
         unsafe {
@@ -229,18 +236,29 @@ impl KnownLoop {
         }
     }
 
-    /// Whether another thread has woken the loop, for a reason other than a finished pool job.
+    /// Who has woken the loop, for a reason other than a finished pool job.
     pub fn wakeup(self) -> Option<Source> {
+        static RUN_V8_TASKS: LazyLock<Option<usize>> = LazyLock::new(|| {
+            Some(find(c"_ZN4node22PerIsolatePlatformData10FlushTasksEP10uv_async_s")? as usize)
+        });
         let raw = self.0.raw;
+        let mut source = None;
         // SAFETY: the list holds live async handles, and only this thread changes it.
         unsafe {
             let head: *mut Link = &raw mut (*raw).asyncs;
-            std::iter::successors(Some((*head).next), |&link| Some((*link).next))
-                .take_while(|&link| link != head)
-                .map(|link| link.byte_sub(offset_of!(Async, link)).cast::<Async>())
-                .filter(|&handle| handle != &raw mut (*raw).pool_wakeup)
-                .any(|handle| (&raw const (*handle).pending).read_volatile() != 0)
-                .then_some(Source::Message)
+            let mut link = (*head).next;
+            while link != head {
+                let handle = link.byte_sub(offset_of!(Async, link)).cast::<Async>();
+                let is_pending = (&raw const (*handle).pending).read_volatile() != 0;
+                if is_pending && handle != &raw mut (*raw).pool_wakeup {
+                    if (*handle).head.callback.map(|run| run as usize) != *RUN_V8_TASKS {
+                        return Some(Source::Message);
+                    }
+                    source = Some(Source::Engine);
+                }
+                link = (*link).next;
+            }
         }
+        source
     }
 }

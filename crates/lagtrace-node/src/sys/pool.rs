@@ -3,6 +3,10 @@
 //! libuv appends a job to a queue and then releases the pool's lock. The probe hooks that release,
 //! finds the new job at the end of the queue, and wraps its two functions. It finds the queue by
 //! watching too: a job of its own would start the pool before the program could set its size.
+//!
+//! That release is the only call out of libuv between queuing a job and a thread's taking it, so
+//! no narrower hook exists. Any other lock costs two comparisons. Under the pool's lock the probe
+//! only swaps the two functions, and it names the job afterwards.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
@@ -11,12 +15,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lagtrace_recorder::monotonic;
+use lagtrace_stacks::{Module, Redirect, Redirected, memory};
 use libc::pthread_mutex_t;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::got::{Object, Redirect, Redirected};
 use super::uv::{KnownLoop, Link, RawLoop};
-use super::{imports, keeping_errno, peek, peek_word};
+use super::{imports, keeping_errno, libuv};
 use crate::jobs::{Name, Times};
 use crate::session::with_probe;
 
@@ -48,8 +52,30 @@ struct Tracked {
     run: Run,
     done: Done,
     times: Times,
-    name: Name,
+    /// Known by the time the loop next runs.
+    name: Option<Name>,
 }
+
+/// A kind of `uv_req_t` that holds a job.
+struct Request {
+    kind: c_int,
+    size: usize,
+    job_offset: usize,
+    loop_offset: usize,
+    name: &'static str,
+}
+
+const FILE_REQUEST: c_int = 6;
+const WORK_REQUEST: c_int = 7;
+/// In the order of `job_offset`, so that trying them in turn never reads before a request's start.
+#[rustfmt::skip]
+const REQUESTS: [Request; 5] = [
+    Request { kind: 8, size: 160, job_offset: 72, loop_offset: 64, name: "dns.lookup" },
+    Request { kind: 9, size: 1320, job_offset: 72, loop_offset: 64, name: "dns.lookupService" },
+    Request { kind: WORK_REQUEST, size: 128, job_offset: 88, loop_offset: 64, name: "addon" },
+    Request { kind: 10, size: 144, job_offset: 104, loop_offset: 64, name: "crypto" },
+    Request { kind: FILE_REQUEST, size: 440, job_offset: 336, loop_offset: 72, name: "fs" },
+];
 
 fn in_flight() -> MutexGuard<'static, FxHashMap<usize, Tracked>> {
     IN_FLIGHT.lock().unwrap_or_else(PoisonError::into_inner)
@@ -63,13 +89,15 @@ pub struct Pool {
     other_locks: RefCell<FxHashSet<usize>>,
     /// What Node calls its own kinds of job, by the address of that name.
     kinds: RefCell<FxHashMap<usize, &'static str>>,
-    node: Object,
+    node: Module,
+    /// Whether requests have the sizes that go with [`REQUESTS`].
+    knows_requests: bool,
     _redirected: Redirected,
 }
 
 impl Pool {
     pub fn watch(event_loop: KnownLoop) -> Option<Self> {
-        let statics = Object::of_libuv()?.statics()?;
+        let statics = libuv()?.statics()?;
         LIBUV[0].store(statics.start, Relaxed);
         LIBUV[1].store(statics.end, Relaxed);
         Some(Self {
@@ -77,9 +105,13 @@ impl Pool {
             queues: RefCell::default(),
             other_locks: RefCell::default(),
             kinds: RefCell::default(),
-            node: Object::holding(imports::find(c"napi_queue_async_work")? as usize)?,
-            // SAFETY: the hook has the signature of `pthread_mutex_unlock`.
-            _redirected: unsafe { UNLOCK.to(unlock as *const () as usize) }?,
+            knows_requests: REQUESTS.iter().all(|request| {
+                // SAFETY: the call takes any number.
+                unsafe { (event_loop.0.api.request_size)(request.kind) == request.size }
+            }),
+            node: Module::at(imports::find(c"napi_queue_async_work")? as usize)?,
+            // SAFETY: the hook has the signature of `pthread_mutex_unlock`, and libuv stays loaded.
+            _redirected: unsafe { UNLOCK.to(libuv()?, unlock as *const () as usize) }?,
         })
     }
 
@@ -106,12 +138,12 @@ impl Pool {
 
     /// Whether `place` is the head of a ring whose last link is in an unwrapped job of this loop.
     fn ends_in_new_job(&self, place: usize) -> Option<bool> {
-        let last = peek_word(place + offset_of!(Link, previous)).filter(|&last| last > 4096)?;
+        let last = memory::word(place + offset_of!(Link, previous)).filter(|&last| last > 4096)?;
         let job = last - offset_of!(Job, link);
         Some(
-            peek_word(last + offset_of!(Link, next))? == place
-                && peek_word(job + offset_of!(Job, event_loop))? == self.event_loop.0.raw as usize
-                && Object::of_libuv()?.holds(peek_word(job + offset_of!(Job, run))?),
+            memory::word(last + offset_of!(Link, next))? == place
+                && memory::word(job + offset_of!(Job, event_loop))? == self.event_loop.0.raw as usize
+                && libuv()?.holds(memory::word(job + offset_of!(Job, run))?),
         )
     }
 
@@ -126,7 +158,7 @@ impl Pool {
         }
     }
 
-    /// Finds the request around `job`, trying the smallest first so that no read is before its start.
+    /// Finds the request around `job`.
     fn kind_of(&self, job: *mut Job) -> &'static str {
         const FILE_CALLS: [&str; 12] = [
             "fs",
@@ -142,29 +174,33 @@ impl Pool {
             "fs.utimes",
             "fs.futimes",
         ];
-        let word = |offset: isize| job.wrapping_byte_offset(offset).cast::<usize>();
-        // SAFETY: see above. A request has its type in its second word and its loop soon after.
-        unsafe {
-            let is = |kind: c_int, before: isize, loop_at: isize| {
-                *word(8 - before).cast::<c_int>() == kind
-                    && *word(loop_at - before) == self.event_loop.0.raw as usize
-            };
-            if is(8, 72, 64) {
-                "dns.lookup"
-            } else if is(9, 72, 64) {
-                "dns.lookupService"
-            } else if is(7, 88, 64) {
-                // Node keeps a name right after the requests that it makes itself.
-                let is_nodes = self.node.holds(*word(-16));
-                if is_nodes { self.kind_named(*word(size_of::<Job>() as isize)) } else { "addon" }
-            } else if is(10, 104, 64) {
-                "crypto"
-            } else if (self.event_loop.0.api.request_size)(6) == 440 && is(6, 336, 72) {
-                FILE_CALLS.get(*word(64 - 336).cast::<c_int>() as usize).unwrap_or(&"fs")
-            } else {
-                "job"
+        const KIND_OFFSET: usize = 8;
+        const FILE_CALL_OFFSET: usize = 64;
+        /// Node's own class begins this far before its request, and has a name right after it.
+        const WRAPPER_OFFSET: usize = 16;
+        for request in REQUESTS.iter().filter(|_| self.knows_requests) {
+            let start = job.wrapping_byte_sub(request.job_offset);
+            // SAFETY: the job lies in one of these requests, which lives until its callback has run
+            // on this thread. The fields are set before the job is queued.
+            unsafe {
+                if *start.byte_add(KIND_OFFSET).cast::<c_int>() != request.kind
+                    || *start.byte_add(request.loop_offset).cast::<*mut RawLoop>() != self.event_loop.0.raw
+                {
+                    continue;
+                }
+                if request.kind == FILE_REQUEST {
+                    let call = *start.byte_add(FILE_CALL_OFFSET).cast::<c_int>();
+                    return FILE_CALLS.get(call as usize).unwrap_or(&request.name);
+                }
             }
+            // An addon's request may have nothing around it.
+            let around = || memory::words::<19>(start as usize - WRAPPER_OFFSET);
+            return match (request.kind == WORK_REQUEST).then(around).flatten() {
+                Some([class, .., name]) if self.node.holds(class) => self.kind_named(name),
+                _ => request.name,
+            };
         }
+        "job"
     }
 
     fn kind_named(&self, name: usize) -> &'static str {
@@ -172,7 +208,7 @@ impl Pool {
             return "job";
         }
         self.kinds.borrow_mut().entry(name).or_insert_with(|| {
-            let bytes = peek::<16>(name).unwrap_or_default();
+            let bytes = memory::bytes::<16>(name).unwrap_or_default();
             match CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_bytes() {
                 b"crypto" => "crypto",
                 b"zlib" => "zlib",
@@ -190,27 +226,38 @@ fn is_static(address: usize) -> bool {
 }
 
 unsafe extern "C" fn unlock(lock: *mut pthread_mutex_t) -> c_int {
-    let (address, pools) = (lock as usize, POOL_LOCK.load(Relaxed));
-    if address == pools || (pools == 0 && is_static(address)) {
-        keeping_errno(|| wrap_new_job(address));
-    }
     type Original = unsafe extern "C" fn(*mut pthread_mutex_t) -> c_int;
-    // SAFETY: it is the function that this one replaced.
-    unsafe { std::mem::transmute::<usize, Original>(UNLOCK.original())(lock) }
+    // SAFETY: it is the function that this one replaced, and the lock is the caller's.
+    let release = || unsafe { std::mem::transmute::<usize, Original>(UNLOCK.original())(lock) };
+    let (address, pools) = (lock as usize, POOL_LOCK.load(Relaxed));
+    if address != pools && (pools != 0 || !is_static(address)) {
+        return release();
+    }
+    keeping_errno(|| {
+        let job = wrap_new_job(address);
+        let status = release();
+        job.into_iter().for_each(name_job);
+        status
+    })
 }
 
 #[inline(never)]
-fn wrap_new_job(lock: usize) {
+fn wrap_new_job(lock: usize) -> Option<*mut Job> {
+    let job = with_probe(|probe| probe.hooks.pool.as_ref()?.new_job(lock))??;
+    let times = Times { queued: monotonic(), started: 0, finished: 0 };
+    // SAFETY: no thread can take the job before the lock is released.
+    unsafe {
+        let tracked = Tracked { run: (*job).run, done: (*job).done, times, name: None };
+        in_flight().insert(job as usize, tracked);
+        ((*job).run, (*job).done) = (run, done);
+    }
+    Some(job)
+}
+
+fn name_job(job: *mut Job) {
     with_probe(|probe| {
-        let pool = probe.hooks.pool.as_ref()?;
-        let job = pool.new_job(lock)?;
-        let (name, queued) = probe.job_queued(pool.kind_of(job));
-        // SAFETY: no thread can take the job before the lock is released.
-        let job = unsafe { &mut *job };
-        let times = Times { queued, started: 0, finished: 0 };
-        let tracked = Tracked { run: job.run, done: job.done, times, name };
-        in_flight().insert(std::ptr::from_mut(job) as usize, tracked);
-        (job.run, job.done) = (run, done);
+        let name = probe.name_job(probe.hooks.pool.as_ref()?.kind_of(job));
+        in_flight().get_mut(&(job as usize))?.name = Some(name);
         Some(())
     });
 }
@@ -222,12 +269,12 @@ unsafe extern "C" fn run(job: *mut Job) {
     // SAFETY: libuv would have made this call.
     unsafe { (tracked.run)(job) };
     let times = Times { started, finished: monotonic(), ..tracked.times };
-    in_flight().insert(job as usize, Tracked { times, ..tracked });
+    in_flight().entry(job as usize).and_modify(|tracked| tracked.times = times);
 }
 
 unsafe extern "C" fn done(job: *mut Job, status: c_int) {
     let Some(tracked) = in_flight().remove(&(job as usize)) else { return };
-    with_probe(|probe| probe.job_callback_starts(tracked.name, tracked.times));
+    with_probe(|probe| tracked.name.map(|name| probe.job_callback_starts(name, tracked.times)));
     // SAFETY: libuv would have made this call.
     unsafe { (tracked.done)(job, status) };
     with_probe(|probe| probe.job_callback_ends());

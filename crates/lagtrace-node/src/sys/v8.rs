@@ -226,7 +226,7 @@ pub struct Remote {
     microtasks: Option<*const MicrotaskQueue>,
 }
 
-// SAFETY: V8 allows interrupts from any thread, and the counter is one aligned word.
+// SAFETY: V8 allows interrupts from any thread.
 unsafe impl Send for Remote {}
 
 impl Remote {
@@ -239,10 +239,8 @@ impl Remote {
         unsafe { (self.api.interrupt)(self.raw, interrupted, null_mut()) };
     }
 
-    /// How many promise jobs have run so far.
-    pub fn microtasks_run(&self) -> Option<u64> {
-        // SAFETY: the queue lives as long as the isolate, and a stale count does no harm.
-        self.microtasks
-            .map(|queue| unsafe { (&raw const (*queue).finished).read_volatile() } as u64)
+    /// The address of the word that counts the promise jobs that have run.
+    pub fn microtask_counter(&self) -> Option<usize> {
+        self.microtasks.map(|queue| queue as usize + std::mem::offset_of!(MicrotaskQueue, finished))
     }
 }

@@ -6,7 +6,7 @@ mod progress;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use lagtrace_recorder::{Busy, Notes, Recorder};
+use lagtrace_recorder::{Look, Notes, Recorder};
 pub(crate) use naming::flush;
 pub(crate) use progress::Seat;
 
@@ -81,13 +81,14 @@ struct Callback {
 }
 
 impl lagtrace_recorder::Sampler for Sampler {
-    fn sample(&mut self, notes: &Notes, busy: Busy) {
-        self.lapses.look(busy.running_since, busy.now);
-        if self.callback.began != busy.running_since {
-            self.callback = Callback { began: busy.running_since, ..Callback::default() };
+    fn look(&mut self, notes: &Notes, busy: Look) {
+        let Some(running_since) = busy.running_since.filter(|_| busy.is_held_up) else { return };
+        self.lapses.look(running_since, busy.now);
+        if self.callback.began != running_since {
+            self.callback = Callback { began: running_since, ..Callback::default() };
         }
         let callback = &mut self.callback;
-        let still_running = || notes.running_since() == Some(busy.running_since);
+        let still_running = || notes.running_since() == Some(running_since);
 
         let delivered = self.probe.delivery();
         let delivered = callback.asked_at.take().zip(delivered);

@@ -86,7 +86,10 @@ fn serve(requests: Receiver<Request>) {
                 if lacks_lines(&frames) {
                     to.caveat_once(NO_LINES_CAVEAT);
                 }
-                to.notes.sample(at, without_scheduler(&frames), false);
+                to.notes.sample(
+                    lagtrace_recorder::Moment { at, ..Default::default() },
+                    without_scheduler(&frames),
+                );
             }
             Request::Flush(answer) => drop(answer),
         }

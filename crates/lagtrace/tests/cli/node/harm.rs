@@ -77,13 +77,14 @@ fn the_program_can_still_size_the_pool() {
 }
 
 #[test]
-fn a_program_that_handles_our_signal_never_gets_it() {
-    let source = "process.on('SIGURG', () => console.log('signalled'));
+fn a_program_gets_no_signal_from_sampling() {
+    let source =
+        "for (const name of ['SIGURG', 'SIGPROF']) process.on(name, () => console.log(name));
+        const ms = 50; SPIN
         require('child_process').execSync('sleep 0.1');
         setTimeout(() => console.log('done'), 10);";
     on_each_node(|node, scratch| {
         assert_unchanged(node, scratch, source);
-        assert!(scratch.lagtrace(&["report", "trace"]).ok().contains("the program handles SIGURG"));
     });
 }
 

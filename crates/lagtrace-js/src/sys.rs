@@ -1,13 +1,11 @@
-//! Calls to the system that have no safe wrapper. Those that only Linux has are in `linux.rs`.
+//! Calls to the system that have no safe wrapper.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-mod platform;
-
-pub use platform::{Interrupter, copy_if_mapped, resident_bytes};
-
-/// How much an interrupted thread can report.
-pub const REPORT_WORDS: usize = 384;
+/// The process's memory that is in RAM, where the system tells it.
+pub fn resident_bytes() -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    Some(line.split_whitespace().next()?.parse::<usize>().ok()? * 1024)
+}
 
 /// The processor time that the process has used, in microseconds: in its own code, and in the kernel.
 #[allow(unsafe_code)]
