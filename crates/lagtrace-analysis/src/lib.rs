@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod code;
 mod digest;
 mod engine;
 mod live;
@@ -35,6 +36,7 @@ mod run;
 mod source_maps;
 mod traces;
 
+pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
 pub use digest::Keeper;
 pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice};
 pub use lagtrace_format::{self as format, MILLISECOND};

@@ -1,11 +1,15 @@
 //! Holds a trace to latency budgets, and names who is to blame where one is exceeded.
 
-use lagtrace_analysis::{DEFAULT_THRESHOLD, Dist, LoopProfile, Profile, Traces};
+use lagtrace_analysis::{DEFAULT_THRESHOLD, Delay, Dist, LoopProfile, Profile, Traces};
+use lagtrace_format::Origin;
 
+use crate::findings::{Finding, Survey, Urgency};
 use crate::terminal::story::Stories;
-use crate::terminal::{BAD, GOOD, WARNING, indented, paint};
+use crate::terminal::{BAD, GOOD, WARNING, indented, paint, ranking};
 use crate::text::{Naming, counted, duration};
 use crate::warnings;
+
+const MAX_FINDINGS: usize = 5;
 
 /// In nanoseconds. With none at all, `max_stall` is the stall threshold.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -61,53 +65,82 @@ impl Budgets {
             return Err(Error::NothingToCheck("no recorded time in this range"));
         }
 
-        let stories = Stories::new(&profile);
+        let survey = Survey::of(&profile);
         let mut verdicts = Vec::new();
         if let Some(budget) = self.max_stall {
-            let mut verdict = judge_stalls(budget, &stories);
+            let mut verdict = judge_stalls(budget, &profile, &survey);
             // Several stalls in one turn hold the loop up for their sum.
             if verdict.is_met && budget > profile.threshold && has_turn_over(budget, &profile) {
                 traces.scope.threshold = budget;
-                verdict = judge_stalls(budget, &Stories::new(&traces.analyse()?));
+                let coarser = traces.analyse()?;
+                verdict = judge_stalls(budget, &coarser, &Survey::of(&coarser));
             }
             verdicts.push(verdict);
         }
         if let Some(budget) = self.max_p99_delay {
             let mut verdict =
-                judge_p99("loop delay", LoopProfile::loop_delay, budget, &profile, &stories);
+                judge_p99("loop delay", LoopProfile::loop_delay, budget, &profile, &survey);
             if !verdict.is_met {
-                verdict.evidence = stalls_over(budget, &mut traces)?;
+                // Only turns that are longer than a budget can take the loop delay over it.
+                traces.scope.threshold = budget;
+                let finer = traces.analyse()?;
+                let survey = Survey::of(&finer);
+                verdict.evidence = evidence(&Vec::from_iter(&survey.findings), &finer);
             }
             verdicts.push(verdict);
         }
         if let Some(budget) = self.max_p99_lateness {
-            verdicts.push(judge_lateness(budget, &profile, &stories));
+            verdicts.push(judge_lateness(budget, &profile, &survey));
         }
         Ok(Outcome {
             is_met: verdicts.iter().all(|verdict| verdict.is_met),
-            text: render(&verdicts, &profile, &stories),
+            text: render(&verdicts, &profile, &survey),
             doubt: doubt(&profile, self.max_stall),
         })
     }
 }
 
 fn has_turn_over(budget: u64, profile: &Profile) -> bool {
-    profile.loops.iter().any(|it| it.turns.max() > Some(budget))
+    profile.loops.iter().any(|on| on.turns.max() > Some(budget))
 }
 
-fn judge_stalls(budget: u64, stories: &Stories) -> Verdict {
-    let Some(longest) = stories.stalls().next() else {
+fn judge_stalls(budget: u64, profile: &Profile, survey: &Survey) -> Verdict {
+    let counts = |finding: &&Finding| finding.count > 0 && !is_harmless_start_up(finding, profile);
+    let mut findings: Vec<_> = survey.findings.iter().filter(counts).collect();
+    let Some(longest) = findings.iter().map(|finding| finding.longest).max() else {
         let finding = format!("no stall is longer than {}", duration(budget));
         return Verdict { is_met: true, finding, evidence: Vec::new() };
     };
-    let is_met = longest.duration <= budget;
+    let is_met = longest <= budget;
     let finding =
-        format!("the longest stall is {}, {}", duration(longest.duration), against(budget, is_met));
-    let evidence = match is_met {
-        true => Vec::new(),
-        false => [stories.stall_story(longest), stories.other_stalls(Some(longest))].concat(),
-    };
-    Verdict { is_met, finding, evidence }
+        format!("the longest stall is {}, {}", duration(longest), against(budget, is_met));
+    findings.retain(|finding| finding.longest > budget);
+    Verdict { is_met, finding, evidence: evidence(&findings, profile) }
+}
+
+/// The analysis sets start-up apart unless it held up a timer, or was the whole program.
+fn is_harmless_start_up(finding: &Finding, profile: &Profile) -> bool {
+    let is_set_apart =
+        |&(index, _): &(usize, u64)| profile.loops[index].turns.max() < Some(finding.longest / 2);
+    let has_timer = finding
+        .victims
+        .iter()
+        .map(|&index| &profile.delays[index])
+        .any(|delay| delay.scheduled.is_some() && delay.victim.site.origin == Origin::User);
+    let has_gone_on = |&(index, _): &(usize, u64)| profile.loops[index].idle > profile.threshold;
+    finding.urgency == Urgency::StartUp
+        && !has_timer
+        && finding.loops.iter().all(|on| is_set_apart(on) || has_gone_on(on))
+}
+
+/// The first finding's story, and a row for each if there are more.
+fn evidence(findings: &[&Finding], profile: &Profile) -> Vec<String> {
+    let Some(first) = findings.first() else { return Vec::new() };
+    let mut lines = Stories { profile }.finding_story(first);
+    if findings.len() > 1 {
+        lines.extend(ranking::findings(findings, MAX_FINDINGS, profile));
+    }
+    lines
 }
 
 fn against(budget: u64, is_met: bool) -> String {
@@ -120,10 +153,10 @@ fn judge_p99(
     dist_of: fn(&LoopProfile) -> Dist,
     budget: u64,
     profile: &Profile,
-    stories: &Stories,
+    survey: &Survey,
 ) -> Verdict {
-    let loops = profile.loops.iter().enumerate().filter(|(index, _)| stories.matters[*index]);
-    let worst = loops.filter_map(|(index, it)| Some((dist_of(it).quantile(0.99)?, index))).max();
+    let loops = profile.loops.iter().enumerate().filter(|(index, _)| survey.matters[*index]);
+    let worst = loops.filter_map(|(index, on)| Some((dist_of(on).quantile(0.99)?, index))).max();
     let is_met = worst.is_none_or(|(p99, _)| p99 <= budget);
     let finding = match worst {
         None => format!("there is no {name} to measure"),
@@ -138,24 +171,18 @@ fn judge_p99(
     Verdict { is_met, finding, evidence: Vec::new() }
 }
 
-fn judge_lateness(budget: u64, profile: &Profile, stories: &Stories) -> Verdict {
-    let lateness = |it: &LoopProfile| it.timer_lateness.clone();
-    let mut verdict = judge_p99("timer lateness", lateness, budget, profile, stories);
-    let mut timers = profile.delays.iter().filter(|delay| delay.scheduled.is_some());
-    if let Some(delay) = timers.find(|delay| !verdict.is_met && stories.matters[delay.loop_index]) {
-        let behind = delay.blame.first().and_then(|part| profile.stall_behind(delay, part));
-        verdict.evidence = stories.delay_story(delay, behind);
+fn judge_lateness(budget: u64, profile: &Profile, survey: &Survey) -> Verdict {
+    let lateness = |on: &LoopProfile| on.timer_lateness.clone();
+    let mut verdict = judge_p99("timer lateness", lateness, budget, profile, survey);
+    let is_timer = |delay: &&Delay| delay.scheduled.is_some() && survey.matters[delay.loop_index];
+    if let Some(delay) = profile.delays.iter().find(is_timer).filter(|_| !verdict.is_met) {
+        let stories = Stories { profile };
+        verdict.evidence = stories.delay_story(delay);
+        if let Some(part) = delay.blame.first() {
+            verdict.evidence.extend(stories.evidence(part.loop_index, part.place(), None));
+        }
     }
     verdict
-}
-
-/// Only turns that are longer than a budget can take the loop delay over it.
-fn stalls_over(budget: u64, traces: &mut Traces) -> Result<Vec<String>, Error> {
-    traces.scope.threshold = budget;
-    let lines = Stories::new(&traces.analyse()?).other_stalls(None);
-    let hint =
-        "No one stall explains it. Loading modules at start-up counts too: --from leaves that out.";
-    Ok(if lines.is_empty() { vec![hint.to_owned()] } else { lines })
 }
 
 /// Why meeting the budgets proves too little, if it does.
@@ -172,17 +199,17 @@ fn doubt(profile: &Profile, max_stall: Option<u64>) -> Option<String> {
     })
 }
 
-fn render(verdicts: &[Verdict], profile: &Profile, stories: &Stories) -> String {
+fn render(verdicts: &[Verdict], profile: &Profile, survey: &Survey) -> String {
     let mut lines = Vec::new();
     for Verdict { is_met, finding, evidence } in verdicts {
         let mark = if *is_met { paint(GOOD, "ok  ") } else { paint(BAD, "FAIL") };
         lines.push(format!("{mark} {finding}"));
         lines.extend(indented(evidence.clone()));
     }
-    let left_out = stories.matters.iter().filter(|matters| !**matters).count() as u64;
+    let left_out = survey.matters.iter().filter(|matters| !**matters).count() as u64;
     let left_out = (left_out > 0).then(|| {
         format!("Left out: {} that ran none of the program's own code.", counted(left_out, "loop"))
     });
-    lines.extend(left_out.into_iter().chain(warnings(profile)).map(|it| paint(WARNING, it)));
+    lines.extend(left_out.into_iter().chain(warnings(profile)).map(|line| paint(WARNING, line)));
     lines.join("\n") + "\n"
 }

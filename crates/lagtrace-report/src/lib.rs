@@ -8,6 +8,7 @@ pub mod diff;
 pub mod export;
 pub mod findings;
 pub mod html;
+mod relevance;
 pub mod source;
 pub mod terminal;
 pub mod text;

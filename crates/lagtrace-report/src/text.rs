@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use lagtrace_analysis::{Frame, LoopProfile, OTHER, Scope, UNRECORDED};
-use lagtrace_format::{Site, Work, kind};
+use lagtrace_format::{Origin, Site, Work, kind};
 
 /// Nanoseconds as milliseconds.
 pub fn milliseconds(nanoseconds: u64) -> f64 {
@@ -41,6 +41,17 @@ pub fn number(value: u64) -> String {
     }
 }
 
+/// A share of 1 in percent, which never rounds something down to nothing.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.1 => "<0.1%".to_owned(),
+        percent if percent > 0.0 && percent < 9.95 || percent > 99.0 && percent < 100.0 => {
+            format!("{:.1}%", percent.min(99.9))
+        }
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// A number with its noun: `1 stall`, `2 stalls`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
@@ -48,15 +59,19 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// Text from the user's program, with all that could steer a terminal or break a line spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers = |it: char| {
-        it.is_control()
-            || matches!(it, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    let steers = |letter: char| {
+        letter.is_control()
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(steers) {
         return text.into();
     }
     text.chars()
-        .map(|it| if steers(it) { it.escape_default().collect() } else { it.to_string() })
+        .map(
+            |letter| {
+                if steers(letter) { letter.escape_default().collect() } else { letter.to_string() }
+            },
+        )
         .collect()
 }
 
@@ -85,6 +100,9 @@ pub trait Naming {
     /// `render (app.js:6)`, or as much of that as is known.
     fn site_label(&self, site: &Site) -> Option<String>;
 
+    /// `logIn (auth.js:16) → hash (auth.js:41)`: from a culprit to its place.
+    fn path_label(&self, culprit: &Site, through: Option<&Site>, place: &Site) -> Option<String>;
+
     /// `timeout render (app.js:6)`.
     fn work_label(&self, work: &Work) -> String;
 
@@ -108,6 +126,37 @@ impl Naming for LoopProfile {
         }
     }
 
+    fn path_label(&self, culprit: &Site, through: Option<&Site>, place: &Site) -> Option<String> {
+        let mut steps = Vec::new();
+        let mut outer: Option<&Site> = None;
+        for site in [Some(culprit), through, Some(place)].into_iter().flatten() {
+            let is_same_file = outer.is_some_and(|outer| outer.file == site.file);
+            let is_same_function =
+                is_same_file && outer.is_some_and(|outer| outer.function == site.function);
+            let is_same_line = is_same_file && outer.is_some_and(|outer| outer.line == site.line);
+            let step = match (site.origin, &site.function) {
+                (_, name) if is_same_line && (is_same_function || name.is_none()) => None,
+                // The lines of the runtime's own files mean nothing to a user.
+                (Origin::Runtime | Origin::Loader, Some(name)) => {
+                    Some(printable(name).into_owned())
+                }
+                _ if is_same_file => {
+                    let file = site
+                        .file
+                        .as_deref()
+                        .and_then(|file| file.rsplit('/').next())
+                        .map(Into::into);
+                    let function = site.function.clone().filter(|_| !is_same_function);
+                    self.site_label(&Site { function, file, ..site.clone() })
+                }
+                _ => self.site_label(site),
+            };
+            steps.extend(step);
+            outer = Some(site);
+        }
+        (!steps.is_empty()).then(|| steps.join(" → "))
+    }
+
     fn work_label(&self, work: &Work) -> String {
         let kind = printable(&work.kind);
         self.site_label(&work.site)
@@ -128,7 +177,7 @@ impl Naming for LoopProfile {
     fn label(&self) -> String {
         let program = self.info.program.rsplit('/').next().unwrap_or_default();
         let words = [self.info.runtime.name(), program, &self.info.thread];
-        printable(&words.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" "))
+        printable(&words.into_iter().filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "))
             .into_owned()
     }
 }

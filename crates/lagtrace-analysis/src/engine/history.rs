@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use super::samples::{Recent, Weights};
 use super::tree::{NodeId, Tree};
 
 /// A bucket is at most this share of its age wide.
@@ -45,12 +46,20 @@ pub struct History {
     hint: usize,
     /// Stands for the small holders of a bucket.
     others: NodeId,
+    pub samples: Recent,
 }
 
 impl History {
     pub fn new(at_first: NodeId, others: NodeId) -> Self {
         let pieces = vec![Piece::new(0, at_first)];
-        Self { pieces, exact_from: 1, charged_from: usize::MAX, hint: 0, others }
+        Self {
+            pieces,
+            exact_from: 1,
+            charged_from: usize::MAX,
+            hint: 0,
+            others,
+            samples: Recent::default(),
+        }
     }
 
     #[inline]
@@ -93,7 +102,7 @@ impl History {
     fn locate(&self, at: u64) -> usize {
         let last = self.pieces.len() - 1;
         if let Some(recent) =
-            (last.saturating_sub(2)..=last).rfind(|&it| self.pieces[it].start <= at)
+            (last.saturating_sub(2)..=last).rfind(|&index| self.pieces[index].start <= at)
         {
             return recent;
         }
@@ -116,6 +125,39 @@ impl History {
     /// Who held the loop between two moments, longest first.
     pub fn shares(&self, from: u64, to: u64) -> Shares {
         largest_first(self.between(from, to).map(|(start, end, node)| (node, end - start)))
+    }
+
+    /// Like [`shares`](Self::shares), with the time that no sample covers shared out among the stacks
+    /// that were sampled in the same account between these moments.
+    pub fn sampled_shares(&self, from: u64, to: u64, tree: &Tree) -> Shares {
+        let mut shares = self.shares(from, to);
+        let mut by_base = FxHashMap::<NodeId, Weights>::default();
+        for sample in self.samples.between(from, to) {
+            by_base.entry(sample.base).or_default().add(sample.leaf, sample.weight);
+        }
+        // A long callback's samples cover all their weight, and its last moments are like the rest.
+        let mut by_cover = FxHashMap::<NodeId, Weights>::default();
+        for &(node, time) in &shares {
+            let base = tree.base_of(node);
+            if base != node {
+                by_cover.entry(base).or_default().add(node, time);
+            }
+        }
+        if by_base.is_empty() && by_cover.is_empty() {
+            return shares;
+        }
+        let mut moved = Vec::new();
+        for (node, time) in &mut shares {
+            let unplaced = by_base.get(node).filter(|weights| weights.is_enough_for(*time));
+            let Some(weights) = unplaced.or(by_cover.get(node)).or(by_base.get(node)) else {
+                continue;
+            };
+            for (leaf, part) in weights.share_out(weights.reach(*time)) {
+                *time -= part;
+                moved.push((leaf, part));
+            }
+        }
+        largest_first(shares.into_iter().chain(moved).filter(|&(_, time)| time > 0))
     }
 
     /// Gives the end of one piece to other holders, each from its start on.
@@ -168,7 +210,7 @@ impl History {
                 coarse.push(self.pieces[first]);
                 next += 1;
             }
-            tally.lay_out(start, self.others, &mut coarse);
+            tally.lay_out(start, self.others, tree, &mut coarse);
             first = next;
         }
         self.exact_from = coarse.len();
@@ -196,10 +238,23 @@ impl Tally {
         self.by_node[node.index()] += time;
     }
 
-    fn lay_out(&mut self, mut start: u64, others: NodeId, pieces: &mut Vec<Piece>) {
+    fn put_largest_first(&mut self, count: usize) {
+        self.holders.select_nth_unstable_by_key(count, |node| Reverse(self.by_node[node.index()]));
+    }
+
+    fn lay_out(&mut self, mut start: u64, others: NodeId, tree: &Tree, pieces: &mut Vec<Piece>) {
+        // Small stacks first lose their frames, and only then their account.
         if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
-            let largest_first = |node: &NodeId| Reverse(self.by_node[node.index()]);
-            self.holders.select_nth_unstable_by_key(MAX_HOLDERS_PER_BUCKET, largest_first);
+            self.put_largest_first(MAX_HOLDERS_PER_BUCKET / 2);
+            let small = self.holders.split_off(MAX_HOLDERS_PER_BUCKET / 2);
+            let times: Vec<_> =
+                small.iter().map(|node| std::mem::take(&mut self.by_node[node.index()])).collect();
+            for (node, time) in small.into_iter().zip(times) {
+                self.add(tree[tree[node].account].root, time);
+            }
+        }
+        if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
+            self.put_largest_first(MAX_HOLDERS_PER_BUCKET);
         }
         for (rank, node) in self.holders.drain(..).enumerate() {
             if rank <= MAX_HOLDERS_PER_BUCKET {

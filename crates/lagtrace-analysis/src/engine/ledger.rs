@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_format::{Names, SiteId};
+use lagtrace_format::Names;
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::history::{History, Shares, largest_first};
+use super::blame::{self, Part};
+use super::history::{History, Shares};
 use super::tree::{AccountId, Key, Tree};
 use crate::{Blame, Delay, MAX_DELAYS_PER_SITE, MILLISECOND, OTHER, UNRECORDED};
 
@@ -16,13 +17,6 @@ const MIN_LISTED_LATENESS: u64 = MILLISECOND;
 const MAX_VICTIM_SITES: usize = 200;
 /// Further parts of one blame are lumped together.
 const MAX_PARTS: usize = 32;
-
-#[derive(Clone, Copy)]
-struct Part {
-    account: AccountId,
-    time: u64,
-    line: Option<SiteId>,
-}
 
 struct Victim {
     ran: u64,
@@ -76,7 +70,8 @@ impl Ledger {
 
     fn drop_mildest_sites(&mut self) {
         let rank = |account: AccountId, worst: &[Victim]| (Reverse(worst[0].late), account);
-        let mut ranks: Vec<_> = self.victims.iter().map(|(&it, worst)| rank(it, worst)).collect();
+        let mut ranks: Vec<_> =
+            self.victims.iter().map(|(&account, worst)| rank(account, worst)).collect();
         if ranks.len() > MAX_VICTIM_SITES {
             let first_dropped = *ranks.select_nth_unstable(MAX_VICTIM_SITES).1;
             self.victims.retain(|&account, worst| rank(account, worst) < first_dropped);
@@ -95,9 +90,11 @@ impl Ledger {
 
     fn work_out_blame(&mut self, ran_before: u64, tree: &Tree) {
         self.drop_mildest_sites();
-        for victim in self.victims.values_mut().flatten().filter(|it| it.ran <= ran_before) {
+        for victim in self.victims.values_mut().flatten().filter(|victim| victim.ran <= ran_before)
+        {
             victim.parts.get_or_insert_with(|| {
-                let shares = self.history.shares(victim.ran - victim.late, victim.ran);
+                let shares =
+                    self.history.sampled_shares(victim.ran - victim.late, victim.ran, tree);
                 parts_of(&shares, self.others, tree)
             });
         }
@@ -110,8 +107,8 @@ impl Ledger {
         self.work_out_blame(u64::MAX, tree);
         self.entry_lateness = 0;
         let blame = |part: Part| {
-            let Key { loop_index, phase, work, .. } = tree[part.account].key;
-            let (work, line) = (names[work].clone(), part.line.map(|line| names[line].clone()));
+            let Key { loop_index, phase, .. } = tree[part.account].key;
+            let (work, line) = (part.work(tree, names), part.line.map(|line| names[line].clone()));
             Blame { loop_index: loop_index as usize, work, phase, time: part.time, line }
         };
         for (account, worst) in self.victims.drain() {
@@ -129,18 +126,15 @@ impl Ledger {
     }
 }
 
-fn parts_of(shares: &Shares, others: AccountId, tree: &Tree) -> Vec<Part> {
-    let by_account = largest_first(shares.iter().map(|&(node, time)| (tree[node].account, time)));
-    let lump = |(rank, (account, time))| (if rank < MAX_PARTS { account } else { others }, time);
-    let lines = largest_first(
-        shares
-            .iter()
-            .filter_map(|&(node, time)| Some(((tree[node].account, tree[node].line?), time))),
-    );
-    let line_of =
-        |account| lines.iter().find(|((it, _), _)| *it == account).map(|((_, it), _)| *it);
-    largest_first(by_account.into_iter().enumerate().map(lump))
-        .into_iter()
-        .map(|(account, time)| Part { account, time, line: line_of(account) })
-        .collect()
+/// The largest parts of some shares, and the others as one.
+pub fn parts_of(shares: &Shares, others: AccountId, tree: &Tree) -> Vec<Part> {
+    let mut parts = blame::parts(shares, tree);
+    if parts.len() <= MAX_PARTS {
+        return parts;
+    }
+    let mut time = parts.drain(MAX_PARTS..).map(|part| part.time).sum();
+    time += parts.extract_if(.., |part| part.account == others).map(|part| part.time).sum::<u64>();
+    let lump = Part { account: others, culprit: None, time, line: None, node: tree[others].root };
+    parts.insert(parts.partition_point(|part| part.time >= time), lump);
+    parts
 }

@@ -4,15 +4,20 @@
 //! pieces, each owned by a node of the `Tree`, and appends them to a `History`. Stalls and blame
 //! are then two questions to that history: who held the loop between these two moments?
 
+mod allocations;
 mod analyzer;
+mod blame;
 mod history;
 mod ledger;
 mod observer;
 mod overlay;
 mod oversleep;
 mod pool;
+mod samples;
+mod saturation;
 mod stall_log;
 mod stalls;
+mod start_up;
 mod sweep;
 mod tracker;
 mod tree;

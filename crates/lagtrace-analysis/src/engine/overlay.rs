@@ -1,16 +1,15 @@
 //! What happens inside a callback without ending it: collections, spans, samples and pauses.
 //!
-//! These marks are held back until the callback ends, because a later sample may tell what it was.
+//! These marks are held back until the callback ends, because a sample speaks for the time before it.
 
-use lagtrace_format::{Names, Origin, SiteId, StackId, kind};
+use std::collections::VecDeque;
 
-use super::history::largest_first;
+use lagtrace_format::{Names, SiteId, StackId, kind};
+
+use super::samples::{REACH, Unplaced};
 use super::tree::{AccountId, Key, Label, NodeId, Tree};
 use super::{Activity, Context, Slice};
-use crate::MILLISECOND;
 
-/// A sample speaks for this much time around it at most. Beyond that, nothing is guessed.
-const SAMPLE_REACH: u64 = 50 * MILLISECOND;
 /// Spans nested deeper are left out.
 const MAX_SPAN_DEPTH: usize = 256;
 const MAX_HELD_MARKS: usize = 4096;
@@ -21,15 +20,24 @@ pub enum Mark {
     GcEnd,
     SpanEnter(SiteId),
     SpanExit,
-    Sample { stack: Option<StackId>, churning: bool },
+    Sample(Sample),
     Paused { until: u64 },
 }
 
 #[derive(Clone, Copy)]
-struct Sample {
-    stack: Option<StackId>,
-    churning: bool,
-    expires: u64,
+pub struct Sample {
+    pub stack: Option<StackId>,
+    pub churning: bool,
+    /// The busy time before it that it stands for. With 0 it speaks for the time after it instead.
+    pub weight: u64,
+}
+
+/// The time in a sample's own callback that it speaks for.
+#[derive(Clone, Copy)]
+struct Cover {
+    from: u64,
+    until: u64,
+    sample: Sample,
 }
 
 struct OpenSpan {
@@ -54,7 +62,8 @@ pub struct Overlay {
     gc_since: Option<u64>,
     spans: Vec<OpenSpan>,
     spans_left_out: usize,
-    sample: Option<Sample>,
+    /// In order of time, without those that have passed.
+    covers: VecDeque<Cover>,
     paused_until: u64,
     /// Known as soon as it is marked.
     last_pause: (u64, u64),
@@ -62,6 +71,8 @@ pub struct Overlay {
     pub is_active: bool,
     /// Time that samples showed to be a self-refilling queue, for the caller to take.
     pub churning: u64,
+    /// For the caller to take as well.
+    pub unplaced: Vec<Unplaced>,
 }
 
 impl Overlay {
@@ -78,22 +89,9 @@ impl Overlay {
 
     /// A sample says nothing of the next callback.
     pub fn end_state(&mut self, at: u64) {
-        self.sample = None;
+        self.covers.clear();
         self.is_active =
             self.gc_since.is_some() || !self.spans.is_empty() || self.paused_until > at;
-    }
-
-    /// The user's innermost frame in most of the held samples.
-    pub fn most_sampled_line(&self, names: &Names) -> Option<SiteId> {
-        let line = |&(_, mark): &(u64, Mark)| match mark {
-            Mark::Sample { stack, .. } => {
-                names.frames(stack).find(|&it| names[it].origin == Origin::User)
-            }
-            _ => None,
-        };
-        let mut lines = self.marks.iter().filter_map(line).map(|line| (line, 1)).peekable();
-        lines.peek()?;
-        Some(largest_first(lines)[0].0)
     }
 
     /// How much of a stretch that ends now the process's last pause took.
@@ -116,14 +114,7 @@ impl Overlay {
             parent = span.node;
         }
         let mut marks = std::mem::take(&mut self.marks);
-        // Sampling starts only after some milliseconds, and the first sample speaks for those too.
-        if self.sample.is_none()
-            && let Some(&(at, first)) =
-                marks.iter().find(|(_, it)| matches!(it, Mark::Sample { .. }))
-            && at <= stretch.from + SAMPLE_REACH
-        {
-            self.apply(at, first, &stretch, context, names);
-        }
+        self.cover(&mut marks, stretch.from);
         let mut now = stretch.from;
         for (at, mark) in
             marks.drain(..).map(|(at, mark)| (at, Some(mark))).chain([(stretch.to, None)])
@@ -140,6 +131,26 @@ impl Overlay {
         self.marks = marks;
     }
 
+    /// Works out what each sample covers, and takes that off its weight.
+    fn cover(&mut self, marks: &mut [(u64, Mark)], mut covered_to: u64) {
+        for (at, mark) in marks {
+            let (at, Mark::Sample(sample)) = (*at, mark) else { continue };
+            let is_first = self.covers.is_empty();
+            if let Some(last) = self.covers.back_mut() {
+                last.until = last.until.min(at);
+            }
+            let (from, until) = match sample.weight {
+                // Such samples start only after some milliseconds, and the first speaks for those too.
+                0 if is_first && at - covered_to <= REACH => (covered_to, at + REACH),
+                0 => (at, at + REACH),
+                weight => (covered_to.max(at.saturating_sub(weight.max(REACH))), at),
+            };
+            self.covers.push_back(Cover { from, until, sample: *sample });
+            sample.weight = sample.weight.saturating_sub(at - from);
+            covered_to = at;
+        }
+    }
+
     /// Who holds the loop from `now` on, and until when at the most.
     #[inline]
     fn holder(
@@ -150,9 +161,13 @@ impl Overlay {
         tree: &mut Tree,
         names: &mut Names,
     ) -> (NodeId, u64) {
-        let sample = self.sample.filter(|sample| sample.expires > now);
-        let changes =
-            [self.paused_until, stretch.descheduled_from, sample.map_or(0, |it| it.expires)];
+        while self.covers.pop_front_if(|cover| cover.until <= now).is_some() {}
+        let (sample, next_cover_edge) = match self.covers.front() {
+            Some(cover) if cover.from <= now => (Some(cover.sample), cover.until),
+            Some(cover) => (None, cover.from),
+            None => (None, 0),
+        };
+        let changes = [self.paused_until, stretch.descheduled_from, next_cover_edge];
         until = changes.into_iter().filter(|&change| change > now).fold(until, u64::min);
 
         let key = tree[stretch.account].key;
@@ -212,8 +227,12 @@ impl Overlay {
                 let Some(span) = self.spans.pop() else { return };
                 context.observe(names, || slice(span.since, Activity::Span(span.site)));
             }
-            Mark::Sample { stack, churning } => {
-                self.sample = Some(Sample { stack, churning, expires: at + SAMPLE_REACH });
+            // A collection's time is known exactly, and needs no sample to stand for it.
+            Mark::Sample(sample) if sample.weight == 0 || self.gc_since.is_some() => {}
+            Mark::Sample(Sample { stack, weight, .. }) => {
+                let base = self.spans.last().map_or(stretch.base, |span| span.node);
+                let leaf = stack.map_or(base, |stack| context.tree.leaf(base, stack, names));
+                self.unplaced.push(Unplaced { at, base, leaf, weight });
             }
             Mark::Paused { until } => self.paused_until = until,
         }

@@ -2,21 +2,43 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_format::{Names, SiteId};
+use lagtrace_format::{Names, Phase, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
 
-use super::Context;
 use super::tree::{Key, NodeId};
-use crate::{Cause, Culprit, Dist, MAX_STALLS, Profile, Stall};
+use super::{Context, blame};
+use crate::{Cause, Culprit, Dist, MAX_STALLS, Profile, Stall, is_start_up};
+
+/// A stall's cause and culprit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Blamed {
+    pub cause: Cause,
+    pub key: Key,
+    /// The function that samples found at work, if the key's own site is not the user's.
+    pub culprit: Option<SiteId>,
+    pub is_start_up: bool,
+}
+
+impl Blamed {
+    /// A loader may run the entry script from any callback, in any phase.
+    fn phase_and_work(&self, names: &Names) -> (Phase, Work) {
+        let mut work = blame::named(&names[self.key.work], self.culprit, names);
+        if !self.is_start_up {
+            return (self.key.phase, work);
+        }
+        if !is_start_up(Phase::Main, &work) {
+            work.kind = kind::SCRIPT.into();
+        }
+        (Phase::Main, work)
+    }
+}
 
 /// A [`Stall`] whose names are still ids.
 #[derive(Clone, Copy)]
 pub struct Found {
     pub start: u64,
     pub duration: u64,
-    pub cause: Cause,
-    /// The culprit.
-    pub key: Key,
+    pub blamed: Blamed,
     /// Where in the culprit most of the time went.
     pub node: Option<NodeId>,
     pub callbacks: u64,
@@ -32,8 +54,7 @@ impl Found {
         Self {
             start,
             duration,
-            cause,
-            key,
+            blamed: Blamed { cause, key, culprit: None, is_start_up: false },
             node: None,
             callbacks: 0,
             cpu: None,
@@ -47,12 +68,12 @@ impl Found {
 #[derive(Default)]
 pub struct StallLog {
     longest: Vec<Found>,
-    totals: FxHashMap<(Cause, Key), Dist>,
+    totals: FxHashMap<Blamed, Dist>,
 }
 
 impl StallLog {
     pub fn add(&mut self, found: Found) {
-        self.totals.entry((found.cause, found.key)).or_default().record(found.duration);
+        self.totals.entry(found.blamed).or_default().record(found.duration);
         self.longest.push(found);
         if self.longest.len() >= 2 * MAX_STALLS {
             self.keep_longest();
@@ -71,23 +92,31 @@ impl Context<'_> {
         let mut log = std::mem::take(&mut self.stalls);
         log.keep_longest();
         profile.stalls = log.longest.iter().map(|found| self.describe(found, names)).collect();
-        for ((cause, key), duration) in log.totals {
-            let culprit =
-                Culprit { cause, phase: key.phase, work: names[key.work].clone(), duration };
-            profile.loops[key.loop_index as usize].culprits.push(culprit);
+        for (blamed, duration) in log.totals {
+            let (phase, work) = blamed.phase_and_work(names);
+            let culprit = Culprit { cause: blamed.cause, phase, work, duration };
+            profile.loops[blamed.key.loop_index as usize].culprits.push(culprit);
         }
     }
 
     pub(super) fn describe(&self, found: &Found, names: &Names) -> Stall {
         let site = |id: SiteId| names[id].clone();
         let spans = found.node.map(|node| self.tree.spans_around(node)).unwrap_or_default();
+        let Blamed { cause, key, .. } = found.blamed;
+        let (phase, culprit) = found.blamed.phase_and_work(names);
+        let allocations = match cause {
+            Cause::Gc => self.tree.largest_allocations(key.loop_index),
+            _ => Vec::new(),
+        };
         Stall {
-            loop_index: found.key.loop_index as usize,
+            loop_index: key.loop_index as usize,
             start: found.start.saturating_sub(self.origin),
             duration: found.duration,
-            phase: found.key.phase,
-            cause: found.cause,
-            culprit: names[found.key.work].clone(),
+            phase,
+            cause,
+            culprit,
+            line: found.node.and_then(|node| self.tree[node].line).map(site),
+            allocations: allocations.into_iter().map(|(line, bytes)| (site(line), bytes)).collect(),
             stack: names
                 .frames(found.node.and_then(|node| self.tree[node].stack))
                 .map(site)

@@ -3,13 +3,22 @@
 //! A callback with the drain after it is a *unit*. A unit above the threshold is a stall of its own.
 //! So is what is left of a turn between such units, if that is above the threshold too.
 
-use lagtrace_format::Phase;
-
 use super::Context;
-use super::history::{History, largest_first};
-use super::stall_log::Found;
-use super::tree::{AccountId, NodeId, Role, Tree};
+use super::blame::{self, Part};
+use super::history::History;
+use super::stall_log::{Blamed, Found};
+use super::start_up::StartUp;
+use super::tree::{Role, Tree};
 use crate::Cause;
+
+/// Work that is less than one part in this many of a stall is a bystander.
+pub const BYSTANDER: u64 = 8;
+/// An entry script's own work is mere glue between imports up to one part in this many of their time.
+const GLUE: u64 = 4;
+/// A stall of no more callbacks than this is a callback and its drain.
+const ONE_UNIT: u64 = 2;
+/// Code that can be named is the culprit before this many times as much of the runtime's own.
+const NAMED_CODE_BONUS: u64 = 4;
 
 /// Running totals for a loop. What happened in a stretch is the difference of two.
 #[derive(Clone, Copy, Default)]
@@ -36,6 +45,7 @@ struct Run {
 
 pub struct StallFinder {
     pub totals: Totals,
+    pub start_up: StartUp,
     unit: Run,
     /// From the turn's start, or its last stall's end, to the unit's start.
     rest: Run,
@@ -44,7 +54,7 @@ pub struct StallFinder {
 impl StallFinder {
     pub fn new(start: u64) -> Self {
         let run = Run { start, before: Totals::default(), longest_callback: 0 };
-        Self { totals: run.before, unit: run, rest: run }
+        Self { totals: run.before, start_up: StartUp::new(start), unit: run, rest: run }
     }
 
     #[inline]
@@ -111,8 +121,9 @@ impl StallFinder {
         history: &History,
         context: &Context,
     ) -> (Option<Found>, Option<Found>) {
-        let diagnose =
-            |run, end, totals, otherwise| diagnose(run, end, totals, otherwise, history, context);
+        let diagnose = |run, end, totals, otherwise| {
+            diagnose(run, end, totals, otherwise, &self.start_up, history, context)
+        };
         let longest_callback = self.unit.longest_callback.max(running);
         if at - self.unit.start > context.threshold {
             let unit = Run { longest_callback, ..self.unit };
@@ -131,79 +142,105 @@ fn diagnose(
     end: u64,
     totals: Totals,
     when_many: Cause,
+    start_up: &StartUp,
     history: &History,
     context: &Context,
 ) -> Option<Found> {
-    let Context { tree, threshold, .. } = context;
-    let duration = Some(end - run.start).filter(|duration| duration > threshold)?;
-    let shares = history.shares(run.start, end);
-    let accounts = largest_first(shares.iter().map(|&(node, time)| (tree[node].account, time)));
-    let time_in =
-        |role| accounts.iter().filter(|(it, _)| tree[*it].role == role).map(|it| it.1).sum();
-    let (gc, descheduled): (u64, u64) = (time_in(Role::Gc), time_in(Role::Descheduled));
+    let (tree, threshold) = (&context.tree, context.threshold);
+    let duration = Some(end - run.start).filter(|&duration| duration > threshold)?;
+    let shares = history.sampled_shares(run.start, end, tree);
+    let parts = blame::parts(&shares, tree);
+    let time_in = |role| {
+        parts.iter().filter(|part| tree[part.account].role == role).map(|part| part.time).sum()
+    };
+    let makeup = Makeup {
+        duration,
+        descheduled: time_in(Role::Descheduled),
+        gc: time_in(Role::Gc),
+        churning: totals.churning - run.before.churning,
+        long_callbacks: run.longest_callback.max(totals.long_callbacks - run.before.long_callbacks),
+        callbacks: totals.callbacks - run.before.callbacks,
+    };
 
     // Every program loads its modules before it starts to serve, and nobody waits for it yet.
-    let is_start_up =
-        |node: NodeId| tree[node].is_loading && tree[tree[node].account].key.phase == Phase::Main;
-    let start_up: u64 = shares.iter().filter(|(node, _)| is_start_up(*node)).map(|it| it.1).sum();
-    if start_up > 0 && duration - start_up - descheduled <= (*threshold).max(start_up / 4) {
+    let early = start_up.split(run.start, shares.iter().copied(), tree);
+    let besides_loading = (duration - early.loading).saturating_sub(makeup.descheduled);
+    if early.loading > 0 && besides_loading <= threshold.max(early.loading / GLUE) {
         return None;
     }
 
-    let callbacks = totals.callbacks - run.before.callbacks;
-    let in_long_callbacks =
-        run.longest_callback.max(totals.long_callbacks - run.before.long_callbacks);
-    let is_most = |time: u64| time >= (duration - descheduled).div_ceil(2);
-    let is_short_without = |time: u64| duration - time <= *threshold && time >= duration / 10;
-    // Work that would be a stall on an idle machine too keeps its blame on a crowded one.
-    let cause = if descheduled >= duration - duration / 8 || is_short_without(descheduled) {
-        Cause::Descheduled
-    } else if is_most(gc) {
-        Cause::Gc
-    } else if is_most(totals.churning - run.before.churning) {
-        Cause::Microtasks
-    } else if is_most(in_long_callbacks) || callbacks <= 2 {
-        Cause::Callback
-    } else {
-        when_many
-    };
-
+    let cause = makeup.cause(threshold).unwrap_or(when_many);
+    let culprit = culprit(cause, &parts, tree)?;
     let runnable = totals.runnable - run.before.runnable;
-    let culprit = culprit(cause, &accounts, tree)?;
-    let nodes = || shares.iter().map(|&(node, _)| node);
-    let sampled = || nodes().filter(|&node| tree[node].stack.is_some());
-    let node = match cause {
+    let is_sampled = |part: &&Part| tree[part.node].stack.is_some();
+    let witness = match cause {
         // Work that waited for a CPU is worth a look. Where a stopped process stood is chance.
-        Cause::Descheduled => sampled().next().filter(|_| runnable >= descheduled / 2),
-        _ => (sampled().find(|&node| tree[node].account == culprit))
-            .or_else(|| sampled().next().filter(|_| cause != Cause::Callback))
-            .or_else(|| nodes().find(|&node| tree[node].account == culprit)),
+        Cause::Descheduled if runnable < makeup.descheduled / 2 => None,
+        Cause::Callback => Some(culprit),
+        _ => Some(culprit).filter(is_sampled).or(parts.iter().find(is_sampled)).or(Some(culprit)),
     };
     let off_cpu =
         totals.off_cpu.saturating_sub(run.before.off_cpu).clamp(0, duration as i64) as u64;
-    let cpu = (totals.readings > run.before.readings).then(|| duration - off_cpu);
-    let key = tree[culprit].key;
     Some(Found {
         start: run.start,
         duration,
-        cause,
-        key,
-        node,
-        callbacks,
-        cpu,
-        runnable: runnable.max(descheduled).min(off_cpu),
-        gc,
+        blamed: Blamed {
+            cause,
+            key: tree[culprit.account].key,
+            culprit: culprit.culprit,
+            is_start_up: early.loading + early.script > duration / 2,
+        },
+        node: witness.map(|part| part.node),
+        callbacks: makeup.callbacks,
+        cpu: (totals.readings > run.before.readings).then(|| duration - off_cpu),
+        runnable: runnable.max(makeup.descheduled).min(off_cpu),
+        gc: makeup.gc,
         unfinished: false,
     })
 }
 
-fn culprit(cause: Cause, accounts: &[(AccountId, u64)], tree: &Tree) -> Option<AccountId> {
-    let fits = |role| match cause {
-        Cause::Descheduled => role == Role::Descheduled,
-        Cause::Gc => role == Role::Gc,
-        Cause::Burst | Cause::Microtasks => matches!(role, Role::Callback | Role::Drain),
+/// What a stall's time went into.
+struct Makeup {
+    duration: u64,
+    descheduled: u64,
+    gc: u64,
+    churning: u64,
+    long_callbacks: u64,
+    callbacks: u64,
+}
+
+impl Makeup {
+    /// `None` if the time went to many short callbacks.
+    fn cause(&self, threshold: u64) -> Option<Cause> {
+        let running = self.duration - self.descheduled;
+        let is_most = |time: u64| time >= running.div_ceil(2);
+        // Work that would be a stall by itself keeps the blame for what comes on top.
+        let is_no_stall = |work: u64| work <= threshold.max(self.duration / BYSTANDER);
+        if self.descheduled > running && is_no_stall(running) {
+            Some(Cause::Descheduled)
+        } else if is_most(self.gc) && is_no_stall(running - self.gc) {
+            Some(Cause::Gc)
+        } else if is_most(self.churning) {
+            Some(Cause::Microtasks)
+        } else if is_most(self.long_callbacks) || self.callbacks <= ONE_UNIT {
+            Some(Cause::Callback)
+        } else {
+            None
+        }
+    }
+}
+
+fn culprit<'a>(cause: Cause, parts: &'a [Part], tree: &Tree) -> Option<&'a Part> {
+    let fits = |part: &&Part| match (cause, tree[part.account].role) {
+        (Cause::Descheduled, role) => role == Role::Descheduled,
+        (Cause::Gc, role) => role == Role::Gc,
+        (Cause::Burst | Cause::Microtasks, role) => matches!(role, Role::Callback | Role::Drain),
         // The loop's own code may be the long callback, and then no other is blamed.
-        Cause::Callback | Cause::Pool => !matches!(role, Role::Gc | Role::Descheduled),
+        (Cause::Callback | Cause::Pool, role) => !matches!(role, Role::Gc | Role::Descheduled),
     };
-    accounts.iter().find(|(it, _)| fits(tree[*it].role)).or(accounts.first()).map(|(it, _)| *it)
+    let claim = |part: &&Part| match part.culprit.is_some() || !tree[part.account].is_anonymous {
+        true => part.time.saturating_mul(NAMED_CODE_BONUS),
+        false => part.time,
+    };
+    parts.iter().rev().filter(fits).max_by_key(claim).or(parts.first())
 }

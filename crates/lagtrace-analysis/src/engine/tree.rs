@@ -3,10 +3,15 @@
 
 use std::ops::{Index, IndexMut};
 
-use lagtrace_format::{Names, Origin, Phase, Site, SiteId, StackId, WorkId, kind};
+use lagtrace_format::{LoopInfo, Names, Origin, Phase, Site, SiteId, StackId, WorkId, kind};
 use rustc_hash::FxHashMap;
 
-use crate::{Callback, Dist, Frame, Job, LoopProfile, OTHER, Precision, UNRECORDED};
+use super::allocations::Allocations;
+use super::samples::{Unplaced, Weights, proportion};
+use crate::{
+    Callback, Dist, Frame, Job, LoopProfile, OTHER, OwnCode, Precision, UNRECORDED, definition,
+    is_start_up,
+};
 
 /// Accounts beyond this many get coarse histograms.
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
@@ -49,6 +54,7 @@ pub struct Account {
     pub role: Role,
     /// Its site is not the user's, so its samples may name it better.
     pub is_anonymous: bool,
+    pub is_start_up: bool,
     pub root: NodeId,
     pub duration: Dist,
     /// For pool jobs.
@@ -73,10 +79,13 @@ pub struct Node {
     pub account: AccountId,
     /// The sampled stack that leads here.
     pub stack: Option<StackId>,
-    /// The innermost frame of that stack that is the user's.
+    /// The place and the culprit that this stack gives.
     pub line: Option<SiteId>,
-    /// Inside that frame, the runtime is loading a module.
+    culprit: Option<SiteId>,
+    /// Inside the user's innermost frame, the runtime is loading a module.
     pub is_loading: bool,
+    /// It is doing so anywhere on the stack.
+    pub is_under_loader: bool,
     pub time: u64,
     pub delay: u64,
 }
@@ -88,9 +97,23 @@ pub struct Tree {
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
+    /// By base, with whether they are from before the last drain.
+    unplaced: FxHashMap<NodeId, (Weights, bool)>,
+    programs: FxHashMap<u32, Program>,
+}
+
+/// What is known of the program on one loop.
+#[derive(Default)]
+struct Program {
+    own_code: OwnCode,
+    allocations: Allocations,
 }
 
 impl Tree {
+    pub fn add_loop(&mut self, loop_index: u32, info: &LoopInfo) {
+        self.programs.entry(loop_index).or_default().own_code = OwnCode::of(info);
+    }
+
     #[inline]
     pub fn account(&mut self, key: Key, names: &Names) -> AccountId {
         self.account_ids.get(&key).copied().unwrap_or_else(|| self.open_account(key, names))
@@ -120,7 +143,9 @@ impl Tree {
             account: id,
             stack: None,
             line: None,
+            culprit: None,
             is_loading: false,
+            is_under_loader: false,
             time: 0,
             delay: 0,
         });
@@ -128,6 +153,7 @@ impl Tree {
             key,
             role,
             is_anonymous: work.site.origin != Origin::User,
+            is_start_up: is_start_up(key.phase, work),
             root,
             queue: key.in_pool.then(|| Box::new(duration.clone())),
             duration,
@@ -151,8 +177,8 @@ impl Tree {
             Label::Code(site) => {
                 node.stack = Some(names.frame(node.stack, site));
                 match names[site].origin {
-                    Origin::User => (node.line, node.is_loading) = (Some(site), false),
-                    Origin::Loader => node.is_loading = true,
+                    Origin::User => node.is_loading = false,
+                    Origin::Loader => (node.is_loading, node.is_under_loader) = (true, true),
                     Origin::Library | Origin::Runtime => {}
                 }
             }
@@ -173,8 +199,68 @@ impl Tree {
             .iter()
             .rev()
             .fold(parent, |node, &site| self.child(node, Label::Code(site), names));
+        let loop_index = self[self[parent].account].key.loop_index;
+        (self[leaf].line, self[leaf].culprit) =
+            self.place_and_culprit(loop_index, stack, names).unzip();
         self.leaves.insert((parent, stack), leaf);
         leaf
+    }
+
+    fn place_and_culprit(
+        &self,
+        loop_index: u32,
+        stack: StackId,
+        names: &mut Names,
+    ) -> Option<(SiteId, SiteId)> {
+        let frames: Vec<_> = names.frames(Some(stack)).map(|site| &names[site]).collect();
+        let run = self.programs.get(&loop_index)?.own_code.run(&frames)?;
+        let place = Site { column: None, ..frames[*run.start()].clone() };
+        let culprit = definition(frames[*run.end()]);
+        Some((names.site(&place), names.site(&culprit)))
+    }
+
+    /// The function to blame for a node in place of its account's site, which is not the user's.
+    pub fn culprit_at(&self, node: NodeId) -> Option<SiteId> {
+        let account = &self[self[node].account];
+        let is_unnamed_code =
+            account.is_anonymous && matches!(account.role, Role::Callback | Role::Drain);
+        self[node].culprit.filter(|_| is_unnamed_code)
+    }
+
+    /// The account's or span's node that a stack was sampled under.
+    pub fn base_of(&self, mut node: NodeId) -> NodeId {
+        while let (Label::Code(_), Some(parent)) = (self[node].label, self[node].parent) {
+            node = parent;
+        }
+        node
+    }
+
+    pub fn add_unplaced(&mut self, sample: Unplaced) {
+        let (weights, is_stale) = self.unplaced.entry(sample.base).or_default();
+        if std::mem::take(is_stale) {
+            *weights = Weights::default();
+        }
+        weights.add(sample.leaf, sample.weight);
+    }
+
+    pub fn add_allocation(
+        &mut self,
+        loop_index: u32,
+        stack: StackId,
+        bytes: u64,
+        names: &mut Names,
+    ) {
+        if let Some((line, _)) = self.place_and_culprit(loop_index, stack, names) {
+            self.programs.entry(loop_index).or_default().allocations.add(line, bytes);
+        }
+    }
+
+    /// The lines that allocated most of what has survived on a loop, with their bytes.
+    pub fn largest_allocations(&self, loop_index: u32) -> Vec<(SiteId, u64)> {
+        self.programs
+            .get(&loop_index)
+            .map(|program| program.allocations.largest())
+            .unwrap_or_default()
     }
 
     /// The spans around a node, outermost first.
@@ -198,12 +284,31 @@ impl Tree {
                 None => profile.callbacks.push(Callback { work, phase, duration }),
             }
         }
+        self.share_out_uncovered();
         self.drain_flames(loops, names);
+    }
+
+    /// A base that no sample hit since the last drain goes by the samples from before.
+    fn share_out_uncovered(&mut self) {
+        for (base, (weights, is_stale)) in &mut self.unplaced {
+            *is_stale = true;
+            let Node { time, delay, .. } = self.nodes[base.index()];
+            let reached = weights.reach(time);
+            for (leaf, part) in weights.share_out(reached) {
+                self.nodes[base.index()].time -= part;
+                self.nodes[leaf.index()].time += part;
+            }
+            for (leaf, part) in weights.share_out(proportion(delay, reached, time)) {
+                self.nodes[base.index()].delay -= part;
+                let leaf = &mut self.nodes[leaf.index()];
+                leaf.delay = leaf.delay.saturating_add(part);
+            }
+        }
     }
 
     fn drain_flames(&mut self, loops: &mut [LoopProfile], names: &Names) {
         let mut has_weight: Vec<_> =
-            self.nodes.iter().map(|it| it.time > 0 || it.delay > 0).collect();
+            self.nodes.iter().map(|node| node.time > 0 || node.delay > 0).collect();
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if let (true, Some(parent)) = (has_weight[index], node.parent) {
                 has_weight[parent.index()] = true;
@@ -211,7 +316,9 @@ impl Tree {
         }
         let (mut tops, mut frames) = (FxHashMap::default(), FxHashMap::default());
         let mut placed = vec![0; self.nodes.len()];
-        for (index, node) in self.nodes.iter_mut().enumerate().filter(|(it, _)| has_weight[*it]) {
+        for (index, node) in
+            self.nodes.iter_mut().enumerate().filter(|(index, _)| has_weight[*index])
+        {
             let key = self.accounts[node.account.0 as usize].key;
             let flame = &mut loops[key.loop_index as usize].flame;
             let parent = node.parent.map(|parent| placed[parent.index()]).unwrap_or_else(|| {

@@ -1,5 +1,6 @@
 //! Turns readings of a thread's CPU time into the time that a callback spent off the CPU.
 
+use super::stalls::BYSTANDER;
 use crate::MILLISECOND;
 
 /// Shorter waits for a CPU cannot be placed reliably.
@@ -42,7 +43,7 @@ impl Usage {
         let (Some(before), Some(after)) = (self.before_state.take(), self.last) else { return 0 };
         let off_cpu = after.off_cpu.saturating_sub(before.off_cpu).clamp(0, duration as i64) as u64;
         let waited = (after.runnable - before.runnable).min(off_cpu.saturating_sub(paused));
-        let is_innocent = duration - waited <= threshold.max(duration / 8);
+        let is_innocent = duration - waited <= threshold.max(duration / BYSTANDER);
         if waited >= MIN_DESCHEDULED && is_innocent { waited } else { 0 }
     }
 }

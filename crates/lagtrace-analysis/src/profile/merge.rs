@@ -77,6 +77,9 @@ impl LoopProfile {
             self.phases.entry(*phase).or_default().merge(visits);
         }
         self.turns.merge(&later.turns);
+        self.start_up = self.start_up.saturating_add(later.start_up);
+        self.start_up_end = self.start_up_end.max(later.start_up_end);
+        self.saturated = self.saturated.saturating_add(later.saturated);
         self.timer_lateness.merge(&later.timer_lateness);
         merge_rows(
             &mut self.callbacks,

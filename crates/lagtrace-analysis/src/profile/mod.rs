@@ -8,17 +8,19 @@ mod flame;
 mod loop_delay;
 mod merge;
 mod narrow;
+mod own_code;
 mod paths;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lagtrace_format::{LoopInfo, Origin, Phase, Site, Work};
+use lagtrace_format::{LoopInfo, Origin, Phase, Site, Work, kind};
 use serde::{Deserialize, Serialize};
 
 pub use dist::{Dist, Precision};
 pub use flame::{Flame, Frame, Weight};
 pub use loop_delay::INSTANT;
 pub(crate) use merge::keep_worst_delays;
+pub use own_code::{OwnCode, definition, package_at};
 
 /// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.
 pub const MAX_STALLS: usize = 1000;
@@ -66,8 +68,17 @@ pub struct LoopProfile {
     pub idle: u64,
     /// The busy time of each visit to each phase. A visit that took no time is not counted.
     pub phases: BTreeMap<Phase, Dist>,
-    /// The busy time of each turn.
+    /// The busy time of each turn, without `start_up`.
     pub turns: Dist,
+    /// Busy time that went into loading modules and the entry script, while nobody waited.
+    #[serde(default)]
+    pub start_up: u64,
+    /// When the last of the work of starting up ended.
+    #[serde(default)]
+    pub start_up_end: u64,
+    /// Time after start-up in which the loop was hardly ever idle.
+    #[serde(default)]
+    pub saturated: u64,
     /// How late each timer ran.
     pub timer_lateness: Dist,
     /// By total time, largest first. Garbage collections are among them.
@@ -166,6 +177,12 @@ pub struct Stall {
     pub cause: Cause,
     /// The work that took most of it.
     pub culprit: Work,
+    /// The line in the culprit at which most samples were taken.
+    #[serde(default)]
+    pub line: Option<Site>,
+    /// For a collection, the lines that allocated most of what survived, with their bytes.
+    #[serde(default)]
+    pub allocations: Vec<(Site, u64)>,
     /// The stack sampled most often, innermost first.
     pub stack: Vec<Site>,
     /// The program's own spans around that stack, outermost first.
@@ -183,15 +200,30 @@ pub struct Stall {
 }
 
 impl Stall {
-    /// The line to show the user: their innermost sampled frame, or else the culprit's site, or
-    /// else the call into the runtime in which the samples end.
+    /// The line to change: the one that filled the heap, or the one sampled most, or else the
+    /// culprit's site, or else the call into the runtime in which the samples end.
     pub fn place(&self) -> &Site {
-        let site = &self.culprit.site;
-        let call = || self.stack.iter().take_while(|it| it.origin == Origin::Runtime).last();
-        (self.stack.iter().find(|it| it.origin == Origin::User))
-            .or(site.file.is_some().then_some(site))
-            .or_else(|| call().or(self.stack.first()))
-            .unwrap_or(site)
+        let allocator = self.allocations.first().map(|(site, _)| site);
+        let users_frame = self.stack.iter().find(|site| site.origin == Origin::User);
+        if let Some(line) = allocator.or(self.line.as_ref()).or(users_frame) {
+            return line;
+        }
+        // One of the many calls in a burst says nothing of the others.
+        if self.culprit.site.file.is_some() || self.cause == Cause::Burst {
+            return &self.culprit.site;
+        }
+        let call = self.stack.iter().take_while(|site| site.origin == Origin::Runtime).last();
+        call.or(self.stack.first()).unwrap_or(&self.culprit.site)
+    }
+
+    /// When it ended.
+    pub fn end(&self) -> u64 {
+        self.start.saturating_add(self.duration)
+    }
+
+    /// Whether the program was still [starting](is_start_up).
+    pub fn is_start_up(&self) -> bool {
+        is_start_up(self.phase, &self.culprit)
     }
 
     /// Whether the thread was blocked for longer than it computed, if that was measured. Waiting for
@@ -219,6 +251,13 @@ pub struct Culprit {
     pub duration: Dist,
 }
 
+/// Whether work in this phase is the entry script, or came with it.
+pub fn is_start_up(phase: Phase, work: &Work) -> bool {
+    let kinds =
+        [kind::SCRIPT, kind::TICK, kind::MICROTASK, kind::GC, kind::LOOP, kind::DESCHEDULED];
+    phase == Phase::Main && kinds.contains(&&*work.kind)
+}
+
 /// One victim's wait.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Delay {
@@ -239,6 +278,11 @@ pub struct Delay {
 }
 
 impl Delay {
+    /// When it could have run.
+    pub fn ready(&self) -> u64 {
+        self.ran.saturating_sub(self.late)
+    }
+
     /// From being set, or becoming ready, to running.
     pub fn waited(&self) -> u64 {
         self.late.saturating_add(self.scheduled.unwrap_or(0))
@@ -256,7 +300,7 @@ pub struct Blame {
     pub phase: Phase,
     /// For how long.
     pub time: u64,
-    /// The user's line that was sampled most in that time.
+    /// The line in it at which most samples were taken in that time.
     pub line: Option<Site>,
 }
 
@@ -298,12 +342,12 @@ impl Profile {
             .max(self.stalls.len() as u64)
     }
 
-    /// The stall that did the most to one part of a delay, if it was one.
-    pub fn stall_behind(&self, delay: &Delay, part: &Blame) -> Option<&Stall> {
+    /// The stall that did the most to one part of a wait between two moments, if it was one.
+    pub fn stall_behind(&self, part: &Blame, from: u64, to: u64) -> Option<&Stall> {
         self.stalls.iter().find(|stall| {
             (stall.loop_index, &stall.culprit) == (part.loop_index, &part.work)
-                && stall.start < delay.ran
-                && stall.start.saturating_add(stall.duration) > delay.ran.saturating_sub(delay.late)
+                && stall.start < to
+                && stall.end() > from
         })
     }
 }
@@ -316,6 +360,9 @@ impl LoopProfile {
             idle: 0,
             phases: info.runtime.phases().iter().map(|&phase| (phase, Dist::default())).collect(),
             turns: Dist::new(Precision::Fine),
+            start_up: 0,
+            start_up_end: 0,
+            saturated: 0,
             timer_lateness: Dist::new(Precision::Fine),
             callbacks: Vec::new(),
             jobs: Vec::new(),
@@ -338,6 +385,11 @@ impl LoopProfile {
     /// Time spent in its phases.
     pub fn busy(&self) -> u64 {
         self.phases.values().map(Dist::total).fold(0, u64::saturating_add)
+    }
+
+    /// The same without start-up.
+    pub fn busy_after_start_up(&self) -> u64 {
+        self.busy().saturating_sub(self.start_up)
     }
 
     /// Busy and idle time together.

@@ -13,12 +13,15 @@ impl Profile {
         self.loops.retain(|_| index.next().is_some_and(|index| kept.contains(&index)));
     }
 
-    /// Keeps the time, callbacks and stalls of these phases, and the delays that they caused most
-    /// of. Idle time, loop delay and timer lateness belong to no phase, and stay.
+    /// Keeps the time, callbacks and stalls of these phases, and the delays that they suffered or
+    /// caused most of. Idle time, loop delay and timer lateness belong to no phase, and stay.
     pub fn retain_phases(&mut self, phases: &[Phase]) {
         self.stalls.retain(|stall| phases.contains(&stall.phase));
-        self.delays
-            .retain(|delay| delay.blame.first().is_some_and(|it| phases.contains(&it.phase)));
+        self.delays.retain(|delay| {
+            let mut callbacks = self.loops[delay.loop_index].callbacks.iter();
+            delay.blame.first().is_some_and(|part| phases.contains(&part.phase))
+                || callbacks.any(|row| phases.contains(&row.phase) && row.work == delay.victim)
+        });
         for it in &mut self.loops {
             it.phases.retain(|phase, _| phases.contains(phase));
             it.callbacks.retain(|callback| phases.contains(&callback.phase));

@@ -154,7 +154,7 @@ proptest! {
         let it = &profile.loops[0];
         let busy: u64 = runs.iter().map(|run| run.end - run.start).sum();
         prop_assert_eq!(it.phases.values().map(|visits| visits.total()).sum::<u64>(), busy);
-        prop_assert_eq!(it.turns.total(), busy);
+        prop_assert_eq!(it.turns.total() + it.start_up, busy);
         prop_assert_eq!(Some(busy + it.idle), runs.iter().map(|run| run.end).max());
     }
 }

@@ -136,14 +136,15 @@ fn a_full_pool_stalls_a_read_while_the_loop_idles() {
 }
 
 #[test]
-fn a_frameworks_callback_goes_by_the_users_innermost_frame() {
+fn a_frameworks_callback_goes_by_the_users_outermost_frame() {
     let library = Site::at("/app/node_modules/zip/index.js", 40);
     let profile = profile_of(|script| {
         let span = script.writer.names().site(&line(9).named("render"));
         script.run("tcp", &Site::default(), 0).event(Event::SpanEnter(span));
         script.sampled(&[library.clone(), line(12), line(3)], 100 * MS).event(Event::SpanExit)
     });
-    assert_eq!(stalls(&profile), [(Cause::Callback, "tcp", Some(12), 100)]);
+    assert_eq!(stalls(&profile), [(Cause::Callback, "tcp", Some(3), 100)]);
+    assert_eq!(profile.stalls[0].place().line, Some(12));
     assert_eq!(profile.stalls[0].stack, [library, line(12), line(3)]);
     assert_eq!(profile.stalls[0].spans[0].function.as_deref(), Some("render"));
 }

@@ -8,6 +8,7 @@ use lagtrace_analysis::{
 use lagtrace_format::{Phase, Runtime, Site, Work};
 use serde::{Serialize, Serializer};
 
+use crate::findings::{self, Finding, Urgency};
 use crate::text::milliseconds;
 use crate::warnings;
 
@@ -15,6 +16,7 @@ const SCHEMA: u32 = 1;
 
 /// Writes the report.
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
+    let findings = findings::find(profile);
     let report = Report {
         schema: SCHEMA,
         complete: profile.is_complete(),
@@ -23,6 +25,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         detail_from_ms: milliseconds(profile.detail_from),
         warnings: warnings(profile),
         stall_count: profile.stall_count(),
+        findings: Each(&findings, JsonFinding::from),
         loops: Each(&profile.loops, JsonLoop::from),
         stalls: Each(&profile.stalls, JsonStall::from),
         delays: Each(&profile.delays, JsonDelay::from),
@@ -49,9 +52,47 @@ struct Report<'a> {
     detail_from_ms: f64,
     warnings: Vec<String>,
     stall_count: u64,
+    findings: Each<'a, Finding, JsonFinding<'a>>,
     loops: Each<'a, LoopProfile, JsonLoop<'a>>,
     stalls: Each<'a, Stall, JsonStall<'a>>,
     delays: Each<'a, Delay, JsonDelay<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonFinding<'a> {
+    rule: &'static str,
+    sentence: &'a str,
+    remedy: &'a str,
+    r#loop: usize,
+    culprit: JsonWork<'a>,
+    place: JsonSite<'a>,
+    routes: Vec<&'a str>,
+    start_up: bool,
+    stall_count: u64,
+    total_ms: f64,
+    waiting_ms: f64,
+    stalls: &'a [usize],
+    delays: &'a [usize],
+}
+
+impl<'a> From<&'a Finding> for JsonFinding<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self {
+            rule: finding.rule,
+            sentence: &finding.sentence,
+            remedy: &finding.remedy,
+            r#loop: finding.loop_index,
+            culprit: (&finding.culprit).into(),
+            place: (&finding.place).into(),
+            routes: finding.routes.iter().map(|(route, _)| &**route).collect(),
+            start_up: finding.urgency == Urgency::StartUp,
+            stall_count: finding.count,
+            total_ms: milliseconds(finding.total),
+            waiting_ms: milliseconds(finding.harm()),
+            stalls: &finding.stalls,
+            delays: &finding.victims,
+        }
+    }
 }
 
 /// A site as the report has it.
@@ -74,11 +115,12 @@ pub struct JsonWork<'a> {
     kind: &'a str,
     #[serde(flatten)]
     site: JsonSite<'a>,
+    route: Option<&'a str>,
 }
 
 impl<'a> From<&'a Work> for JsonWork<'a> {
     fn from(work: &'a Work) -> Self {
-        Self { kind: &work.kind, site: (&work.site).into() }
+        Self { kind: &work.kind, site: (&work.site).into(), route: work.route.as_deref() }
     }
 }
 
@@ -90,19 +132,21 @@ pub struct JsonDist {
     p50_ms: Option<f64>,
     p90_ms: Option<f64>,
     p99_ms: Option<f64>,
+    p999_ms: Option<f64>,
     max_ms: Option<f64>,
 }
 
 impl From<&Dist> for JsonDist {
     fn from(dist: &Dist) -> Self {
-        let [p50_ms, p90_ms, p99_ms, max_ms] =
-            [0.5, 0.9, 0.99, 1.0].map(|it| dist.quantile(it).map(milliseconds));
+        let [p50_ms, p90_ms, p99_ms, p999_ms, max_ms] =
+            [0.5, 0.9, 0.99, 0.999, 1.0].map(|it| dist.quantile(it).map(milliseconds));
         Self {
             count: dist.count(),
             total_ms: milliseconds(dist.total()),
             p50_ms,
             p90_ms,
             p99_ms,
+            p999_ms,
             max_ms,
         }
     }
@@ -120,6 +164,8 @@ struct JsonLoop<'a> {
     duration_ms: f64,
     busy_ms: f64,
     idle_ms: f64,
+    start_up_ms: f64,
+    saturated_ms: f64,
     iterations: u64,
     phases: std::collections::BTreeMap<Phase, JsonDist>,
     loop_delay: JsonDist,
@@ -157,6 +203,8 @@ impl<'a> From<&'a LoopProfile> for JsonLoop<'a> {
             duration_ms: milliseconds(it.duration()),
             busy_ms: milliseconds(it.busy()),
             idle_ms: milliseconds(it.idle),
+            start_up_ms: milliseconds(it.start_up),
+            saturated_ms: milliseconds(it.saturated),
             iterations: it.turns.count(),
             phases: it.phases.iter().map(|(&phase, visits)| (phase, visits.into())).collect(),
             loop_delay: (&it.loop_delay()).into(),
@@ -192,6 +240,7 @@ struct JsonStall<'a> {
     off_cpu_ms: Option<f64>,
     runnable_ms: Option<f64>,
     unfinished: bool,
+    start_up: bool,
 }
 
 impl<'a> From<&'a Stall> for JsonStall<'a> {
@@ -212,6 +261,7 @@ impl<'a> From<&'a Stall> for JsonStall<'a> {
             off_cpu_ms: stall.off_cpu().map(milliseconds),
             runnable_ms: stall.cpu.map(|_| milliseconds(stall.runnable)),
             unfinished: stall.unfinished,
+            start_up: stall.is_start_up(),
         }
     }
 }

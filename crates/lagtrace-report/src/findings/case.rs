@@ -1,17 +1,11 @@
-//! What the rules know of one stall, and the advice that several of them share.
+//! What the rules know of one finding, and the advice that several of them share.
 
-use lagtrace_analysis::{LoopProfile, Stall};
+use lagtrace_analysis::{CommonStack, LoopProfile, OwnCode, Profile, Stall, package_at};
 use lagtrace_format::{Origin, Runtime, Site};
-use rustc_hash::FxHashMap;
 
+use super::finding::Finding;
 use crate::source;
 use crate::text::{Naming, kind_in_words, printable};
-
-/// A longer line is minified, and says nothing of what ran.
-const MAX_TELLING_LINE: usize = 160;
-
-/// The source lines that have been read so far.
-pub type SourceLines = FxHashMap<Site, String>;
 
 /// What the stalled code is written for. A remedy has to name what exists there.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +19,7 @@ pub enum Platform {
 impl Platform {
     pub fn of(on: &LoopProfile) -> Self {
         let is_rust = |site: &Site| site.file.as_deref().map(|file| file.ends_with(".rs"));
-        let mut languages = on.callbacks.iter().filter_map(|it| is_rust(&it.work.site));
+        let mut languages = on.callbacks.iter().filter_map(|row| is_rust(&row.work.site));
         match on.info.runtime {
             Runtime::Tokio => Self::Tokio,
             Runtime::Builtin | Runtime::Other if languages.next() == Some(true) => Self::RustLoop,
@@ -53,64 +47,92 @@ impl Platform {
 }
 
 pub struct Case<'a> {
-    pub stall: &'a Stall,
+    pub finding: &'a Finding,
+    /// One of its stalls that is like most, if it has any.
+    pub stall: Option<&'a Stall>,
     pub platform: Platform,
-    /// The source of the innermost sampled line, if that is here to read. It tells which built-in
+    pub on: &'a LoopProfile,
+    /// The frames inside the place that much of the time went through, outermost first.
+    callees: Vec<&'a Site>,
+    /// The [calls](source::calls) on the line at which that time was spent. They tell which built-in
     /// function ran, as those seldom have frames of their own.
-    pub hot_line: &'a str,
-    on: &'a LoopProfile,
+    hot_calls: String,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(stall: &'a Stall, on: &'a LoopProfile, lines: &'a mut SourceLines) -> Self {
-        let read = |site: &Site| {
-            let (_, text) = source::lines(site, &on.info, 0).pop()?;
-            let code = text.split(" // ").next()?.trim();
-            (text.len() <= MAX_TELLING_LINE).then(|| code.to_owned())
-        };
-        let hot_line = match stall.stack.iter().find(|site| site.file.is_some()) {
-            Some(site) => {
-                lines.entry(site.clone()).or_insert_with(|| read(site).unwrap_or_default())
-            }
-            None => "",
-        };
-        Self { stall, platform: Platform::of(on), hot_line, on }
+    pub fn new(
+        finding: &'a Finding,
+        stall: Option<&'a Stall>,
+        common: CommonStack<'a>,
+        profile: &'a Profile,
+    ) -> Self {
+        let on = &profile.loops[finding.loop_index];
+        let hot_line =
+            common.frames.iter().find(|site| site.file.is_some()).filter(|_| common.ends_here);
+        let hot_calls = hot_line.map(|site| source::calls(site, on)).unwrap_or_default();
+        let own_code = OwnCode::of(&on.info);
+        let callees = common.frames.into_iter().take_while(|site| !own_code.has(site));
+        let mut callees: Vec<_> = callees.collect();
+        callees.reverse();
+        Self { finding, stall, platform: Platform::of(on), on, callees, hot_calls }
     }
 
-    /// The frames inside the user's innermost one, outermost first.
-    pub fn callees(&self) -> impl Iterator<Item = &'a Site> + use<'a> {
-        let stack = &self.stall.stack;
-        let inside = stack.iter().position(|site| site.origin == Origin::User);
-        stack[..inside.unwrap_or(stack.len())].iter().rev()
+    /// The frames inside the place, outermost first.
+    pub fn callees(&self) -> impl DoubleEndedIterator<Item = &'a Site> {
+        self.callees.iter().copied()
     }
 
     /// Whether one of the [callees](Self::callees) has one of these texts in its name.
     pub fn calls(&self, texts: &[&str]) -> bool {
-        let mut names = self.callees().filter_map(|site| site.function.as_deref());
-        names.any(|name| texts.iter().any(|text| name.contains(text)))
+        self.callees().filter_map(|site| site.function.as_deref()).any(|name| has_any(name, texts))
+    }
+
+    /// Whether one of them has one of these texts in its file's name.
+    pub fn enters(&self, texts: &[&str]) -> bool {
+        self.callees().filter_map(|site| site.file.as_deref()).any(|file| has_any(file, texts))
+    }
+
+    /// The first of these packages that one of them is in.
+    pub fn package_among(&self, packages: &[&'static str]) -> Option<&'static str> {
+        let entered = |package: &&str| self.callees().any(|site| package_at(site) == Some(package));
+        packages.iter().copied().find(entered)
+    }
+
+    /// Whether the line at which the time was spent makes one of these calls.
+    pub fn line_calls(&self, texts: &[&str]) -> bool {
+        has_any(&self.hot_calls, texts)
+    }
+
+    /// The innermost callee that is a package's, unless that is the place itself.
+    pub fn package_frame(&self) -> Option<&'a Site> {
+        let frame = self.callees().rfind(|site| site.origin == Origin::Library)?;
+        (frame.file != self.finding.place.file).then_some(frame)
     }
 
     /// Whether the thread was off the CPU for most of the stall, if that was measured.
     pub fn is_off_cpu(&self) -> Option<bool> {
-        self.stall.was_blocked()
+        self.stall?.was_blocked()
     }
 
     /// The user's code, as the subject of a sentence.
     pub fn who(&self) -> String {
-        let label = self.on.site_label(self.stall.place());
-        label.unwrap_or_else(|| {
-            format!("Unnamed code ({})", kind_in_words(&self.stall.culprit.kind))
-        })
+        let Finding { culprit, through, place, .. } = self.finding;
+        let label = self.on.path_label(&culprit.site, through.as_ref(), place);
+        label.unwrap_or_else(|| format!("Unnamed code ({})", kind_in_words(&culprit.kind)))
     }
 
     /// ` at render (app.js:6)`, or nothing if the place is not known.
     pub fn at(&self) -> String {
-        let label = self.on.site_label(self.stall.place());
+        let label = self.on.site_label(&self.finding.place);
         label.map(|label| format!(" at {label}")).unwrap_or_default()
     }
 
     /// The culprit's kind, as the recorder calls it.
     pub fn kind(&self) -> String {
-        printable(&self.stall.culprit.kind).into_owned()
+        printable(&self.finding.culprit.kind).into_owned()
     }
+}
+
+fn has_any(text: &str, parts: &[&str]) -> bool {
+    parts.iter().any(|part| text.contains(part))
 }

@@ -1,32 +1,36 @@
-//! Work that ran late though no stall was in its way.
+//! Work that ran late though no stall, and no one function, was in its way.
 
-use lagtrace_analysis::{Blame, Delay, Profile};
+use lagtrace_analysis::{Delay, Profile};
 use lagtrace_format::kind;
-use rustc_hash::FxHashSet;
 
 use super::case::Platform;
+use super::finding::Finding;
 use super::rules::descheduled;
-use super::{Finding, stalls_in_the_way};
+use super::victims::{self, CAUSE_SHARE};
 use crate::text::{Naming, duration, kind_in_words};
 
 /// One finding for all such delays above the threshold, in the words of the worst.
-pub fn find(profile: &Profile) -> Option<Finding> {
-    let culprits: FxHashSet<_> =
-        profile.loops.iter().flat_map(|it| &it.culprits).map(|it| &it.work).collect();
-    let is_unexplained = |delay: &Delay| {
-        let is_of_a_stall = |part: &&Blame| culprits.contains(&part.work);
-        let explained: u64 = delay.blame.iter().filter(is_of_a_stall).map(|part| part.time).sum();
-        explained < delay.late / 4 && stalls_in_the_way(delay, profile).next().is_none()
+pub fn find(profile: &Profile, matters: &[bool], others: &[Finding]) -> Option<Finding> {
+    let is_explained = |index: usize, delay: &Delay| {
+        others.iter().any(|finding| {
+            let parts = delay.blame.iter().filter(|part| finding.is_behind(part, profile));
+            finding.victims.contains(&index)
+                || parts.map(|part| part.time).sum::<u64>() >= delay.late / CAUSE_SHARE
+        })
     };
-    let victims: Vec<_> = (profile.delays.iter().zip(0..))
-        .filter(|(delay, _)| delay.late > profile.threshold && is_unexplained(delay))
-        .map(|(_, index)| index)
+    let late =
+        profile.delays.iter().enumerate().take_while(|(_, delay)| delay.late > profile.threshold);
+    let victims: Vec<_> = late
+        .filter(|(_, delay)| matters[delay.loop_index] && victims::counts(delay, profile))
+        .filter(|&(index, delay)| !is_explained(index, delay))
+        .map(|(index, _)| index)
         .collect();
 
     let worst = &profile.delays[*victims.first()?];
     let part = worst.blame.first()?;
     let (on, blamed_on) = (&profile.loops[worst.loop_index], &profile.loops[part.loop_index]);
-    let at = on.site_label(&worst.victim.site).map(|it| format!(" at {it}")).unwrap_or_default();
+    let at =
+        on.site_label(&worst.victim.site).map(|site| format!(" at {site}")).unwrap_or_default();
     let sentence = format!(
         "The {}{at} ran {} late with no stall in its way. The largest part of the wait was {}.",
         kind_in_words(&worst.victim.kind),
@@ -35,16 +39,19 @@ pub fn find(profile: &Profile) -> Option<Finding> {
     );
     let remedy = match &*part.work.kind {
         kind::DESCHEDULED => descheduled::REMEDY.to_owned(),
-        kind::SCRIPT => {
-            "The program was still loading. Start timers once it has loaded.".to_owned()
-        }
         _ => format!(
             "The loop had more work than it could keep up with. Limit how much runs at once, or move the heaviest part to {}.",
             Platform::of(on).elsewhere()
         ),
     };
-    let mut finding = Finding::new("late-work", sentence, remedy, part.loop_index, part.place());
     // Delays overlap, so their sum would be no measure of the time lost.
-    finding.add(1, worst.late, worst.late);
-    Some(Finding { victims, ..finding })
+    Some(Finding {
+        rule: "late-work",
+        sentence,
+        remedy,
+        total: worst.late,
+        waiting: worst.late,
+        victims,
+        ..Finding::new(part.loop_index, part.work.clone(), part.place().clone())
+    })
 }

@@ -1,6 +1,7 @@
 //! The page around the findings, with a place for each chart.
 
 use lagtrace_analysis::LoopProfile;
+use lagtrace_format::kind;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::works::clip;
@@ -108,7 +109,9 @@ fn header(report: &Report, title: &str) -> Markup {
     let mut runtimes: Vec<_> = profile.loops.iter().map(|it| it.info.runtime.name()).collect();
     runtimes.sort_unstable();
     runtimes.dedup();
-    let callbacks = profile.loops.iter().flat_map(|it| &it.callbacks).map(|it| it.duration.count());
+    let callbacks = profile.loops.iter().flat_map(|on| &on.callbacks);
+    let callbacks =
+        callbacks.filter(|row| &*row.work.kind != kind::GC).map(|row| row.duration.count());
     let longest = profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0);
     let p99 = report.loop_delays.iter().filter_map(|delay| delay.quantile(0.99)).max();
     let busiest = profile.loops.iter().max_by_key(|it| it.busy());

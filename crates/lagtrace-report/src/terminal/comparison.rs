@@ -2,11 +2,10 @@
 
 use lagtrace_analysis::{Dist, Run};
 
-use super::histogram::percent;
 use super::table::Table;
 use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs};
 use crate::diff::{Change, Diff, SiteChange};
-use crate::text::{Naming, counted, duration, duration_or_dash, number};
+use crate::text::{Naming, counted, duration, duration_or_dash, number, percent};
 use crate::warnings;
 
 const MAX_SITES: usize = 10;

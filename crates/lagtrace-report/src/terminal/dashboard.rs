@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 
 use lagtrace_analysis::{Live, Profile, Run, SiteTotals, Stall, Status};
+use lagtrace_format::kind;
 
-use super::histogram::{bar, by_decade, percent};
+use super::histogram::{bar, by_decade};
 use super::story::Stories;
 use super::table::{Table, side_by_side};
-use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs};
-use crate::text::{Naming, counted, duration, duration_or_dash, number, printable};
+use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs, ranking};
+use crate::findings::{self, Urgency};
+use crate::text::{Naming, counted, duration, duration_or_dash, number, percent, printable};
 use crate::warnings;
 
 const MAX_ONGOING_STALLS: usize = 3;
@@ -37,7 +39,7 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
     let is_recording = whole.loops.iter().any(|it| it.status == Status::Running);
     let recent = (is_recording && !view.whole_run).then(|| live.recent());
     let run = Run::new(recent.as_ref().unwrap_or(whole));
-    let stories = Stories::new(whole);
+    let stories = Stories { profile: whole };
 
     let range = match recent {
         Some(_) => format!("the last {}", duration(run.length)),
@@ -58,21 +60,21 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
     if whole.has_lost_events() || !is_recording {
         head.extend(warnings(whole).iter().map(|warning| paint(WARNING, warning)));
     }
-    head.extend(ongoing(live.analyzer().ongoing_stalls(), whole, &stories));
+    head.extend(ongoing(live.analyzer().ongoing_stalls(), whole, stories));
 
     let delay =
         [vec![paint(DIM, "loop delay")], by_decade(&run.loop_delay, 4, BAR_COLUMNS)].concat();
-    let upper =
-        paragraphs([head, loops(run.profile, rows / 8), side_by_side(&phases(&run), &delay)]);
+    let figures = side_by_side(&phases(&run), &delay);
+    let upper = paragraphs([head, loops(run.profile, rows / 8), figures, worst(whole, rows / 12)]);
     // Each of the two lists also has a blank line and a heading.
     let room = rows.saturating_sub(upper.len() + 4);
     let stall_rows = (room / 3).min(room.saturating_sub(MIN_SITE_ROWS));
-    let stalls = latest_stalls(live, &stories, stall_rows.max(1));
+    let stalls = latest_stalls(live, stories, stall_rows.max(1));
     let sites = sites(&run, view, (room + 1).saturating_sub(stalls.len()).max(1));
     paragraphs([upper, sites, stalls])
 }
 
-fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, stories: &Stories) -> Vec<String> {
+fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, stories: Stories) -> Vec<String> {
     stalls.sort_by_key(|stall| Reverse(stall.duration));
     let Some(longest) = stalls.first() else { return Vec::new() };
     let others = match stalls.len() - 1 {
@@ -81,9 +83,17 @@ fn ongoing(mut stalls: Vec<Stall>, whole: &Profile, stories: &Stories) -> Vec<St
     };
     let (index, label) = (longest.loop_index, whole.loops[longest.loop_index].label());
     let title = paint(BAD, format!("STALLED for {}", duration(longest.duration)));
-    let rows = stories.stall_rows(stalls.iter().take(MAX_ONGOING_STALLS).map(|stall| (stall, 1)));
+    let rows = stories.stall_rows(stalls.iter().take(MAX_ONGOING_STALLS));
     let evidence = stories.evidence(index, longest.place(), Some(longest));
     [vec![format!("{title}: loop {index}, {label}{others}")], indented(rows), evidence].concat()
+}
+
+/// The first findings of the whole run.
+fn worst(whole: &Profile, rows: usize) -> Vec<String> {
+    let findings = findings::find(whole);
+    let findings: Vec<_> =
+        findings.iter().filter(|finding| finding.urgency != Urgency::StartUp).take(rows).collect();
+    if findings.is_empty() { Vec::new() } else { ranking::findings(&findings, rows, whole) }
 }
 
 /// The busiest first.
@@ -131,7 +141,7 @@ fn sites(run: &Run, view: View, rows: usize) -> Vec<String> {
     let weight = |it: &SiteTotals| {
         if view.by_longest { it.duration.max() } else { Some(it.duration.total()) }
     };
-    let mut sites: Vec<_> = run.sites.iter().collect();
+    let mut sites: Vec<_> = run.sites.iter().filter(|site| &*site.work.kind != kind::GC).collect();
     sites.sort_by_key(|it| Reverse(weight(it)));
     let mut table =
         Table::new(">>>><<").with_header(["total", "runs", "p99", "max", "phase", "site"]);
@@ -148,7 +158,7 @@ fn sites(run: &Run, view: View, rows: usize) -> Vec<String> {
     table.lines()
 }
 
-fn latest_stalls(live: &Live, stories: &Stories, rows: usize) -> Vec<String> {
+fn latest_stalls(live: &Live, stories: Stories, rows: usize) -> Vec<String> {
     let whole = live.analyzer().profile();
     let (count, threshold) = (counted(whole.stall_count(), "stall"), duration(whole.threshold));
     let Some(longest) = whole.stalls.first() else {
@@ -160,7 +170,7 @@ fn latest_stalls(live: &Live, stories: &Stories, rows: usize) -> Vec<String> {
     );
     let stalls = || live.latest_stalls().iter().take(rows);
     let mut table = Table::new("><");
-    for (stall, row) in stalls().zip(stories.stall_rows(stalls().map(|stall| (stall, 1)))) {
+    for (stall, row) in stalls().zip(stories.stall_rows(stalls())) {
         let age = whole.end().saturating_sub(stall.start.saturating_add(stall.duration));
         table.row([format!("{} s ago", number(age / 1_000_000_000)), row]);
     }

@@ -4,24 +4,13 @@ use lagtrace_analysis::Dist;
 
 use super::table::Table;
 use super::{PLACE, paint};
-use crate::text;
+use crate::text::{self, percent};
 
 /// A bar that fills `share` of `columns`. Anything above 0 shows.
 pub fn bar(share: f64, columns: usize) -> String {
     const PARTS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = (share.clamp(0.0, 1.0) * columns as f64 * 8.0).ceil() as usize;
     "█".repeat(eighths / 8) + PARTS[eighths % 8]
-}
-
-/// A share of 1 in percent, which never rounds something down to nothing.
-pub fn percent(share: f64) -> String {
-    match share * 100.0 {
-        percent if percent > 0.0 && percent < 0.1 => "<0.1%".to_owned(),
-        percent if percent > 0.0 && percent < 9.95 || percent > 99.0 && percent < 100.0 => {
-            format!("{:.1}%", percent.min(99.9))
-        }
-        percent => format!("{percent:.0}%"),
-    }
 }
 
 /// One row for each power of ten up to the largest value, `rows` in all.

@@ -4,6 +4,7 @@
 pub mod comparison;
 pub mod dashboard;
 pub mod histogram;
+pub(crate) mod ranking;
 pub(crate) mod story;
 pub mod summary;
 pub mod table;
@@ -11,6 +12,9 @@ pub mod table;
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+
+/// Sentences are wrapped at this column.
+const WIDTH: usize = 80;
 
 /// For titles.
 pub const BOLD: Style = Style::new().bold();

@@ -1,63 +1,76 @@
-//! Tells of a delay or a stall in a few lines: who waited, who is to blame, at which line.
+//! Tells of a finding in a few lines: who waited, who is to blame, at which line, and what to do.
 
-use lagtrace_analysis::{Blame, Cause, Delay, LoopProfile, Profile, Stall};
-use lagtrace_format::{Origin, Site, Work};
+use lagtrace_analysis::{Blame, Cause, Delay, Profile, Stall};
+use lagtrace_format::{Origin, Site, Work, kind};
 
 use super::table::Table;
-use super::{BAD, BOLD, DIM, PLACE, indented, paint};
+use super::{BAD, BOLD, DIM, PLACE, WIDTH, indented, paint};
+use crate::findings::{Finding, Urgency, is_housekeeping};
 use crate::source;
 use crate::text::{self, Naming, counted, duration, kind_in_words, printable};
 
 const MAX_BLAME_ROWS: usize = 3;
-const MAX_STALL_ROWS: usize = 3;
 const MAX_SOURCE_CHARS: usize = 72;
+/// A part of a wait is left out below one part in this many.
+const SMALLEST_PART: u64 = 100;
+/// Delays that differ by less than one part in this many are as good as equal.
+const CLOSE: u64 = 10;
+/// A wait for a CPU is noted from one part in this many of a stall.
+const NOTABLE_WAIT: u64 = 8;
 
+#[derive(Clone, Copy)]
 pub struct Stories<'a> {
-    profile: &'a Profile,
-    /// For each loop, whether it is worth the user's attention.
-    pub matters: Vec<bool>,
+    pub profile: &'a Profile,
 }
 
 impl<'a> Stories<'a> {
-    /// A process that ran none of the user's code, such as npm, only started the one that did.
-    pub fn new(profile: &'a Profile) -> Self {
-        let process = |it: &'a LoopProfile| (&it.info.host, it.info.pid);
-        let runs_own_code =
-            |it: &&LoopProfile| it.callbacks.iter().any(|it| it.work.site.origin == Origin::User);
-        let own: std::collections::HashSet<_> =
-            profile.loops.iter().filter(runs_own_code).map(process).collect();
-        let matters = profile.loops.iter().map(|it| own.is_empty() || own.contains(&process(it)));
-        Self { profile, matters: matters.collect() }
-    }
-
-    pub fn stalls(&self) -> impl Iterator<Item = &'a Stall> {
-        self.profile.stalls.iter().filter(|stall| self.matters[stall.loop_index])
-    }
-
-    pub fn worst_delay(&self) -> Option<&'a Delay> {
-        let delays = || self.profile.delays.iter().filter(|delay| self.matters[delay.loop_index]);
-        let worst = delays().next()?;
-        // Of the victims of one stall, the user's own timer makes the clearest story.
-        let is_close = |delay: &&Delay| delay.late >= worst.late - worst.late / 10;
-        let obscurity =
-            |it: &&Delay| (it.victim.site.origin != Origin::User, it.scheduled.is_none());
-        delays().take_while(is_close).min_by_key(obscurity)
-    }
-
-    pub fn victim(&self, delay: &Delay) -> String {
-        let kind = match delay.in_pool {
-            true => format!("{} job", printable(&delay.victim.kind)),
-            false => kind_in_words(&delay.victim.kind),
+    /// The finding's worst victim, or else its worst stall, with the line and the remedy.
+    pub fn finding_story(self, finding: &Finding) -> Vec<String> {
+        let delay = self.clearest(finding.victims.iter().map(|&index| &self.profile.delays[index]));
+        let delay = delay.filter(|delay| {
+            delay.late > self.profile.threshold && finding.urgency != Urgency::Hang
+        });
+        let stall = self.worst_stall(finding);
+        let mut lines = match (delay, stall) {
+            (Some(delay), _) => self.delay_story(delay),
+            (None, Some(stall)) => self.stall_story(stall),
+            (None, None) => wrapped(&finding.sentence, WIDTH),
         };
+        lines.extend(self.advice(finding));
+        lines
+    }
+
+    /// A hang, or else the longest of a finding's stalls that is at its place.
+    pub fn worst_stall(self, finding: &Finding) -> Option<&'a Stall> {
+        let stalls = || finding.stalls.iter().map(|&index| &self.profile.stalls[index]);
+        let is_typical = |stall: &&Stall| match finding.urgency {
+            Urgency::Hang => stall.unfinished,
+            _ => stall.place().line == finding.place.line,
+        };
+        stalls().find(is_typical).or(stalls().next())
+    }
+
+    /// Of some delays, longest first, the one that makes the clearest story.
+    pub fn clearest(self, delays: impl Iterator<Item = &'a Delay>) -> Option<&'a Delay> {
+        let mut delays = delays.filter(|delay| !is_housekeeping(delay)).peekable();
+        let worst = delays.peek()?.late;
+        // Of the victims of one stall, that is the user's own timer.
+        let obscurity =
+            |delay: &&Delay| (delay.victim.site.origin != Origin::User, delay.scheduled.is_none());
+        delays.take_while(|delay| delay.late >= worst - worst / CLOSE).min_by_key(obscurity)
+    }
+
+    pub fn victim(self, delay: &Delay) -> String {
+        let kind = kind_of(&delay.victim, delay.in_pool);
         match self.profile.loops[delay.loop_index].place(&delay.victim.site) {
             Some(place) => format!("{kind} at {}", paint(PLACE, place)),
             None => kind,
         }
     }
 
-    pub fn delay_story(&self, delay: &Delay, behind: Option<&Stall>) -> Vec<String> {
+    pub fn delay_story(self, delay: &Delay) -> Vec<String> {
         let (victim, late) = (self.victim(delay), duration(delay.late));
-        let mut lines = vec![match delay.scheduled {
+        let headline = match delay.scheduled {
             Some(scheduled) => format!(
                 "{victim} was set for {} and ran after {} ({})",
                 duration(scheduled),
@@ -68,153 +81,156 @@ impl<'a> Stories<'a> {
                 format!("{victim} waited {} for a pool thread", paint(BAD, late))
             }
             None => format!("{victim} was ready and ran {}", paint(BAD, format!("{late} late"))),
-        }];
+        };
+        let rows = self.blame_rows(&delay.blame, (delay.ready(), delay.ran), delay.in_pool);
+        [vec![headline], indented(rows)].concat()
+    }
+
+    /// The largest parts of a wait that lay between two moments.
+    pub fn blame_rows(self, blame: &[Blame], (from, to): (u64, u64), in_pool: bool) -> Vec<String> {
+        let total: u64 = blame.iter().map(|part| part.time).fold(0, u64::saturating_add);
         let mut table = Table::new("><<<<");
-        let is_notable = |part: &&Blame| part.time >= delay.late / 100;
-        for part in delay.blame.iter().take(MAX_BLAME_ROWS).take_while(is_notable) {
-            let phase = if delay.in_pool { "pool" } else { part.phase.name() };
-            let stall = self.profile.stall_behind(delay, part);
-            let place = stall
-                .filter(|it| it.cause == Cause::Descheduled)
-                .map_or(part.place(), Stall::place);
-            let [kind, place] = self.work_cells(part.loop_index, &part.work, place, delay.in_pool);
+        for part in
+            blame.iter().take(MAX_BLAME_ROWS).take_while(|part| part.time >= total / SMALLEST_PART)
+        {
+            let stall = self.profile.stall_behind(part, from, to);
+            let place = match stall {
+                Some(stall) if matches!(stall.cause, Cause::Descheduled | Cause::Gc) => {
+                    stall.place()
+                }
+                _ => part.place(),
+            };
+            let phase = if in_pool { "pool" } else { part.phase.name() };
+            let [phase, kind, place] =
+                self.work_cells(part.loop_index, phase, &part.work, place, in_pool);
             table.row([
                 duration(part.time),
-                phase.to_owned(),
+                phase,
                 kind,
                 place,
-                stall.map(nature).unwrap_or_default(),
-            ]);
-        }
-        lines.extend(indented(table.lines()));
-        if let Some(part) = delay.blame.first() {
-            lines.extend(self.evidence(part.loop_index, part.place(), behind));
-        }
-        lines
-    }
-
-    pub fn stall_story(&self, stall: &Stall) -> Vec<String> {
-        let time = paint(BAD, duration(stall.duration));
-        let mut lines = vec![match stall.cause {
-            Cause::Pool => format!("a job waited {time} for a pool thread"),
-            _ if stall.unfinished => {
-                format!("the loop had been stalled for {time} when the trace ends")
-            }
-            _ => format!("the loop stalled for {time}, {} into the trace", duration(stall.start)),
-        }];
-        lines.extend(indented(self.stall_rows([(stall, 1)])));
-        lines.extend(self.evidence(stall.loop_index, stall.place(), Some(stall)));
-        lines
-    }
-
-    /// The culprit's spans and source line.
-    pub fn evidence(&self, loop_index: usize, place: &Site, stall: Option<&Stall>) -> Vec<String> {
-        let spans =
-            stall.iter().flat_map(|stall| &stall.spans).filter_map(|span| span.function.as_deref());
-        let spans: Vec<_> = spans.map(|name| format!("`{}`", printable(name))).collect();
-        let mut lines =
-            Vec::from_iter((!spans.is_empty()).then(|| format!("in {}", spans.join(" › "))));
-        for (number, line) in source::lines(place, &self.profile.loops[loop_index].info, 0) {
-            let line: String =
-                printable(line.replace('\t', " ").trim()).chars().take(MAX_SOURCE_CHARS).collect();
-            lines.push(format!("{} {}", paint(DIM, format!("{number:>4} │")), paint(BOLD, line)));
-        }
-        indented(lines)
-    }
-
-    /// The longest stall of each other culprit.
-    pub fn other_stalls(&self, told: Option<&Stall>) -> Vec<String> {
-        let is_twin = |a: &Stall, b: &Stall| {
-            (a.cause, a.place()) == (b.cause, b.place()) && a.culprit.kind == b.culprit.kind
-        };
-        let count = self.stalls().count();
-        if count <= usize::from(told.is_some()) {
-            return Vec::new();
-        }
-        let mut firsts: Vec<&Stall> = Vec::new();
-        for stall in self.stalls() {
-            if firsts.len() < MAX_STALL_ROWS && !firsts.iter().any(|first| is_twin(first, stall)) {
-                firsts.push(stall);
-            }
-        }
-        let total = if count == self.profile.stalls.len() {
-            self.profile.stall_count()
-        } else {
-            count as u64
-        };
-        let title = format!(
-            "{} over {}; the longest by culprit:",
-            counted(total, "stall"),
-            duration(self.profile.threshold)
-        );
-        let twins = |first: &Stall| self.stalls().filter(|stall| is_twin(first, stall)).count();
-        let rows = self.stall_rows(firsts.iter().map(|&first| (first, twins(first))));
-        [vec![paint(BOLD, title)], indented(rows)].concat()
-    }
-
-    pub fn stall_rows<'s>(
-        &self,
-        stalls: impl IntoIterator<Item = (&'s Stall, usize)>,
-    ) -> Vec<String> {
-        let mut table = Table::new("><<<<>");
-        for (stall, times) in stalls {
-            let in_pool = stall.cause == Cause::Pool;
-            let [kind, place] =
-                self.work_cells(stall.loop_index, &stall.culprit, stall.place(), in_pool);
-            let times = if times > 1 { format!("×{times}") } else { String::new() };
-            table.row([
-                duration(stall.duration),
-                stall.phase.to_string(),
-                kind,
-                place,
-                nature(stall),
-                times,
+                stall.map(|stall| nature(stall, blame)).unwrap_or_default(),
             ]);
         }
         table.lines()
     }
 
-    /// The kind, and where it is defined. A line that was sampled inside it follows an arrow.
+    pub fn stall_story(self, stall: &Stall) -> Vec<String> {
+        let time = paint(BAD, duration(stall.duration));
+        let headline = match stall.cause {
+            Cause::Pool => format!("a job waited {time} for a pool thread"),
+            _ if stall.unfinished => {
+                format!("the loop had been stalled for {time} when the trace ends")
+            }
+            _ if stall.is_start_up() => format!("start-up held the loop for {time}"),
+            _ => format!("the loop stalled for {time}, {} into the trace", duration(stall.start)),
+        };
+        [vec![headline], indented(self.stall_rows([stall]))].concat()
+    }
+
+    /// The finding's source line, how often it happened, and its remedy.
+    pub fn advice(self, finding: &Finding) -> Vec<String> {
+        let on = &self.profile.loops[finding.loop_index];
+        let mut lines =
+            self.evidence(finding.loop_index, &finding.place, self.worst_stall(finding));
+        let inside = finding.inside.as_ref().and_then(|site| on.site_label(site));
+        lines.extend(inside.map(|label| format!("  {} {label}", paint(DIM, "mostly in"))));
+        if finding.count > 1 {
+            let loops = match finding.loops.len() {
+                1 => String::new(),
+                count => format!(" on {count} loops"),
+            };
+            let (stalls, total) = (counted(finding.count, "such stall"), duration(finding.total));
+            lines.push(format!("  {stalls}{loops}, {total} in all."));
+        }
+        lines.extend(indented(wrapped(&finding.remedy, WIDTH - 2)));
+        lines
+    }
+
+    /// The culprit's spans and source line.
+    pub fn evidence(self, loop_index: usize, place: &Site, stall: Option<&Stall>) -> Vec<String> {
+        let spans =
+            stall.iter().flat_map(|stall| &stall.spans).filter_map(|span| span.function.as_deref());
+        let spans: Vec<_> = spans.map(|name| format!("`{}`", printable(name))).collect();
+        let mut lines = Vec::new();
+        if !spans.is_empty() {
+            lines.push(format!("in {}", spans.join(" › ")));
+        }
+        for (number, line) in source::lines(place, &self.profile.loops[loop_index].info, 0) {
+            let line = line.replace('\t', " ");
+            let mut line = printable(line.trim()).into_owned();
+            if let Some((cut, _)) = line.char_indices().nth(MAX_SOURCE_CHARS - 1) {
+                line.replace_range(cut.., "…");
+            }
+            lines.push(format!("{} {}", paint(DIM, format!("{number:>4} │")), paint(BOLD, line)));
+        }
+        indented(lines)
+    }
+
+    pub fn stall_rows<'s>(self, stalls: impl IntoIterator<Item = &'s Stall>) -> Vec<String> {
+        let mut table = Table::new("><<<<");
+        for stall in stalls {
+            let in_pool = stall.cause == Cause::Pool;
+            let [phase, kind, place] = self.work_cells(
+                stall.loop_index,
+                stall.phase.name(),
+                &stall.culprit,
+                stall.place(),
+                in_pool,
+            );
+            table.row([duration(stall.duration), phase, kind, place, nature(stall, &[])]);
+        }
+        table.lines()
+    }
+
+    /// The phase and the kind, or the route in their place, and the path from the culprit to its line.
     fn work_cells(
-        &self,
+        self,
         loop_index: usize,
+        phase: &str,
         work: &Work,
         place: &Site,
         in_pool: bool,
-    ) -> [String; 2] {
-        let owner = &self.profile.loops[loop_index];
-        let kind = if in_pool {
-            format!("{} job", printable(&work.kind))
-        } else {
-            kind_in_words(&work.kind)
-        };
-        let name = |site: &Site| match site.origin {
-            Origin::User => owner.place(site).or_else(|| owner.site_label(site)),
-            _ => {
-                site.function.as_deref().map(|it| printable(it).into_owned()).or(owner.place(site))
-            }
-        };
-        let inside =
-            match place.line.zip(place.file.as_deref()).filter(|_| place.file == work.site.file) {
-                Some((line, file)) => (place.line != work.site.line).then(|| {
-                    format!("{}:{line}", printable(file.rsplit('/').next().unwrap_or(file)))
-                }),
-                None => name(place).filter(|_| *place != work.site),
-            };
-        let places: Vec<_> = name(&work.site).into_iter().chain(inside).collect();
-        [kind, if places.is_empty() { String::new() } else { paint(PLACE, places.join(" → ")) }]
+    ) -> [String; 3] {
+        let path = self.profile.loops[loop_index].path_label(&work.site, None, place);
+        let path = path.map(|path| paint(PLACE, path)).unwrap_or_default();
+        match &work.route {
+            Some(route) => [String::new(), printable(route).into_owned(), path],
+            None => [phase.to_owned(), kind_of(work, in_pool), path],
+        }
     }
 }
 
-/// What the thread did in a stall, in a word or two.
-fn nature(stall: &Stall) -> String {
-    match (stall.cause, stall.was_blocked()) {
-        (Cause::Callback, Some(false)) => "cpu".to_owned(),
-        (Cause::Callback, Some(true)) => "blocked".to_owned(),
-        (Cause::Descheduled, _) if !stall.stack.is_empty() => "no free CPU".to_owned(),
-        (Cause::Callback, None) | (Cause::Gc | Cause::Descheduled, _) => String::new(),
-        (Cause::Microtasks, _) => "starved the loop".to_owned(),
-        (Cause::Burst, _) => format!("burst of {}", text::number(stall.callbacks)),
-        (Cause::Pool, _) => "full pool".to_owned(),
+pub fn kind_of(work: &Work, in_pool: bool) -> String {
+    if in_pool { format!("{} job", printable(&work.kind)) } else { kind_in_words(&work.kind) }
+}
+
+pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
+}
+
+/// What the thread did in a stall, in a word or two, without what other rows have `told`.
+fn nature(stall: &Stall, told: &[Blame]) -> String {
+    let mut words = match (stall.cause, stall.was_blocked()) {
+        (Cause::Callback, Some(false)) => vec!["cpu".to_owned()],
+        (Cause::Callback, Some(true)) => vec!["blocked".to_owned()],
+        (Cause::Callback, None) => Vec::new(),
+        (Cause::Descheduled, _) if !stall.stack.is_empty() => return "no free CPU".to_owned(),
+        (Cause::Gc | Cause::Descheduled, _) => return String::new(),
+        (Cause::Microtasks, _) => vec!["starved the loop".to_owned()],
+        (Cause::Burst, _) => vec![format!("burst of {}", text::number(stall.callbacks))],
+        (Cause::Pool, _) => vec!["full pool".to_owned()],
+    };
+    for (time, kind, what) in [
+        (stall.gc, kind::GC, "collecting"),
+        (stall.runnable, kind::DESCHEDULED, "waiting for a CPU"),
+    ] {
+        if time >= stall.duration / NOTABLE_WAIT && told.iter().all(|part| &*part.work.kind != kind)
+        {
+            words.push(format!("{} {what}", duration(time)));
+        }
     }
+    words.join(", ")
 }

@@ -1,82 +1,150 @@
-//! A profile on one screen: the worst delay and its culprit first, then the loop's figures.
+//! A profile on one screen: the worst finding first, then the others, then the loop's figures.
 
-use lagtrace_analysis::{Dist, LoopProfile, Profile, Stall};
+use lagtrace_analysis::{Dist, LoopProfile, MILLISECOND, Profile};
 
-use super::histogram::{by_decade, percent};
-use super::story::Stories;
+use super::histogram::by_decade;
+use super::story::{Stories, wrapped};
 use super::table::{Table, side_by_side};
-use super::{BOLD, DIM, GOOD, WARNING, indented, paint};
-use crate::text::{self, Naming, counted, duration, duration_or_dash};
-use crate::{findings, warnings};
+use super::{BAD, BOLD, DIM, GOOD, WARNING, WIDTH, indented, paint, paragraphs, ranking};
+use crate::findings::{self, Finding, Survey, Urgency};
+use crate::text::{self, Naming, counted, duration, duration_or_dash, percent};
+use crate::warnings;
 
-const WIDTH: usize = 80;
+const MAX_FINDINGS: usize = 5;
+const MAX_HOT_SPOTS: usize = 4;
+/// Less busy time than this has too few samples to be shared out.
+const MIN_BUSY: u64 = 200 * MILLISECOND;
 
 /// The summary, with a line break at its end.
 pub fn render(profile: &Profile) -> String {
     let mut sections = sections(profile);
-    let warnings = warnings(profile);
-    let warnings = warnings.iter().flat_map(|warning| textwrap::wrap(warning, WIDTH));
+    let warnings = warnings(profile).into_iter().flat_map(|warning| wrapped(&warning, WIDTH));
     sections.push(warnings.map(|line| paint(WARNING, line)).collect());
-    sections.retain(|lines| !lines.is_empty());
-    sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
+    paragraphs(sections).join("\n") + "\n"
 }
 
 fn sections(profile: &Profile) -> Vec<Vec<String>> {
-    let stories = Stories::new(profile);
-    let loops = profile.loops.iter().enumerate().filter(|(index, _)| stories.matters[*index]);
-    let Some((busiest, _)) = loops.max_by_key(|(_, it)| it.busy()) else {
+    let survey = Survey::of(profile);
+    let loops = profile.loops.iter().enumerate().filter(|(index, _)| survey.matters[*index]);
+    let Some((busiest, _)) = loops.max_by_key(|(_, on)| on.busy_after_start_up()) else {
         return vec![vec!["The trace has no loop in it.".to_owned()]];
     };
-    let delay = stories.worst_delay().filter(|delay| delay.late > profile.threshold);
-    // Whoever waits for a loop that hangs never runs, and so is no victim in the trace.
-    let is_hang =
-        |it: &&Stall| it.unfinished && delay.is_none_or(|delay| it.duration > delay.late / 2);
-    let hang = stories.stalls().find(is_hang);
-    let (mut lead, told, shown) = match (delay, hang.or(stories.stalls().next())) {
-        (Some(delay), _) if hang.is_none() => {
-            let behind = delay.blame.first().and_then(|part| profile.stall_behind(delay, part));
-            (stories.delay_story(delay, behind), behind, delay.loop_index)
-        }
-        (_, Some(stall)) => (stories.stall_story(stall), Some(stall), stall.loop_index),
-        (_, None) => (all_is_well(profile, &stories), None, busiest),
+    let first = survey.findings.first();
+    let shown = first.map_or(busiest, |finding| finding.loop_index);
+    let mut hot_spots = hot_spots(&survey, profile);
+    let stories = Stories { profile };
+    let lead = match first {
+        None => [all_is_well(&survey, stories), std::mem::take(&mut hot_spots)].concat(),
+        Some(finding) => match saturation_story(finding, &survey, stories) {
+            Some(story) => {
+                hot_spots.clear();
+                story
+            }
+            None => stories.finding_story(finding),
+        },
     };
-    lead.extend(told.and_then(|stall| remedy(profile, stall)).into_iter().flatten());
     vec![
         lead,
-        stories.other_stalls(told),
+        other_findings(&survey, profile),
+        hot_spots,
+        start_up(&survey, shown, stories),
         phase_table(profile, shown),
         histograms(&profile.loops[shown]),
     ]
 }
 
-fn all_is_well(profile: &Profile, stories: &Stories) -> Vec<String> {
-    let verdict =
-        format!("No stalls: nothing held up a loop for more than {}.", duration(profile.threshold));
-    let worst = stories.worst_delay().map(|delay| {
-        format!("The worst delay was {}, of the {}.", duration(delay.late), stories.victim(delay))
-    });
-    [paint(GOOD, verdict)].into_iter().chain(worst).collect()
+fn all_is_well(survey: &Survey, stories: Stories) -> Vec<String> {
+    let profile = stories.profile;
+    let threshold = duration(profile.threshold);
+    let has_started = |delay: &&lagtrace_analysis::Delay| {
+        survey.matters[delay.loop_index]
+            && delay.ready() >= profile.loops[delay.loop_index].start_up_end
+    };
+    let mut lines =
+        vec![paint(GOOD, format!("No stalls: nothing held up a loop for more than {threshold}."))];
+    if let Some(delay) = stories.clearest(profile.delays.iter().filter(has_started)) {
+        lines.push(format!(
+            "The worst delay was {}, of the {}.",
+            duration(delay.late),
+            stories.victim(delay)
+        ));
+    }
+    lines
 }
 
-fn remedy(profile: &Profile, stall: &Stall) -> Option<Vec<String>> {
-    let index = profile.stalls.element_offset(stall)?;
-    let finding = findings::find(profile).into_iter().find(|it| it.stalls.contains(&index))?;
-    Some(indented(textwrap::wrap(&finding.remedy, WIDTH - 2).into_iter().map(Into::into).collect()))
+/// For a finding that is one of the functions which keep a loop from ever being idle.
+fn saturation_story(finding: &Finding, survey: &Survey, stories: Stories) -> Option<Vec<String>> {
+    let profile = stories.profile;
+    let time = findings::saturation(&profile.loops[finding.loop_index])?;
+    let is_of_the_load = finding.cause.is_none() && finding.rule != "late-work";
+    let headline = format!(
+        "the loop was {} for {}; its busy time went to",
+        paint(BAD, "saturated"),
+        duration(time)
+    );
+    let rows = indented(ranking::hot_spots(survey, MAX_HOT_SPOTS, profile));
+    is_of_the_load.then(|| [vec![headline], rows, stories.advice(finding)].concat())
+}
+
+fn other_findings(survey: &Survey, profile: &Profile) -> Vec<String> {
+    let is_harm = |finding: &&Finding| finding.urgency <= Urgency::Harm;
+    let findings: Vec<_> = survey.findings.iter().filter(is_harm).collect();
+    if findings.len() < 2 {
+        return Vec::new();
+    }
+    let stalls = findings.iter().map(|finding| finding.count).fold(0, u64::saturating_add);
+    let title = match stalls {
+        0 => "By the waiting that they caused:".to_owned(),
+        _ => format!(
+            "{} over {}. By the waiting that they caused:",
+            counted(stalls, "stall"),
+            duration(profile.threshold)
+        ),
+    };
+    [vec![paint(BOLD, title)], indented(ranking::findings(&findings, MAX_FINDINGS, profile))]
+        .concat()
+}
+
+fn hot_spots(survey: &Survey, profile: &Profile) -> Vec<String> {
+    let stalled = survey
+        .findings
+        .iter()
+        .filter(|finding| finding.cause.is_some() && finding.urgency != Urgency::StartUp);
+    let stalled = stalled.map(|finding| finding.total).fold(0, u64::saturating_add);
+    if survey.busy.saturating_sub(stalled) < MIN_BUSY || survey.hot_spots.is_empty() {
+        return Vec::new();
+    }
+    let rows = indented(ranking::hot_spots(survey, MAX_HOT_SPOTS, profile));
+    [vec![paint(BOLD, "The busy time went to:")], rows].concat()
+}
+
+fn start_up(survey: &Survey, shown: usize, stories: Stories) -> Vec<String> {
+    let time = stories.profile.loops[shown].start_up;
+    let unled = survey.findings.iter().skip(1).find(|finding| finding.urgency == Urgency::StartUp);
+    let stall = unled.and_then(|finding| stories.worst_stall(finding));
+    let title = match stall {
+        _ if time > stories.profile.threshold => {
+            format!("Start-up took {}, which is left out of the loop's delay.", duration(time))
+        }
+        Some(_) => "During start-up:".to_owned(),
+        None => return Vec::new(),
+    };
+    [vec![paint(DIM, title)], indented(stories.stall_rows(stall))].concat()
 }
 
 fn phase_table(profile: &Profile, index: usize) -> Vec<String> {
-    let it = &profile.loops[index];
+    let on = &profile.loops[index];
     let busy =
-        it.utilisation().map_or_else(String::new, |share| format!(", {} busy", percent(share)));
+        on.utilisation().map_or_else(String::new, |share| format!(", {} busy", percent(share)));
     let among = match profile.loops.len() {
         1 => String::new(),
         count => paint(DIM, format!(" (loop {index} of {count}; see --loop)")),
     };
-    let (name, time) = (paint(BOLD, it.label()), duration(it.duration()));
-    let title = format!("{name}: {time}{busy}, {}{among}", counted(it.turns.count(), "turn"));
+    let (name, time) = (paint(BOLD, on.label()), duration(on.duration()));
+    let title = format!("{name}: {time}{busy}, {}{among}", counted(on.turns.count(), "turn"));
     let mut table =
         Table::new("<>>>>>").with_header(["phase", "visits", "total", "p50", "p99", "max"]);
-    for (phase, visits) in it.phases.iter().filter(|(_, visits)| visits.count() > 0) {
+    for (phase, visits) in on.phases.iter().filter(|(_, visits)| visits.count() > 0) {
         let [p50, p99, max] =
             [0.5, 0.99, 1.0].map(|share| duration_or_dash(visits.quantile(share)));
         let (count, total) = (text::number(visits.count()), duration(visits.total()));
@@ -85,11 +153,11 @@ fn phase_table(profile: &Profile, index: usize) -> Vec<String> {
     [vec![title], indented(table.lines())].concat()
 }
 
-fn histograms(it: &LoopProfile) -> Vec<String> {
+fn histograms(on: &LoopProfile) -> Vec<String> {
     let draw = |title: &str, dist: &Dist| {
         let Some(p99) = dist.quantile(0.99) else { return Vec::new() };
         let title = format!("{}: p99 {}", paint(BOLD, title), duration(p99));
         [vec![title], indented(by_decade(dist, 4, 16))].concat()
     };
-    side_by_side(&draw("loop delay", &it.loop_delay()), &draw("timer lateness", &it.timer_lateness))
+    side_by_side(&draw("loop delay", &on.loop_delay()), &draw("timer lateness", &on.timer_lateness))
 }

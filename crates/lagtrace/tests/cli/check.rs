@@ -31,7 +31,10 @@ fn each_budget_fails_with_the_culprit_and_passes_when_it_is_met() {
             "FAIL the p99 of timer lateness is 309 ms, over the budget of 200 ms",
         ),
     ] {
-        assert_fails(check(&scratch, &[budget, "200ms"]), &[finding, "app.js:6 → app.js:8"]);
+        assert_fails(
+            check(&scratch, &[budget, "200ms"]),
+            &[finding, "onRead (app.js:6) → spin (app.js:8)"],
+        );
         let passed = check(&scratch, &[budget, "0.4s"]).ok();
         assert!(
             passed.starts_with("ok ") && passed.contains("within the budget of 400 ms"),

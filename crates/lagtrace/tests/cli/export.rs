@@ -236,7 +236,7 @@ fn a_stall_shows_in_each_interval_that_it_covers() {
     hung.wait(1_500 * MS).run("hang", &Site::default(), 4_000 * MS).wait(1_500 * MS).finish();
     let mut lively = LoopScript::of(&folder, &info(Runtime::Node, "worker"));
     for _ in 0..700 {
-        lively.wait(9 * MS).run("tick", &Site::default(), MS);
+        lively.wait(9 * MS).run("beat", &Site::default(), MS);
     }
     lively.finish();
     let log = read_with("hdr_log.py", &export(&scratch, "hdr-log", &[]));

@@ -65,7 +65,7 @@ fn javascript_stacks_choose_the_remedy() {
     ] {
         let finding = only_finding(Runtime::Node, |it| block(it, "app.js", &callees).finish());
         assert_says(&finding, rule, remedy);
-        assert!(finding.sentence.starts_with("handle (app.js:12) "), "{finding:#?}");
+        assert!(finding.sentence.starts_with("app.js:10 → handle (app.js:12) "), "{finding:#?}");
         assert!(finding.sentence.ends_with(" for 200 ms."), "{finding:#?}");
     }
 }
@@ -138,7 +138,7 @@ fn each_cause_has_a_rule() {
     let stopped = only_finding(Runtime::Node, |it| {
         it.run("request", &site, MS).event(Event::Paused(90 * MS)).pass(91 * MS).finish();
     });
-    assert_says(&stopped, "descheduled", "No callback is to blame");
+    assert_says(&stopped, "descheduled", "CPU limit");
 
     for (runtime, setting) in
         [(Runtime::Node, "UV_THREADPOOL_SIZE"), (Runtime::Tokio, "max_blocking_threads")]
@@ -189,7 +189,7 @@ fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
         sentences,
         [
             "handle (often.js:12) held the loop for up to 60 ms, 1,500 times.",
-            "handle (app.js:12) blocked the loop in statSync for 200 ms.",
+            "app.js:10 → handle (app.js:12) blocked the loop in statSync for 200 ms.",
             "handle (unlisted.js:12) held the loop for 55 ms.",
         ]
     );
@@ -217,6 +217,14 @@ fn a_burst_of_many_sites_has_its_victim_and_a_small_stall_beside_it_has_not() {
 fn a_long_queue_of_short_turns_is_found_without_a_stall() {
     let finding = only_finding(Runtime::Tokio, |it| {
         (0..100).for_each(|_| _ = it.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
+        it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
+    });
+    assert_says(&finding, "busy-loop", "more work than it can keep up with");
+    assert_eq!((finding.place, finding.victims), (handler("src/busy.rs"), vec![0]));
+
+    let finding = only_finding(Runtime::Tokio, |it| {
+        (1..=100)
+            .for_each(|line| _ = it.turn().run(kind::TASK, &Site::at("src/busy.rs", line), MS));
         it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
     });
     assert_says(&finding, "late-work", "more work than it could keep up with");

@@ -19,7 +19,7 @@ fn the_summary_leads_with_the_worst_delay_and_fits_one_screen() {
     let lines: Vec<_> = summary.lines().collect();
     let lead = [
         "timer at app.js:2 was set for 200 ms and ran after 509 ms (309 ms late)",
-        "  300 ms  poll  fs.readFile callback  app.js:6 → app.js:8",
+        "  300 ms  poll  fs.readFile callback  onRead (app.js:6) → spin (app.js:8)",
         "    9 ms  poll  fs.stat callback      app.js:4",
     ];
     assert_eq!(lines[..3], lead);
@@ -51,7 +51,7 @@ fn the_json_report_has_the_figures_and_null_for_what_was_not_measured() {
         json!([it["phases"]["close"]["count"], it["phases"]["close"]["p99_ms"]]),
         json!([0, null])
     );
-    let culprit = json!({"kind": "fs.readFile", "function": "onRead", "file": "app.js", "line": 6});
+    let culprit = json!({"kind": "fs.readFile", "function": "onRead", "file": "app.js", "line": 6, "route": null});
     assert_eq!(
         json!([stall["cause"], stall["culprit"], stall["cpu_ms"]]),
         json!(["callback", culprit, null])

@@ -63,7 +63,7 @@ fn it_shows_a_hang_while_it_lasts_and_gives_the_terminal_back() {
     scratch.write("hang", "");
     terminal.wait_to_show(&["STALLED for", "5 │ while (fs.existsSync('hang')"]);
     std::fs::remove_file(scratch.path("hang")).unwrap();
-    terminal.wait_to_show(&["the latest:", "app.js:3 → app.js:5"]);
+    terminal.wait_to_show(&["the latest:", "watch (app.js:3) → app.js:5"]);
     terminal.tmux(&["send-keys", "s", "w"]);
     terminal.wait_to_show(&["s sort by total time", "the whole run"]);
     drop(program);
@@ -83,7 +83,10 @@ fn the_window_leaves_out_what_is_long_past() {
     script.run("hung", &Site::at("app.js", 2).named("\u{1b}[2J"), 0);
 
     let live = scratch.lagtrace(&["top"]).ok();
-    assert!(live.contains("STALLED") && live.contains("hung callback  app.js:2"), "{live}");
+    assert!(
+        live.contains("STALLED") && live.contains(r"hung callback  \u{1b}[2J (app.js:2)"),
+        "{live}"
+    );
     assert!(!live.contains("old app.js:1") && live.contains("old callback  app.js:1"), "{live}");
     script.pass(MS).finish();
     let ended = scratch.lagtrace(&["top"]).ok();

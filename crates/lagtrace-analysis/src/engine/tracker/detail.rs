@@ -3,11 +3,14 @@
 use lagtrace_format::{Event, Names, Ready, Record, Site, kind};
 
 use super::{State, Tracker};
-use crate::engine::overlay::{Mark, Stretch};
+use crate::engine::overlay::{Mark, Sample, Stretch};
 use crate::engine::stall_log::Found;
-use crate::engine::tree::{AccountId, Key, Tree};
-use crate::engine::{Activity, Context};
-use crate::{Cause, Status};
+use crate::engine::tree::{AccountId, Key};
+use crate::engine::{Activity, Context, blame};
+use crate::{Cause, MILLISECOND, Status};
+
+/// A callback this long is sure to be sampled, so naming it by its samples splits no row by chance.
+const SURELY_SAMPLED: u64 = 10 * MILLISECOND;
 
 impl Tracker {
     #[inline(never)]
@@ -26,9 +29,13 @@ impl Tracker {
             Event::SpanExit => self.mark(Mark::SpanExit, context, names),
             Event::GcStart => self.mark(Mark::GcStart, context, names),
             Event::GcEnd => self.mark(Mark::GcEnd, context, names),
+            Event::Sample { .. } if self.state == State::Waiting => {}
             // In a live trace a sample may arrive after its callback has been counted.
-            Event::Sample { stack, churning, .. } if record.at >= self.since => {
-                self.mark(Mark::Sample { stack, churning }, context, names);
+            Event::Sample { stack, churning, weight, .. } if record.at >= self.since => {
+                self.mark(Mark::Sample(Sample { stack, churning, weight }), context, names);
+            }
+            Event::Allocation { stack, bytes } => {
+                context.tree.add_allocation(self.like.loop_index, stack, bytes, names);
             }
             Event::Paused(duration) => self.pause(record.at + duration, context, names),
             Event::Usage { cpu, runnable } => self.read_usage(cpu, runnable),
@@ -107,7 +114,11 @@ impl Tracker {
         let descheduled = self.usage.end_state(busy, paused, context.threshold);
         self.count_with_marks(descheduled, context, names);
         self.overlay.end_state(at);
-        self.named.take().unwrap_or(self.account)
+        let is_long = self.state == State::Callback && busy >= SURELY_SAMPLED;
+        if is_long && context.tree[self.account].is_anonymous {
+            return self.name_by_samples(at, context, names);
+        }
+        self.account
     }
 
     /// Brings the history and the totals up to `at`, in the middle of a state.
@@ -119,7 +130,7 @@ impl Tracker {
     }
 
     fn count_with_marks(&mut self, descheduled: u64, context: &mut Context, names: &mut Names) {
-        let account = self.name_by_samples(&mut context.tree, names);
+        let account = self.account;
         let stretch = Stretch {
             from: self.counted_to,
             to: self.now,
@@ -132,20 +143,24 @@ impl Tracker {
             self.count(start, end, node, tree)
         });
         self.finder.totals.churning += std::mem::take(&mut overlay.churning);
+        for sample in overlay.unplaced.drain(..) {
+            context.tree.add_unplaced(sample);
+            self.ledger.history.samples.push(sample);
+        }
         self.overlay = overlay;
     }
 
-    /// A callback whose site is not the user's goes by the user's line that was sampled most in it.
-    fn name_by_samples(&mut self, tree: &mut Tree, names: &mut Names) -> AccountId {
-        if self.named.is_none()
-            && self.state == State::Callback
-            && tree[self.account].is_anonymous
-            && let Some(line) = self.overlay.most_sampled_line(names)
-        {
-            let key = tree[self.account].key;
-            let (kind, site) = (names[key.work].kind.clone(), names[line].clone());
-            self.named = Some(tree.account(Key { work: names.work(&kind, &site), ..key }, names));
-        }
-        self.named.unwrap_or(self.account)
+    /// The row of a callback that ends now, and whose site is not the user's.
+    fn name_by_samples(&self, at: u64, context: &mut Context, names: &mut Names) -> AccountId {
+        let tree = &mut context.tree;
+        let parts = blame::parts(&self.ledger.history.shares(self.since, at), tree);
+        let Some(part) = parts.iter().find(|part| part.culprit.is_some()) else {
+            return self.account;
+        };
+        let work = part.work(tree, names);
+        tree.account(
+            Key { work: names.work(&work.kind, &work.site), ..tree[self.account].key },
+            names,
+        )
     }
 }

@@ -6,6 +6,7 @@ use super::{State, Tracker};
 use crate::engine::Context;
 use crate::engine::ledger::Ledger;
 use crate::engine::pool::Pool;
+use crate::engine::saturation::Saturation;
 use crate::engine::stall_log::Found;
 use crate::engine::stalls::StallFinder;
 use crate::engine::tree::{Key, Label, Tree};
@@ -20,6 +21,7 @@ impl Tracker {
         let own = Phase::ALL.map(|phase| context.tree.account(Key { phase, ..like }, names));
         let wait_root = context.tree[own[wait_phase as usize]].root;
         let start = info.started;
+        context.tree.add_loop(like.loop_index, info);
         Self {
             profile: LoopProfile::new(info.clone(), start.saturating_sub(context.origin)),
             phases: Default::default(),
@@ -30,7 +32,7 @@ impl Tracker {
             state: State::Loop,
             phase: phases[0],
             account: own[phases[0] as usize],
-            named: None,
+            is_ending: false,
             ready: Ready::Unknown,
             since: start,
             counted_to: start,
@@ -42,6 +44,7 @@ impl Tracker {
             overlay: Default::default(),
             usage: Default::default(),
             finder: StallFinder::new(start),
+            saturation: Saturation::since(start, 0),
             oversleep: Default::default(),
             ledger: Ledger::new(like, &mut context.tree, names),
             pool: Pool::new(like, context, names),
@@ -56,6 +59,7 @@ impl Tracker {
         context: &mut Context,
         names: &mut Names,
     ) {
+        self.is_ending = true;
         self.stop(State::Ended, unfinished, context, names);
         self.profile.status = status;
     }
@@ -78,6 +82,32 @@ impl Tracker {
         self.end_state(self.now, context, names);
         self.end_visit(self.now, context, names);
         self.end_turn(self.now, unfinished, context, names);
+    }
+
+    /// Ends a turn that may have been spent on starting up.
+    #[cold]
+    pub(super) fn end_early_turn(
+        &mut self,
+        began: u64,
+        at: u64,
+        unfinished: bool,
+        context: &mut Context,
+        names: &Names,
+    ) {
+        let start_up = &mut self.finder.start_up;
+        let mut set_apart = 0;
+        if self.state.is_busy() {
+            set_apart =
+                start_up.end_turn(began, at, self.is_ending, &self.ledger.history, &context.tree);
+        } else {
+            start_up.end_wait(at);
+        }
+        self.profile.start_up += set_apart;
+        self.profile.start_up_end = start_up.end.saturating_sub(context.origin);
+        if start_up.end == at || set_apart > 0 {
+            self.saturation = Saturation::since(at, self.busy);
+        }
+        self.count_turn(began, at, unfinished, set_apart, context, names);
     }
 
     /// The stall that is going on now. The tracker must have [caught up](Self::catch_up).

@@ -9,6 +9,7 @@ use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::oversleep::Oversleep;
 use super::pool::Pool;
+use super::saturation::Saturation;
 use super::stalls::StallFinder;
 use super::tree::{AccountId, Key, NodeId, Role, Tree};
 use super::usage::Usage;
@@ -46,8 +47,6 @@ pub struct Tracker {
     state: State,
     phase: Phase,
     account: AccountId,
-    /// The account that samples have named an anonymous callback by.
-    named: Option<AccountId>,
     ready: Ready,
     /// When the state began.
     since: u64,
@@ -61,10 +60,13 @@ pub struct Tracker {
     busy_before_visit: u64,
     /// The visit that was going on at the last [`drain`](Self::drain), with its time by then.
     drained_visit: (Phase, u64),
+    /// The recording ends with this turn.
+    is_ending: bool,
 
     overlay: Overlay,
     usage: Usage,
     finder: StallFinder,
+    saturation: Saturation,
     pub oversleep: Oversleep,
     pub ledger: Ledger,
     pool: Pool,
@@ -111,6 +113,9 @@ impl Tracker {
         }
 
         (self.state, self.phase, self.account, self.ready) = (state, phase, account, ready);
+        if self.finder.start_up.is_open && work.is_some() {
+            self.finder.start_up.see(at, &context.tree[account], ready, context.threshold, names);
+        }
         self.count_victim(at, account, ready);
     }
 
@@ -174,7 +179,25 @@ impl Tracker {
     #[inline(always)]
     fn end_turn(&mut self, at: u64, unfinished: bool, context: &mut Context, names: &Names) {
         let began = std::mem::replace(&mut self.turn_began, at);
+        if self.finder.start_up.is_open {
+            return self.end_early_turn(began, at, unfinished, context, names);
+        }
+        self.profile.saturated += self.saturation.advance(at, self.busy);
+        self.count_turn(began, at, unfinished, 0, context, names);
+    }
+
+    #[inline(always)]
+    fn count_turn(
+        &mut self,
+        began: u64,
+        at: u64,
+        unfinished: bool,
+        set_apart: u64,
+        context: &mut Context,
+        names: &Names,
+    ) {
         if self.state.is_busy() && at > began {
+            let began = began + set_apart;
             self.profile.turns.record(at - began);
             context.observe(names, || self.slice(began, at, Activity::Turn));
             self.finder.end_turn(at, unfinished, &self.ledger.history, context);

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use lagtrace_analysis::Profile;
+use lagtrace_analysis::{LoopProfile, Profile};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
@@ -61,6 +61,8 @@ struct Track {
 
 pub struct Events<'a> {
     profile: &'a Profile,
+    /// For each loop.
+    processes: Vec<u32>,
     /// What reaches back before this moment is cut off there.
     from: u64,
     out: &'a mut dyn Write,
@@ -75,15 +77,22 @@ impl<'a> Events<'a> {
     pub fn begin(profile: &'a Profile, from: u64, out: &'a mut dyn Write) -> io::Result<Self> {
         let about = json!({ "warnings": warnings(profile) });
         write!(out, r#"{{"displayTimeUnit":"ms","otherData":{about},"traceEvents":["#)?;
-        let mut processes = FxHashSet::default();
-        for it in profile.loops.iter().filter(|it| processes.insert(it.info.pid)).enumerate() {
-            let (comma, info) = (if it.0 > 0 { "," } else { "" }, &it.1.info);
-            let name = format!("{} {}", info.runtime.name(), printable(&info.program));
-            let place = format!(r#""pid":{},"tid":0"#, info.pid);
-            write!(out, "{comma}\n{}", metadata(&place, "process_name", json!({ "name": name })))?;
+        let processes = process_ids(profile);
+        let mut named = FxHashSet::default();
+        for (LoopProfile { info, .. }, pid) in profile.loops.iter().zip(&processes) {
+            let comma = if named.is_empty() { "" } else { "," };
+            if named.insert(pid) {
+                let name = json!({ "name": format!("{} {}", info.runtime.name(), printable(&info.program)) });
+                write!(
+                    out,
+                    "{comma}\n{}",
+                    metadata(&format!(r#""pid":{pid},"tid":0"#), "process_name", name)
+                )?;
+            }
         }
         let (tracks, side_tracks, line) = Default::default();
-        let mut events = Self { profile, from, out, tracks, side_tracks, line, arrows: 0 };
+        let mut events =
+            Self { profile, processes, from, out, tracks, side_tracks, line, arrows: 0 };
         for index in 0..profile.loops.len() {
             events.add_track(index, "")?;
         }
@@ -115,7 +124,8 @@ impl<'a> Events<'a> {
 
     fn add_track(&mut self, loop_index: usize, suffix: &str) -> io::Result<usize> {
         let info = &self.profile.loops[loop_index].info;
-        let place = format!(r#""pid":{},"tid":{}"#, info.pid, self.tracks.len() + 1);
+        let place =
+            format!(r#""pid":{},"tid":{}"#, self.processes[loop_index], self.tracks.len() + 1);
         let name = json!({ "name": format!("{}{suffix}", printable(&info.thread)) });
         let order = json!({ "sort_index": 2 * loop_index + usize::from(!suffix.is_empty()) });
         write!(self.out, ",\n{}", metadata(&place, "thread_name", name))?;
@@ -190,6 +200,22 @@ impl<'a> Events<'a> {
     fn time(&self, moment: u64) -> u64 {
         moment.max(self.from).saturating_add(FIRST_TIME) / GRID * GRID
     }
+}
+
+/// For each loop, its process id, or a number of its own where another process had that id too.
+fn process_ids(profile: &Profile) -> Vec<u32> {
+    let (mut ids, mut taken) = (FxHashMap::default(), FxHashSet::default());
+    let mut spare = profile.loops.iter().map(|on| on.info.pid).max().unwrap_or(0);
+    let id_of = |on: &LoopProfile| {
+        *ids.entry(on.info.process()).or_insert_with(|| {
+            if taken.insert(on.info.pid) {
+                return on.info.pid;
+            }
+            spare = spare.wrapping_add(1);
+            spare
+        })
+    };
+    profile.loops.iter().map(id_of).collect()
 }
 
 fn metadata(place: &str, name: &str, args: Value) -> String {

@@ -1,11 +1,7 @@
 //! A callback never returned.
 
-use lagtrace_analysis::MILLISECOND;
-
 use super::{Case, Verdict};
-
-/// A shorter one may just have been under way when the recording ended.
-const MIN_DURATION: u64 = 1000 * MILLISECOND;
+use crate::findings::finding::Urgency;
 
 pub fn judge(case: &Case) -> Option<Verdict> {
     let suspect = match case.is_off_cpu() {
@@ -15,7 +11,7 @@ pub fn judge(case: &Case) -> Option<Verdict> {
         }
         None => "an endless loop or a deadlock",
     };
-    (case.stall.unfinished && case.stall.duration >= MIN_DURATION).then(|| Verdict {
+    (case.finding.urgency == Urgency::Hang).then(|| Verdict {
         rule: "hang",
         what: format!(
             "{} had not returned when the recording ended, after holding the loop",

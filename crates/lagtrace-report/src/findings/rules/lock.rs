@@ -9,7 +9,7 @@ pub fn judge(case: &Case) -> Option<Verdict> {
         Platform::Tokio => "use the lock of the same name in `tokio::sync`".to_owned(),
         platform => format!("take it in {}", platform.elsewhere()),
     };
-    let remedy = match case.stall.unfinished {
+    let remedy = match case.stall.is_some_and(|stall| stall.unfinished) {
         true => "It was still waiting when the recording ended. If this is a deadlock, take locks \
             in the same order everywhere, and release each before calling other code."
             .to_owned(),

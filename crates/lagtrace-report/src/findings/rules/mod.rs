@@ -2,57 +2,72 @@
 
 mod blocking_call;
 mod burst;
+mod crypto;
 pub(super) mod descheduled;
+mod forking;
 mod full_pool;
 mod gc;
 mod hang;
+mod hashing;
+mod intl;
 mod json;
 mod lock;
+mod logging;
 mod long_callback;
 mod module_loading;
 mod off_cpu;
 mod regexp;
+mod saturation;
+mod schema;
 mod slow_drop;
+mod sqlite;
+mod start_up;
 mod starvation;
 mod sync_call;
+mod tls;
+mod verdict;
 
 use lagtrace_analysis::Cause;
 
 use super::case::{Case, Platform};
-
-/// What a rule says of a stall.
-pub struct Verdict {
-    pub rule: &'static str,
-    /// The sentence up to "for 300 ms".
-    pub what: String,
-    /// The same for all stalls that are alike, so it has no measurements in it.
-    pub remedy: String,
-}
+use verdict::Verdict;
 
 type Rule = fn(&Case) -> Option<Verdict>;
 
-/// What a long callback may have been doing, the most telling first.
+/// The rules for calls whose work goes on after they have returned.
+pub const WITH_AFTERMATH: [&str; 1] = [tls::RULE];
+
+/// What the code may have been doing, the most telling first.
 const JAVASCRIPT: &[Rule] = &[
     module_loading::judge,
+    logging::judge,
+    hashing::judge,
+    sqlite::judge,
+    tls::judge,
+    schema::judge,
     sync_call::judge,
+    forking::judge,
+    crypto::judge,
+    intl::judge,
     json::judge,
     regexp::judge,
     hang::judge,
     off_cpu::judge,
+    start_up::judge,
 ];
 const RUST: &[Rule] =
     &[blocking_call::judge, lock::judge, slow_drop::judge, hang::judge, off_cpu::judge];
 
 pub fn judge(case: &Case) -> Verdict {
-    match case.stall.cause {
-        Cause::Callback => {
-            let rules = if case.platform == Platform::JavaScript { JAVASCRIPT } else { RUST };
-            rules.iter().find_map(|rule| rule(case)).unwrap_or_else(|| long_callback::judge(case))
-        }
-        Cause::Microtasks => starvation::judge(case),
-        Cause::Burst => burst::judge(case),
-        Cause::Gc => gc::judge(case),
-        Cause::Pool => full_pool::judge(case),
-        Cause::Descheduled => descheduled::judge(),
-    }
+    let otherwise = match case.finding.cause {
+        Some(Cause::Gc) => return gc::judge(case),
+        Some(Cause::Pool) => return full_pool::judge(case),
+        Some(Cause::Descheduled) => return descheduled::judge(case),
+        Some(Cause::Microtasks) => return starvation::judge(case),
+        Some(Cause::Burst) => burst::judge,
+        Some(Cause::Callback) => long_callback::judge,
+        None => saturation::judge,
+    };
+    let rules = if case.platform == Platform::JavaScript { JAVASCRIPT } else { RUST };
+    rules.iter().find_map(|rule| rule(case)).unwrap_or_else(|| otherwise(case))
 }

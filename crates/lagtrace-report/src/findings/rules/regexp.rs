@@ -15,7 +15,7 @@ const CALLS: [&str; 8] = [
 ];
 
 pub fn judge(case: &Case) -> Option<Verdict> {
-    CALLS.iter().any(|call| case.hot_line.contains(call)).then(|| Verdict {
+    (case.line_calls(&CALLS) || case.calls(&["RegExp"])).then(|| Verdict {
         rule: "slow-regexp",
         what: format!("{} held the loop in a regular expression", case.who()),
         remedy: "Look for repeats that can match the same text in many ways, such as `(a+)+`, and \

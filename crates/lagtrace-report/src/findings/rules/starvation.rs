@@ -5,7 +5,7 @@ use lagtrace_format::kind;
 use super::{Case, Platform, Verdict};
 
 pub fn judge(case: &Case) -> Verdict {
-    let (chain, remedy) = match (case.platform, &*case.stall.culprit.kind) {
+    let (chain, remedy) = match (case.platform, &*case.finding.culprit.kind) {
         (Platform::JavaScript, kind::TICK) => (
             "ticks",
             "The loop cannot turn until no tick is left. Queue the next step with `setImmediate` in place of `process.nextTick`.".to_owned(),

@@ -35,11 +35,11 @@ fn named_sync(case: &Case) -> Option<(String, String)> {
 /// `readFile` for a frame of `Object.readFileSync`.
 fn twin_of(site: &Site) -> Option<&str> {
     let twin = site.function.as_deref()?.rsplit('.').next()?.strip_suffix("Sync")?;
-    (!twin.is_empty() && twin.chars().all(|it| it.is_ascii_alphanumeric())).then_some(twin)
+    (!twin.is_empty() && twin.chars().all(|letter| letter.is_ascii_alphanumeric())).then_some(twin)
 }
 
 fn atomics_wait(case: &Case) -> Option<(String, String)> {
     let remedy = "Use `Atomics.waitAsync`, or a timer if this is only a pause.";
-    let is_waiting = case.hot_line.contains("Atomics.wait(");
+    let is_waiting = case.line_calls(&["Atomics.wait("]);
     is_waiting.then(|| ("Atomics.wait".to_owned(), remedy.to_owned()))
 }

@@ -11,7 +11,7 @@ const BLAME = ['300 ms poll fs.readFile onRead (app.js:6) at spin (app.js:8)', '
 
 async function findings(page) {
   assert.equal(await page.locator('section').first().getAttribute('id'), 'findings');
-  assert.deepEqual(await textsOf(page, '.sentence'), ['spin (app.js:8) held the loop for 300 ms.']);
+  assert.deepEqual(await textsOf(page, '.sentence'), ['onRead (app.js:6) → spin (app.js:8) held the loop for 300 ms.']);
   assert.deepEqual(await textsOf(page, '.source .hot'), ['function spin() { while (a < b && c > d); }']);
   await assertShows(page, '.remedy', /worker thread/);
 

@@ -50,7 +50,7 @@ fn is_found(report: &Value, (name, cause, phase, computes): (&str, &str, &str, b
         let is_placed = match cause {
             "pool" => is_its_line(&stall["culprit"]),
             "gc" => items(&stall["stack"]).any(is_its_line),
-            _ => is_its_line(&stall["culprit"]) && items(&stall["stack"]).any(is_its_line),
+            _ => is_its_line(&stall["place"]) && items(&stall["stack"]).any(is_its_line),
         };
         let was_on_cpu = stall["cpu_ms"].as_f64().unwrap_or(0.0) > 40.0;
         is_placed
@@ -62,7 +62,8 @@ fn is_found(report: &Value, (name, cause, phase, computes): (&str, &str, &str, b
     let has_victim = items(&report["delays"]).any(|delay| {
         let mut blamed = items(&delay["blame"]).filter(|it| it["kind"] != "descheduled");
         let culprit = blamed.next().unwrap_or(&Value::Null);
-        let is_blamed = if cause == "gc" { culprit["kind"] == "gc" } else { is_its_line(culprit) };
+        let is_blamed =
+            if cause == "gc" { culprit["kind"] == "gc" } else { is_its_line(&culprit["place"]) };
         is_marked(&delay["victim"], victim) && is_blamed && number(&delay["late_ms"]) > 30.0
     });
     has_stall && has_victim
