@@ -34,6 +34,11 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
+/// One entry of the report's `stalls`, on one line.
+pub fn stall_line(stall: &Stall, _profile: &Profile) -> String {
+    serde_json::to_string(&JsonStall::from(stall)).expect("a stall is plain data")
+}
+
 /// A list that is converted one item at a time, as it is written.
 struct Each<'a, Item, Json>(&'a [Item], fn(&'a Item) -> Json);
 

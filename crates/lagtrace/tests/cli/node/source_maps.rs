@@ -102,3 +102,33 @@ fn a_broken_map_or_another_file_of_that_name_leaves_the_compiled_lines() {
     scratch.write("dist/my app.js", format!("{}\n", scratch.read("dist/my app.js")));
     assert!(is_at(timer(&scratch.report(&["trace"])), "dist/my app.js", 1));
 }
+
+#[test]
+fn references_are_urls() {
+    for (map, source) in [
+        ("o.js.map?v=1", "../src/%5Bid%5D/%C3%A9.ts"),
+        ("o.js.map#part", "../src/[id]/é.ts"),
+        ("./o.js.map", "webpack://shop/./src/[id]/é.ts?a1b2"),
+        ("./o.js.map", "webpack://@acme/shop/./src/[id]/é.ts"),
+        ("../dist/o.js.map", "turbopack:///[project]/src/[id]/é.ts"),
+    ] {
+        let scratch = Scratch::new();
+        let original = scratch.write("src/[id]/é.ts", SOURCE);
+        scratch.write(
+            "dist/o.js",
+            format!("setTimeout(function a() {{}});\n//# sourceMappingURL={map}\n"),
+        );
+        // The script's start comes from line 7, and so does the name at column 21.
+        let content = serde_json::json!({"version": 3, "sources": [source], "names": ["slow"], "mappings": "AAMA,oBAAoBA"});
+        scratch.write("dist/o.js.map", content.to_string());
+        record(&scratch, &["node", "dist/o.js"]).ok();
+        let report = scratch.report(&["trace"]);
+        let found = timer(&report);
+        assert_eq!(
+            (found["file"].as_str(), found["line"].as_u64()),
+            (original.to_str(), Some(7)),
+            "{source}"
+        );
+        assert_eq!(found["function"], "slow");
+    }
+}

@@ -1,0 +1,87 @@
+//! Moves sites in compiled JavaScript to the lines they were compiled from.
+
+mod map;
+mod references;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{BufReader, Read};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lagtrace_format::source_maps::{HAS_MAPS, INLINE_MAP};
+use lagtrace_format::{Error, FileStamp, Folder, Names, Origin, Reader, Site};
+
+use map::{MAX_FILE_BYTES, Map};
+
+/// The kept file with the results, which lets a trace show them on another machine.
+const KEPT: &str = "source-maps";
+
+/// The source maps of one trace. Clones share what has been read.
+#[derive(Clone)]
+pub struct SourceMaps(Arc<Mutex<State>>);
+
+struct State {
+    folder: Folder,
+    results: BTreeMap<Site, Site>,
+    maps: HashMap<(Arc<str>, FileStamp), Option<Map>>,
+}
+
+impl SourceMaps {
+    /// Starts from the results that the trace has kept.
+    pub fn of(folder: &Folder) -> Self {
+        let kept = folder.kept(KEPT).map(|file| BufReader::new(file.take(MAX_FILE_BYTES)));
+        let results: Option<Vec<_>> = kept.and_then(|file| serde_json::from_reader(file).ok());
+        let results = results.into_iter().flatten().collect();
+        Self(Arc::new(Mutex::new(State { folder: folder.clone(), results, maps: HashMap::new() })))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Names that move each site as it is read.
+    pub fn names(&self) -> Names {
+        let maps = self.clone();
+        Names::renaming(move |site| maps.original(site))
+    }
+
+    /// Where `site` was compiled from, or else `site` itself.
+    fn original(&self, site: &Site) -> Site {
+        let mut state = self.lock();
+        state
+            .results
+            .get(site)
+            .cloned()
+            .or_else(|| state.look_up(site))
+            .unwrap_or_else(|| site.clone())
+    }
+
+    /// Moves all sites of a finished trace and keeps the results in it, in place of the probe's files.
+    pub fn keep(&self) -> Result<(), Error> {
+        let folder = self.lock().folder.clone();
+        if folder.kept(HAS_MAPS).is_none() {
+            return Ok(());
+        }
+        let mut names = self.names();
+        for mut reader in Reader::open(folder.clone())?.loops {
+            reader.read_until(u64::MAX, &mut names, |_, _| {});
+        }
+        let results = serde_json::to_vec(&Vec::from_iter(&self.lock().results));
+        folder.keep(KEPT, &results.expect("sites are plain data"))?;
+        // A map holds source code, which does not belong in a trace.
+        folder.discard_kept(INLINE_MAP)
+    }
+}
+
+impl State {
+    fn look_up(&mut self, site: &Site) -> Option<Site> {
+        let (file, stamp) =
+            site.file.clone().zip(site.stamp).filter(|_| site.origin == Origin::User)?;
+        let map = self
+            .maps
+            .entry((file.clone(), stamp))
+            .or_insert_with(|| Map::of(&file, stamp, &self.folder));
+        let original = map.as_ref()?.original(site)?;
+        self.results.insert(site.clone(), original.clone());
+        Some(original)
+    }
+}
