@@ -33,7 +33,9 @@ mod metric;
 mod profile;
 mod recovery;
 mod run;
+mod site_names;
 mod source_maps;
+mod symbols;
 mod traces;
 
 pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
@@ -45,6 +47,7 @@ pub use metric::Metric;
 pub use profile::*;
 pub use recovery::Recovery;
 pub use run::{Run, SiteTotals};
+pub use site_names::SiteNames;
 pub use source_maps::SourceMaps;
 pub use traces::{Scope, Traces};
 

@@ -2,7 +2,7 @@
 
 use lagtrace_format::Folder;
 
-use crate::{Analyzer, Error, Options, Profile, SourceMaps};
+use crate::{Analyzer, Error, Options, Profile, SiteNames};
 
 /// Opens the analyzers that follow one live trace. A new one starts from the digest, and so has what
 /// an old one missed.
@@ -20,7 +20,7 @@ impl Recovery {
 
     /// An analyzer that has read nothing but the digest.
     pub fn open(&self, folder: Folder) -> Result<Analyzer<'static>, Error> {
-        let (threshold, names) = (self.threshold, SourceMaps::of(&folder).names());
+        let (threshold, names) = (self.threshold, SiteNames::of(&folder).names());
         Analyzer::open(folder, Options { threshold, names, ..Options::default() })
     }
 

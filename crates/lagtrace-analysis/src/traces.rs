@@ -2,7 +2,7 @@
 
 use lagtrace_format::{Folder, Names, Phase};
 
-use crate::{Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, Slice, SourceMaps};
+use crate::{Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, SiteNames, Slice};
 
 /// The part of a trace to look at. Moments count from the start of the trace.
 #[derive(Clone, Debug)]
@@ -82,7 +82,8 @@ impl Traces {
         let Scope { threshold, from, to, ref phases, .. } = self.scope;
         let mut merged = Profile::default();
         for (done, folder) in self.folders.iter().enumerate() {
-            let (from, names) = (from.unwrap_or(0), SourceMaps::of(folder).names());
+            let site_names = SiteNames::of(folder);
+            let (from, names) = (from.unwrap_or(0), site_names.names());
             let options = Options { threshold, from, to, now: self.now, names };
             let is_observed = observer.is_some();
             let mut in_scope = |mut slice: Slice, names: &Names| {
@@ -103,7 +104,8 @@ impl Traces {
             }
             let count = self.folders.len() as f64;
             let progress = |share: f64| (self.progress)((done as f64 + share.min(0.999)) / count);
-            let profile = analyzer.finish_with_progress(progress);
+            let mut profile = analyzer.finish_with_progress(progress);
+            site_names.add_caveats(&mut profile);
             merged.append(profile);
         }
         Ok(merged)

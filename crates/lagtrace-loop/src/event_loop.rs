@@ -2,10 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::Once;
 use std::{fmt, io};
 
-use lagtrace_recorder::{LoopInfo, Notes, Runtime};
+use lagtrace_recorder::{LoopInfo, Runtime};
 
 use crate::deferred::Deferred;
 use crate::drain::Drain;
@@ -19,8 +18,6 @@ use crate::tcp::Sockets;
 use crate::timers::Timers;
 use crate::trace::Trace;
 use crate::{Phase, Recorder, WorkId, kind};
-
-const NO_STACKS: &str = "Stacks are not sampled inside the Rust callbacks of this loop.";
 
 /// An event loop with Node's phases. Clones are handles to the same loop.
 ///
@@ -59,12 +56,7 @@ impl Loop {
         let info =
             LoopInfo::new(Runtime::Builtin, std::thread::current().name().unwrap_or("unnamed"));
         let ev = Self::with_recorder(Recorder::from_env(info))?;
-        let first_long_callback = Once::new();
-        ev.recorder().sample_with(move |notes: &Notes, look: lagtrace_recorder::Look| {
-            if look.is_held_up {
-                first_long_callback.call_once(|| notes.caveat(NO_STACKS))
-            }
-        });
+        lagtrace_stacks::native::sample_this_thread(ev.recorder());
         ev.0.program.set(Some(ev.0.trace.work(kind::SCRIPT, "")));
         ev.return_to_program();
         Ok(ev)

@@ -4,8 +4,8 @@
 //! during a collection, and cannot be used from outside on a thread that is blocked. For those the
 //! probe follows the frame pointers itself, with checked reads.
 
-use lagtrace_recorder::Site;
-use lagtrace_stacks::{Capture, Registers, memory};
+use lagtrace_recorder::{Origin, Site};
+use lagtrace_stacks::{Capture, Registers, Snapshot, memory, native};
 
 use crate::code_map;
 use crate::sys::stack_sample::{self, Walker};
@@ -17,6 +17,9 @@ const ISOLATE_WORDS: usize = 8 << 10;
 /// The probe's own frames, between JavaScript and [`JsCapture::new`], take less than this.
 const PROBES_STACK_BYTES: usize = 256 << 10;
 
+/// Enough for Node's own C++, from the loop down to a cipher.
+const NATIVE_STACK_BYTES: usize = 96 << 10;
+
 /// What is read at the instant of a sample.
 pub struct JsStack {
     /// Where the innermost function may be, the likeliest first.
@@ -27,6 +30,8 @@ pub struct JsStack {
     /// or else what [`follow_frames`] did.
     followed: [[usize; 2]; MAX_FRAMES],
     followed_count: usize,
+    /// Taken only where no JavaScript is on the stack, as in a TLS handshake.
+    native: Snapshot,
     /// How many promise jobs had run.
     pub microtasks: Option<u64>,
 }
@@ -42,7 +47,8 @@ impl JsStack {
         {
             addresses.insert(0, innermost);
         }
-        code_map::frames(isolate, &addresses)
+        let frames = code_map::frames(isolate, &addresses);
+        if frames.is_empty() { native::sites(&self.native, Origin::Runtime) } else { frames }
     }
 }
 
@@ -71,6 +77,7 @@ impl JsCapture {
     fn begin(&self, into: &mut JsStack) -> Option<usize> {
         into.microtasks = self.microtask_counter.and_then(memory::word).map(|count| count as u64);
         (into.innermost, into.caller_count, into.followed_count) = ([0; 3], 0, 0);
+        into.native.clear();
         self.exit_frame.and_then(memory::word).filter(|&fp| fp != 0)
     }
 }
@@ -79,7 +86,7 @@ impl Capture for JsCapture {
     type Stack = JsStack;
 
     fn room(&self) -> JsStack {
-        JsStack { innermost: [0; 3], callers: [0; MAX_FRAMES], caller_count: 0, followed: [[0; 2]; MAX_FRAMES], followed_count: 0, microtasks: None }
+        JsStack { innermost: [0; 3], callers: [0; MAX_FRAMES], caller_count: 0, followed: [[0; 2]; MAX_FRAMES], followed_count: 0, native: Snapshot::with_room(NATIVE_STACK_BYTES), microtasks: None }
     }
 
     fn running(&self, registers: &Registers, into: &mut JsStack) {
@@ -94,6 +101,9 @@ impl Capture for JsCapture {
         }
         if into.caller_count == 0 {
             into.followed_count = follow_frames(fp, &mut into.followed);
+        }
+        if into.caller_count == 0 && exit_frame.is_none() {
+            into.native.fill(registers, usize::MAX);
         }
     }
 

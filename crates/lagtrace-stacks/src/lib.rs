@@ -10,6 +10,7 @@
 mod mailbox;
 pub mod memory;
 mod module;
+pub mod native;
 mod processor;
 mod sampling;
 mod snapshot;
@@ -21,4 +22,3 @@ pub use processor::Registers;
 pub use sampling::{Capture, Sample, Sampling};
 pub use snapshot::Snapshot;
 pub use sys::*;
-pub use unwind::unwind;

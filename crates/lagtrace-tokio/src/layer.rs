@@ -13,7 +13,6 @@ use tracing_subscriber::layer::{Context, Filter, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::group::is_recording;
-use crate::origin;
 
 thread_local! {
     /// The spans that the trace has this thread in, outermost first.
@@ -83,7 +82,7 @@ fn site_of(metadata: &Metadata<'_>) -> Site {
 }
 
 fn origin_of(metadata: &Metadata<'_>) -> Origin {
-    metadata.file().map_or(Origin::User, origin::of_file)
+    metadata.file().map_or(Origin::User, lagtrace_recorder::format::cargo::origin_of)
 }
 
 struct UserSpans;

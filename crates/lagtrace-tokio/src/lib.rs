@@ -27,7 +27,6 @@ mod block_on;
 mod group;
 #[cfg(feature = "tracing")]
 mod layer;
-mod origin;
 #[cfg(tokio_unstable)]
 mod poll_hooks;
 pub mod runtime;

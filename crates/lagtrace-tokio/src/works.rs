@@ -5,7 +5,7 @@ use std::panic::Location;
 use lagtrace_recorder::{Recorder, Site, WorkId, kind};
 use rustc_hash::FxHashMap;
 
-use crate::origin;
+use lagtrace_recorder::format::cargo;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -49,7 +49,7 @@ impl Work {
 
     pub fn site(&self) -> Site {
         let site = Site::from(self.location).named(function_name(self.type_name));
-        Site { origin: origin::of_file(self.location.file()), ..site }
+        Site { origin: cargo::origin_of(self.location.file()), ..site }
     }
 
     fn key(&self) -> Key {

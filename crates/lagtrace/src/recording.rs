@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use lagtrace_analysis::{Keeper, SourceMaps};
+use lagtrace_analysis::{Keeper, SiteNames};
 use lagtrace_format::{Error, Folder};
 use lagtrace_report::terminal::{DIM, paint, summary};
 use lagtrace_report::text::printable;
@@ -86,7 +86,7 @@ impl Recording {
             let _ = folder.mark_ended();
         }
         // Without the results, the trace shows compiled lines once its files have changed.
-        let _ = SourceMaps::of(&folder).keep();
+        let _ = SiteNames::of(&folder).keep();
         match folder.is_empty() {
             Err(_) => return complain(&format!("the trace {name} was removed during the run")),
             Ok(true) if folder.caveats().is_empty() => return complain(NOTHING_RECORDED),
@@ -120,7 +120,7 @@ impl Recording {
 
 fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
     let mut room = folder.max_bytes() / 2;
-    let names = SourceMaps::of(&folder).names();
+    let names = SiteNames::of(&folder).names();
     let mut keeper = Keeper::new(folder, names);
     loop {
         let pause =

@@ -151,6 +151,8 @@ pub struct Decoder {
     works: Vec<WorkId>,
     frames: Vec<StackId>,
     depths: Vec<usize>,
+    /// Whether each frame, with all its callers, is the compiled code of a runtime.
+    scaffolds: Vec<bool>,
     /// For the site that is defined next.
     defined: Option<(u32, u32)>,
     address: Option<Arc<Address>>,
@@ -386,10 +388,21 @@ impl Decoder {
             return None;
         }
         let mut stack = optional(&self.frames, caller)?;
-        for &outer in self.inlined_into.get(&site).into_iter().flatten().rev() {
-            stack = Some(names.frame(stack, outer));
+        let inlined_into = self.inlined_into.get(&site);
+        // Compiled code begins each stack with the same frames of the runtime. They are kept only
+        // in a stack that has no others.
+        let mut is_scaffold =
+            inlined_into.is_some() && optional(&self.scaffolds, caller)?.unwrap_or(true);
+        for &site in
+            inlined_into.into_iter().flatten().rev().chain([self.sites.get(site as usize)?])
+        {
+            if is_scaffold && names[site].origin != Origin::Runtime {
+                (stack, is_scaffold) = (None, false);
+            }
+            stack = Some(names.frame(stack, site));
         }
-        self.frames.push(names.frame(stack, *self.sites.get(site as usize)?));
+        self.frames.push(stack?);
+        self.scaffolds.push(is_scaffold);
         self.depths.push(depth);
         Some(())
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::memory;
 use super::modules::Module;
-use crate::origin;
+use lagtrace_recorder::format::cargo;
 
 /// Enough of a path after "registry/" to hold the registry's and the package's folder.
 const PATH_BYTES: usize = 160;
@@ -31,7 +31,7 @@ impl Dependencies {
     /// A method belongs to the user if its type or its trait does. A name without a path is C.
     pub fn origin_of(&self, function: &str) -> Origin {
         let of_crate = |name| match name {
-            _ if origin::is_runtime_crate(name) => Origin::Runtime,
+            _ if cargo::is_runtime_crate(name) => Origin::Runtime,
             _ if self.0.contains(name) => Origin::Library,
             _ => Origin::User,
         };
@@ -47,13 +47,13 @@ impl Dependencies {
 }
 
 fn crates_named_in(bytes: &[u8]) -> impl Iterator<Item = String> {
-    origin::DEPENDENCY_FOLDERS
+    cargo::DEPENDENCY_FOLDERS
         .iter()
         .flat_map(|(folder, _)| memchr::memmem::find_iter(bytes, folder))
         .filter(|&start| bytes[..start].ends_with(b"/"))
         .filter_map(|start| {
             let text = String::from_utf8_lossy(&bytes[start..bytes.len().min(start + PATH_BYTES)]);
-            origin::dependency_of_file(text.split(".rs").next()?)
+            cargo::dependency_of_file(text.split(".rs").next()?)
         })
 }
 

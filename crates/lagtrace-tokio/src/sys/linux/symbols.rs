@@ -10,8 +10,8 @@ use super::modules::Module;
 use super::rust_symbol::Dependencies;
 use super::snapshot::Snapshot;
 use super::unwind::Unwinder;
-use crate::origin;
 use crate::works::function_name;
+use lagtrace_recorder::format::cargo;
 
 /// A computing loop can be sampled at any of its instructions, so the cache starts over at this size.
 const MAX_CACHED_ADDRESSES: usize = 20_000;
@@ -104,7 +104,7 @@ impl Binary {
         match (&frame.file, &frame.function) {
             _ if module.path.is_some() && is_system => Origin::Runtime,
             _ if module.path.is_some() => Origin::Library,
-            (Some(file), _) => origin::of_file(file),
+            (Some(file), _) => cargo::origin_of(file),
             (None, Some(function)) if function.contains(OFFSET_MARK) => Origin::Library,
             (None, Some(function)) => self
                 .dependencies

@@ -1,6 +1,6 @@
-//! Whose code a source file is: the user's, a library's or the runtime's.
+//! Whose code a Rust source file is: the user's, a library's or the runtime's.
 
-use lagtrace_recorder::Origin;
+use crate::Origin;
 
 /// The crates between a task and the operating system.
 const RUNTIME_CRATES: &[&str] = &[
@@ -8,8 +8,10 @@ const RUNTIME_CRATES: &[&str] = &[
     "alloc",
     "compiler_builtins",
     "core",
+    "lagtrace_format",
     "lagtrace_loop",
     "lagtrace_recorder",
+    "lagtrace_stacks",
     "lagtrace_tokio",
     "mio",
     "std",
@@ -17,31 +19,40 @@ const RUNTIME_CRATES: &[&str] = &[
 ];
 
 /// Where Cargo keeps dependencies, and how many folders lie between there and a package.
-pub(crate) const DEPENDENCY_FOLDERS: &[(&str, usize)] =
+pub const DEPENDENCY_FOLDERS: &[(&str, usize)] =
     &[("registry/src/", 1), ("git/checkouts/", 0), ("vendor/", 0)];
 
-pub(crate) fn is_runtime_crate(name: &str) -> bool {
+/// Whether a crate lies between a task and the operating system.
+pub fn is_runtime_crate(name: &str) -> bool {
     RUNTIME_CRATES.contains(&name)
 }
 
 /// Refines [`Origin::of_file`], which takes Tokio for a library and knows no vendored crates.
-pub(crate) fn of_file(path: &str) -> Origin {
+pub fn origin_of(path: &str) -> Origin {
     let is_std = Origin::of_file(path) == Origin::Runtime;
     match dependency_of_file(path) {
-        _ if is_std || is_in_this_crate(path) => Origin::Runtime,
+        _ if is_std || is_lagtraces(path) => Origin::Runtime,
         Some(name) if is_runtime_crate(&name) => Origin::Runtime,
         Some(_) => Origin::Library,
         None => Origin::User,
     }
 }
 
-/// This crate can also be a path dependency.
-fn is_in_this_crate(path: &str) -> bool {
-    path.contains(concat!(env!("CARGO_PKG_NAME"), "/src/"))
+/// Our own crates can also be path dependencies.
+fn is_lagtraces(path: &str) -> bool {
+    let package = path.rsplit_once("/src/").and_then(|(folder, _)| folder.rsplit('/').next());
+    package.is_some_and(|name| {
+        name.starts_with("lagtrace-") && is_runtime_crate(&name.replace('-', "_"))
+    })
+}
+
+/// The body of an `async fn` is a closure to the compiler, but not to its author.
+pub fn function_name(path: &str) -> &str {
+    path.trim_end_matches("::{{closure}}")
 }
 
 /// The name of the crate that `path` belongs to, if Cargo downloaded that crate.
-pub(crate) fn dependency_of_file(path: &str) -> Option<String> {
+pub fn dependency_of_file(path: &str) -> Option<String> {
     let package = DEPENDENCY_FOLDERS.iter().find_map(|&(folder, between)| {
         let (before, inside) = path.rsplit_once(folder)?;
         // The user's own `src/vendor/` or `registry/src/lib.rs` is no dependency.
@@ -83,7 +94,7 @@ mod tests {
             ),
             ("/rustc/59807616/library/std/src/thread/mod.rs", Origin::Runtime),
         ] {
-            assert_eq!(of_file(path), origin, "{path}");
+            assert_eq!(origin_of(path), origin, "{path}");
         }
     }
 }

@@ -1,0 +1,50 @@
+//! All that gives a trace's sites the names that their authors know: source maps and debug info.
+
+use lagtrace_format::{Error, Folder, Names, Reader};
+
+use crate::symbols::Symbols;
+use crate::{Profile, SourceMaps};
+
+const NO_LINES: &str = "Some code has no debug info, so its stacks lack lines and inlined functions. \
+    Set `debug = \"limited\"` and `strip = false` in the Cargo profile, or name a folder with the \
+    program's debug file in LAGTRACE_DEBUG_PATH.";
+
+/// The source maps and the debug info of one trace. Clones share what has been read.
+#[derive(Clone)]
+pub struct SiteNames {
+    folder: Folder,
+    maps: SourceMaps,
+    symbols: Symbols,
+}
+
+impl SiteNames {
+    /// Starts from the results that the trace has kept.
+    pub fn of(folder: &Folder) -> Self {
+        Self { folder: folder.clone(), maps: SourceMaps::of(folder), symbols: Symbols::of(folder) }
+    }
+
+    /// Names that look up each site as it is read.
+    pub fn names(&self) -> Names {
+        let symbols = self.symbols.clone();
+        self.maps.names().expanding(move |site| symbols.functions_at(site))
+    }
+
+    /// Tells a profile that was read with [`names`](Self::names) what could not be named.
+    pub fn add_caveats(&self, profile: &mut Profile) {
+        let has_stalls = !profile.stalls.is_empty();
+        if has_stalls && self.symbols.lacked_lines() {
+            profile.loops.iter_mut().for_each(|each| _ = each.caveats.insert(NO_LINES.to_owned()));
+        }
+    }
+
+    /// Looks up all sites of a finished trace and keeps the results in it, so that it shows them
+    /// after a rebuild and on another machine.
+    pub fn keep(&self) -> Result<(), Error> {
+        self.maps.keep()?;
+        let mut names = self.names();
+        for mut reader in Reader::open(self.folder.clone())?.loops {
+            reader.read_until(u64::MAX, &mut names, |_, _| {});
+        }
+        self.symbols.keep(&self.folder)
+    }
+}
