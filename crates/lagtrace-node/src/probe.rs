@@ -42,6 +42,7 @@ pub struct Probe {
     is_checking: Cell<bool>,
     watching_calls: Cell<bool>,
     gc_depth: Cell<u32>,
+    gc_began: Cell<u64>,
 }
 
 impl Probe {
@@ -58,7 +59,7 @@ impl Probe {
             owes_turn: Cell::default(),
             is_checking: Cell::default(),
             watching_calls: Cell::default(),
-            gc_depth: Cell::default(),
+            gc_depth: Cell::default(), gc_began: Cell::default(),
             hooks,
             recorder,
         }
@@ -226,21 +227,21 @@ impl Probe {
         self.io_starts(self.hooks.phases.as_ref().and_then(|phases| phases.event_loop.wakeup()));
     }
 
-    pub fn gc_starts(&self, is_full: bool) {
-        self.hooks.stacks.iter().filter(|_| is_full).for_each(|stacks| stacks.collecting(true));
+    pub fn gc_starts(&self) {
         if self.gc_depth.replace(self.gc_depth.get() + 1) == 0 {
             // A drain cannot be started behind this event, and may yet turn out long.
             self.timeline.start_drain();
-            self.recorder.gc_start(self.recorder.now());
+            self.gc_began.set(self.recorder.now());
+self.recorder.gc_start(self.gc_began.get());
         }
     }
 
     pub fn gc_ends(&self) {
         self.callbacks.forget_addresses();
         if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
-            self.recorder.gc_end(self.recorder.now());
-            self.timeline.timer_is_running();
-            self.hooks.stacks.iter().for_each(|stacks| stacks.collecting(false));
+let now = self.recorder.now();
+self.recorder.gc_end(now);
+self.hooks.stacks.iter().for_each(|stacks| stacks.collected(self.gc_began.get(), now));
         }
     }
 

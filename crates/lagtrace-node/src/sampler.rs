@@ -1,5 +1,8 @@
 //! Turns the samples of a loop's thread into stacks in the trace.
 
+mod allocations;
+
+use std::cell::RefCell;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use lagtrace_recorder::{Look, MILLISECOND, Moment, Notes, Origin, Recorder, Site, monotonic};
 use lagtrace_stacks::{Sample, Sampling, ThreadId};
 
+use self::allocations::{Allocations, HotLines};
 use crate::churn::Churn;
 use crate::code_map;
 use crate::js_stack::{JsCapture, JsStack};
@@ -40,6 +44,13 @@ struct State {
 }
 
 impl State {
+    fn ask_for_interrupt(&mut self) {
+        if self.asked_at.is_none() {
+            self.asked_at = Some(monotonic());
+            self.remote.interrupt();
+        }
+    }
+
     fn has_timer(&self) -> bool {
         self.sampling.as_ref().is_some_and(Sampling::has_timer)
     }
@@ -55,6 +66,8 @@ struct StackWriter {
     /// Whether the latest stack was in Node's queue of ticks.
     is_in_queue: bool,
     has_checked_lines: bool,
+    /// Kept once allocations are sampled.
+    hot_lines: Option<HotLines>,
 }
 
 impl StackWriter {
@@ -67,6 +80,7 @@ impl StackWriter {
         {
             self.notes.caveat(NO_LINES);
         }
+        self.hot_lines.iter_mut().for_each(|lines| lines.add(&frames, sample.moment.weight));
         self.write(sample.moment, frames, sample.stack.microtasks);
     }
 
@@ -93,6 +107,7 @@ pub struct Stacks {
     shared: Shared,
     isolate: Isolate,
     frames: Frames,
+    allocations: RefCell<Allocations>,
 }
 
 impl Stacks {
@@ -120,7 +135,7 @@ impl Stacks {
                 microtasks: Churn::default(),
                 last_job: (None, Vec::new()),
                 is_in_queue: false,
-                has_checked_lines: false,
+                has_checked_lines: false, hot_lines: None,
             },
         };
         if !state.has_timer() {
@@ -128,11 +143,16 @@ impl Stacks {
         }
         let shared = Shared(Arc::new(Mutex::new(Some(state))));
         recorder.sample_with(Watcher { shared: shared.clone(), supervisor });
-        Self { shared, isolate, frames: Frames::default() }
+        Self { shared, isolate, frames: Frames::default(), allocations: RefCell::default() }
     }
 
-    /// A full collection starts or ends.
-    pub fn collecting(&self, _starts: bool) {}
+    /// A collection has ended. V8 may not be called yet.
+    pub fn collected(&self, began: u64, ended: u64) {
+        // Reading the allocations can itself start a collection.
+        if self.allocations.try_borrow_mut().is_ok_and(|mut all| all.collected(began, ended)) {
+            self.shared.lock().iter_mut().for_each(State::ask_for_interrupt);
+        }
+    }
 
     /// V8 has stopped at a point where it may be called, as the watchdog asked.
     pub fn interrupted(&self) {
@@ -143,9 +163,13 @@ impl Stacks {
         let tick = Some(self.isolate.async_id()).filter(|&id| id != 0);
         let takes_stack = !has_timer && asked_at.is_some_and(|asked_at| at < asked_at + AT_ONCE);
         let frames = takes_stack.then(|| self.frames.current(self.isolate));
+        let growth = self.allocations.borrow_mut().read(self.isolate);
 
         let mut guard = self.shared.lock();
         let Some(State { writer, remote, .. }) = guard.as_mut() else { return };
+        if let Some(growth) = growth {
+            growth.write(&writer.notes, writer.hot_lines.get_or_insert_default());
+        }
         if let Some(callback) = writer.notes.running_since().filter(|_| writer.is_in_queue) {
             writer.ticks.observe(callback, at, tick);
         }
@@ -180,15 +204,14 @@ impl lagtrace_recorder::Sampler for Watcher {
             return notes.close();
         }
         let mut guard = self.shared.lock();
-        let Some(State { sampling, remote, asked_at, writer }) = guard.as_mut() else { return };
-        if let Some(sampling) = sampling {
-            sampling.look(notes, look, |sample| writer.write_sample(sample));
+        let Some(state) = guard.as_mut() else { return };
+        if let Some(sampling) = &mut state.sampling {
+            sampling.look(notes, look, |sample| state.writer.write_sample(sample));
         }
         // The interrupt tells one tick from the next, and lets the probe say that a drain has begun.
-        if look.is_held_up && asked_at.is_none() {
-            *asked_at = Some(monotonic());
-            remote.interrupt();
+        if look.is_held_up {
+            state.ask_for_interrupt();
         }
-        code_map::keep_source_maps(writer.isolate);
+        code_map::keep_source_maps(state.writer.isolate);
     }
 }

@@ -42,7 +42,7 @@ pub fn placed(site: Site, [line, column]: [u32; 2]) -> Site {
     }
 }
 
-fn site_of(place: &Place) -> Site {
+pub fn site_of(place: &Place) -> Site {
     placed(site_in(&place.script), [place.line, place.column]).named(&place.function)
 }
 

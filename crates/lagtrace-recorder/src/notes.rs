@@ -64,6 +64,14 @@ impl Notes {
         self.write_to(Lane::Samples, at, false, event);
     }
 
+    /// Records that this many bytes were allocated at a stack, and are still in use.
+    pub fn allocation(&self, frames: &[Site], bytes: u64) {
+        self.write(sys::monotonic(), false, |names| match names.stack(frames) {
+            Some(stack) => Event::Allocation { stack, bytes },
+            None => Event::Alive,
+        });
+    }
+
     /// Like [`Recorder::job`](crate::Recorder::job), from the thread that ran the job.
     pub fn job(&self, kind: &str, site: &Site, queued: u64, started: u64, finished: u64) {
         let event = |work| Event::Job { work, queued, started, finished };

@@ -57,7 +57,13 @@ impl Unwinder {
         let frames = std::iter::successors(Some(innermost), |&frame| {
             self.caller(snapshot, frame).or_else(|| self.caller_by_guessing_fp(snapshot, frame))
         });
-        frames.take(MAX_FRAMES).map(|frame| frame.address.address_for_lookup() as usize).collect()
+        let addresses = frames.map(|frame| frame.address.address_for_lookup() as usize);
+        let mut addresses: Vec<_> = addresses.take(MAX_FRAMES).collect();
+        // Hand-written assembly, as in OpenSSL, may have no tables that can be followed.
+        if addresses.len() == 1 {
+            addresses.extend(self.follow_frame_records(snapshot));
+        }
+        addresses
     }
 
     fn caller(&mut self, snapshot: &Snapshot, frame: Cursor) -> Option<Cursor> {

@@ -1,5 +1,7 @@
 //! V8's public C++ interface, as Node exports it for addons.
 
+pub mod heap_profiler;
+
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::LazyLock;
@@ -97,9 +99,8 @@ impl Isolate {
     /// Reports garbage collection to the probe, or stops doing so.
     pub fn watch_gc(self, on: bool) {
         const EVERY_KIND: c_int = 31;
-        const FULL: c_int = 4;
-        extern "C" fn starts(_: RawIsolate, kind: c_int, _: c_int) {
-            with_probe(|probe| probe.gc_starts(kind == FULL));
+        extern "C" fn starts(_: RawIsolate, _: c_int, _: c_int) {
+            with_probe(|probe| probe.gc_starts());
         }
         extern "C" fn ends(_: RawIsolate, _: c_int, _: c_int) {
             with_probe(|probe| probe.gc_ends());
