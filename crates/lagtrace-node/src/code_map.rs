@@ -23,7 +23,7 @@ const MAX_SCRIPTS: usize = 20_000;
 const TELLING_POSITIONS: usize = 8;
 const MAX_ANNOUNCED: usize = 64;
 /// Tools compile these in memory, so that their source maps are in no file.
-const COMPILED_IN_MEMORY: [&str; 5] = [".ts", ".mts", ".cts", ".tsx", ".jsx"];
+const COMPILED_IN_MEMORY: [&str; 8] = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".jsx"];
 
 static MAPS: Mutex<FxHashMap<usize, CodeMap>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -226,6 +226,12 @@ pub fn frames(isolate: usize, addresses: &[usize]) -> Vec<Site> {
 /// The first of these addresses that is in JavaScript.
 pub fn first_known(isolate: usize, addresses: &[usize]) -> Option<usize> {
     with_map(isolate, |map| addresses.iter().copied().find(|&address| map.code_at(address).is_some()))?
+}
+
+/// Whether two addresses are in the same function's code.
+pub fn are_in_same_code(isolate: usize, addresses: [usize; 2]) -> bool {
+    let starts = |map: &mut CodeMap| addresses.map(|address| Some(map.code_at(address)?.0));
+    with_map(isolate, starts).is_some_and(|[first, second]| first == second)
 }
 
 /// Addresses keep their meaning while this stays the same.

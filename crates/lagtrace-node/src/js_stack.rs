@@ -42,8 +42,12 @@ impl JsStack {
         let known = |candidates: &[usize]| code_map::first_known(isolate, candidates);
         let mut addresses = self.callers[..self.caller_count].to_vec();
         addresses.extend(self.followed[..self.followed_count].iter().filter_map(|pair| known(pair)));
+        // Around a fast call into C++, V8 does find the innermost function.
+        let is_missing = |innermost| {
+            known(&addresses).is_none_or(|first| !code_map::are_in_same_code(isolate, [innermost, first]))
+        };
         if let Some(innermost) = known(&self.innermost)
-            && addresses.first() != Some(&innermost)
+            && is_missing(innermost)
         {
             addresses.insert(0, innermost);
         }

@@ -2,7 +2,9 @@
 
 mod attach;
 mod events;
+mod fallbacks;
 mod harm;
+mod sampling;
 mod source_maps;
 mod stalls;
 mod unpacking;

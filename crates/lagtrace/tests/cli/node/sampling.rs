@@ -22,16 +22,17 @@ fn time_in(scratch: &Scratch, frames: &[&str]) -> f64 {
 #[test]
 fn short_callbacks_have_their_shares_with_inlined_functions() {
     let source = "let total = 0;
-        function roots(count) { for (let i = 0; i < count; i++) total += Math.sqrt(i); }
-        function large() { roots(300); }
-        function small() { roots(100); }
+        function roots(count) { let sum = 0; for (let i = 0; i < count; i++) sum += Math.sqrt(i); total += sum; }
+        function large() { roots(3000); }
+        function small() { roots(1000); }
         (function step() {
-            for (let i = 0; i < 200; i++) { large(); small(); }
+            for (let i = 0; i < 40; i++) { large(); small(); }
             if (process.cpuUsage().user < 2e6) setImmediate(step);
         })();";
     on_each_node(|node, scratch| {
         report_of(node, scratch, source);
-        let [large, small] = ["large ", "small "].map(|name| time_in(scratch, &["step ", name, "roots "]));
+        let [large, small] =
+            ["large ", "small "].map(|name| time_in(scratch, &["step ", name, "roots "]));
         assert!(large + small > 1e6, "{large} and {small} µs");
         // Some 450 samples, so this is five standard errors.
         assert!((0.65..0.85).contains(&(large / (large + small))), "{large} against {small} µs");
@@ -54,7 +55,10 @@ fn a_native_call_has_its_line_in_the_code_of_every_compiler() {
         for warm_up in ["0", "200", "300000"] {
             record(scratch, &[node, "app.js", warm_up]).ok();
             let at_the_call = time_in(scratch, &["slow ", "load (app.js:4)"]);
-            assert!(at_the_call > 0.9 * time_in(scratch, &["slow ", "load "]), "after {warm_up} calls");
+            assert!(
+                at_the_call > 0.9 * time_in(scratch, &["slow ", "load "]),
+                "after {warm_up} calls"
+            );
         }
     });
 }
@@ -86,7 +90,9 @@ fn an_addon_that_sleeps_is_not_woken_and_has_its_line() {
     on_each_node(|node, scratch| {
         scratch.write("addon.c", addon);
         let mut compile = Command::new("cc");
-        compile.args(["-shared", "-fPIC", "-o", "addon.node", "addon.c"]).current_dir(scratch.path(""));
+        compile
+            .args(["-shared", "-fPIC", "-o", "addon.node", "addon.c"])
+            .current_dir(scratch.path(""));
         Ran::from(compile.output().unwrap()).ok();
         write_app(scratch, "setTimeout(function load() {\nrequire('./addon.node');\n});");
         assert_eq!(record(scratch, &[node, "app.js"]).ok(), "0 cut short\n");
@@ -120,10 +126,15 @@ fn v8s_own_tasks_are_no_messages() {
     on_each_node(|node, scratch| {
         let report = report_of(node, scratch, source);
         let count = |kind: &str| -> u64 {
-            let callbacks = items(&report["loops"][0]["callbacks"]).filter(|work| work["kind"] == kind);
+            let callbacks =
+                items(&report["loops"][0]["callbacks"]).filter(|work| work["kind"] == kind);
             callbacks.map(|work| work["duration"]["count"].as_u64().unwrap()).sum()
         };
-        assert!(count("v8.task") > 3 && count("message") < 3, "{:#}", report["loops"][0]["callbacks"]);
+        assert!(
+            count("v8.task") > 3 && count("message") < 3,
+            "{:#}",
+            report["loops"][0]["callbacks"]
+        );
     });
 }
 
