@@ -1,25 +1,13 @@
 //! Loads the built-in modules of `js/` on first use.
 
-use std::cell::{OnceCell, RefCell};
-
 use rquickjs::Exception;
 use rquickjs::function::Func;
-use rustc_hash::FxHashMap;
 
-use crate::bindings;
-use crate::engine::{Engine, Function, Js, Object, Result, Value};
+use crate::engine::{Engine, Js};
+use crate::quickjs::{Function, Object, Result, Value};
 
 /// The name and bytecode of each file.
 static BUILTINS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
-
-/// The `module` objects of built-ins, and the exports of bindings.
-#[derive(Default)]
-pub(crate) struct Loaded {
-    modules: RefCell<FxHashMap<&'static str, Object>>,
-    bindings: RefCell<FxHashMap<String, Object>>,
-    /// Handed to every built-in, as a program may replace the global. `js/process.js` fills it in.
-    process: OnceCell<Object>,
-}
 
 /// The built-ins that programs may require.
 pub(crate) fn public_names() -> Vec<&'static str> {
@@ -61,7 +49,7 @@ impl Engine {
             return Ok(exports.clone());
         }
         let exports = self.object()?;
-        bindings::define(self, &name, &exports)?;
+        (self.define_binding)(self, &name, &exports)?;
         self.loaded.bindings.borrow_mut().insert(name, exports.clone());
         Ok(exports)
     }

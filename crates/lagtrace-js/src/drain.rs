@@ -1,36 +1,24 @@
 //! The drain after every callback: ticks, promise jobs, then unhandled rejections.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-
-use lagtrace_recorder::{WorkId, kind};
+use lagtrace_recorder::kind;
 use rquickjs::function::Rest;
 
-use crate::engine::{Engine, Function, Js, Value};
-
-struct Tick {
-    work: WorkId,
-    callback: Function,
-    arguments: Vec<Value>,
-}
-
-#[derive(Default)]
-pub(crate) struct Drain {
-    ticks: RefCell<VecDeque<Tick>>,
-    closed: Cell<bool>,
-}
+use crate::engine::{Engine, Js};
+use crate::quickjs::{Function, Result, Value};
+use crate::rejections::Rejections;
+use crate::ticks::Tick;
 
 impl Engine {
     pub fn next_tick(&self, callback: Function, arguments: Vec<Value>) {
-        if !self.drain.closed.get() {
+        if !self.ticks.is_closed.get() {
             let work = self.work(kind::TICK, &callback);
-            self.drain.ticks.borrow_mut().push_back(Tick { work, callback, arguments });
+            self.ticks.queue.borrow_mut().push_back(Tick { work, callback, arguments });
         }
     }
 
     /// Drops the ticks that are queued from now on, as the process is exiting.
     pub fn close_ticks(&self) {
-        self.drain.closed.set(true);
+        self.ticks.is_closed.set(true);
     }
 
     /// A tick or a rejection listener that throws cuts it short.
@@ -38,7 +26,7 @@ impl Engine {
     pub(crate) fn drain(self: Js) {
         while self.run_ticks() {
             self.run_jobs();
-            if !self.drain.ticks.borrow().is_empty() {
+            if !self.ticks.queue.borrow().is_empty() {
                 continue;
             }
             if self.rejections.is_settled() {
@@ -51,9 +39,26 @@ impl Engine {
         self.event_loop().leave_drain_unfinished();
     }
 
+    /// Reports those that are there now: as in Node, even one that a listener handles meanwhile.
+    #[cold]
+    fn report_rejections(self: Js) -> Result<()> {
+        let Rejections { unhandled, handled_late, .. } = &self.rejections;
+        let report = |event| self.builtin_function("internal/lifecycle", event);
+        while let Some(promise) = { handled_late.borrow_mut().pop_front() } {
+            report("rejectionHandled")?.call::<_, ()>((promise,))?;
+        }
+        let mut batch: Vec<_> = unhandled.borrow().clone().into_iter().collect();
+        batch.sort_by_key(|&(_, (order, _))| order);
+        for (promise, (_, reason)) in batch {
+            unhandled.borrow_mut().remove(&promise);
+            report("unhandledRejection")?.call::<_, ()>((reason, promise))?;
+        }
+        Ok(())
+    }
+
     #[inline]
     fn run_ticks(self: Js) -> bool {
-        let next = || self.drain.ticks.borrow_mut().pop_front();
+        let next = || self.ticks.queue.borrow_mut().pop_front();
         while let Some(Tick { work, callback, arguments }) = next() {
             self.event_loop().continue_as(work);
             if !self.survives(callback.call((Rest(arguments),))) {

@@ -4,8 +4,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use lagtrace_recorder::Notes;
 
-use crate::engine::Engine;
-
 /// How a program ended.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -51,13 +49,5 @@ impl Exit {
             at_exit(ending);
         }
         std::process::exit(ending.status())
-    }
-}
-
-impl Engine {
-    /// Closes the trace and ends the process, however deep in JavaScript the thread is.
-    pub fn end(&self, ending: Ending) -> ! {
-        self.event_loop().recorder().finish();
-        self.exit.end(&ending)
     }
 }

@@ -1,19 +1,11 @@
 //! Collects cycles at safepoints, where it can be timed: QuickJS has no hook around its own collections.
 
-use std::cell::Cell;
-
 use crate::engine::Engine;
 
 const SMALLEST_STEP: usize = 4 << 20;
 
 /// QuickJS still collects by itself if the heap grows this much more between two safepoints.
 const BACKSTOP_MARGIN: usize = 256 << 20;
-
-#[derive(Default)]
-pub(crate) struct Collector {
-    due_at: Cell<usize>,
-    backstop: Cell<usize>,
-}
 
 impl Engine {
     /// Lets the heap grow by half, as QuickJS would.

@@ -1,34 +1,16 @@
 //! A program's life, from finding its script to the end of the process.
 
 use std::convert::Infallible;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lagtrace_loop::Loop;
 use lagtrace_recorder::Recorder;
 
 use crate::engine::{Engine, Js};
+use crate::error::Error;
 use crate::exit::{Ending, Exit};
 use crate::resolve::{self, Resolved};
-
-/// Why a program could not be run.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The script is missing or cannot be read.
-    #[error("cannot run {}: {cause}", script.display())]
-    Script {
-        /// The path as it was given.
-        script: PathBuf,
-        /// What is wrong with it.
-        cause: String,
-    },
-    /// The operating system refused something that the event loop needs.
-    #[error("the event loop failed: {0}")]
-    Loop(#[from] io::Error),
-    /// The engine ran out of memory as it started.
-    #[error("the JavaScript engine failed: {0}")]
-    Engine(String),
-}
+use crate::{bindings, sampler};
 
 /// A script and its arguments.
 #[derive(Debug)]
@@ -60,7 +42,8 @@ impl Program {
         at_exit: impl FnOnce(&Ending) + Send + 'static,
     ) -> Result<Infallible, Error> {
         let exit = Exit::new(recorder.notes().clone(), at_exit);
-        let js = Engine::start(Loop::with_recorder(recorder)?, exit)?;
+        let js = Engine::start(Loop::with_recorder(recorder)?, exit, bindings::define)?;
+        sampler::start(js);
         let ev = js.event_loop();
         let is_module = self.run_script(js);
         ev.drain();
@@ -83,7 +66,9 @@ impl Program {
         }
         lifecycle(js, "emitExit");
         js.run_jobs();
-        let code = js.builtin_function("internal/lifecycle", "exitCode").and_then(|it| it.call(()));
+        let code = js
+            .builtin_function("internal/lifecycle", "exitCode")
+            .and_then(|exit_code| exit_code.call(()));
         js.end(Ending::Exited(code.unwrap_or(1)))
     }
 

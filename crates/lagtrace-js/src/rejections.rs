@@ -5,15 +5,15 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Engine, Js, Result, Value};
+use crate::quickjs::Value;
 
 #[derive(Default)]
 pub(crate) struct Rejections {
     /// Each promise's place in the order of rejection, and its reason.
-    unhandled: RefCell<FxHashMap<Value, (u64, Value)>>,
+    pub unhandled: RefCell<FxHashMap<Value, (u64, Value)>>,
     count: Cell<u64>,
     /// Those that got a handler after they were reported.
-    handled_late: RefCell<VecDeque<Value>>,
+    pub handled_late: RefCell<VecDeque<Value>>,
 }
 
 impl Rejections {
@@ -29,24 +29,5 @@ impl Rejections {
         } else if self.unhandled.borrow_mut().remove(&promise).is_none() {
             self.handled_late.borrow_mut().push_back(promise);
         }
-    }
-}
-
-impl Engine {
-    /// Reports those that are there now: as in Node, even one that a listener handles meanwhile.
-    #[cold]
-    pub(crate) fn report_rejections(self: Js) -> Result<()> {
-        let Rejections { unhandled, handled_late, .. } = &self.rejections;
-        let report = |event| self.builtin_function("internal/lifecycle", event);
-        while let Some(promise) = { handled_late.borrow_mut().pop_front() } {
-            report("rejectionHandled")?.call::<_, ()>((promise,))?;
-        }
-        let mut batch: Vec<_> = unhandled.borrow().clone().into_iter().collect();
-        batch.sort_by_key(|&(_, (order, _))| order);
-        for (promise, (_, reason)) in batch {
-            unhandled.borrow_mut().remove(&promise);
-            report("unhandledRejection")?.call::<_, ()>((reason, promise))?;
-        }
-        Ok(())
     }
 }

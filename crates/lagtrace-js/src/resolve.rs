@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use oxc_resolver::{ModuleType, ResolveError, ResolveOptions, Resolver};
 use rquickjs::IntoJs;
 
-use crate::engine::{Ctx, Object, Result, Value};
+use crate::quickjs::{Ctx, Object, Result, Value};
 
 static FOR_REQUIRE: LazyLock<Resolver> = LazyLock::new(|| Resolver::new(options("require")));
 static FOR_IMPORT: LazyLock<Resolver> = LazyLock::new(|| {

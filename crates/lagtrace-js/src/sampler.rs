@@ -7,8 +7,9 @@
 use lagtrace_recorder::{Notes, Site};
 use lagtrace_stacks::{Capture, Registers, Sampling, ThreadId};
 
-use crate::engine::layout::{Address, Code};
-use crate::engine::{Js, Memory};
+use crate::engine::Js;
+use crate::quickjs::Memory;
+use crate::quickjs::layout::{Address, Code};
 use crate::sites::is_builtin;
 
 const MAX_FRAMES: usize = 128;

@@ -1,35 +1,14 @@
 //! Names callbacks in the trace.
 
-use std::cell::RefCell;
-
 use lagtrace_recorder::{Origin, Site, WorkId, kind};
-use rustc_hash::FxHashMap;
 
-use crate::engine::layout::{Address, Code};
-use crate::engine::{Compiled, Engine, Function};
+use crate::engine::Engine;
+use crate::quickjs::layout::{Address, Code};
+use crate::quickjs::{Compiled, Function};
+use crate::site_cache::{Key, Named};
 
 /// Built-in code seldom calls deeper than this before it schedules something.
 const DEEPEST_SEARCH: usize = 16;
-
-/// Says where code is, not which object holds it: an address may be used again once freed.
-#[derive(Default, PartialEq, Eq, Hash)]
-struct Key {
-    /// A kind is a static string, so its address stands for it.
-    kind: (Address, usize),
-    file_and_name: [u32; 2],
-    line_and_column: [i32; 2],
-    /// 0 for the function as a whole.
-    instruction: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Named {
-    work: WorkId,
-    is_builtin: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Sites(RefCell<FxHashMap<Key, Named>>);
 
 pub(crate) fn is_builtin(site: &Site) -> bool {
     matches!(site.origin, Origin::Runtime | Origin::Loader)

@@ -4,8 +4,9 @@ use memchr::memmem;
 use rquickjs::ArrayBuffer;
 use rquickjs::function::Func;
 
-use crate::engine::{Ctx, Js, Object, Result, Value};
+use crate::engine::Js;
 use crate::library::bytes::{Bytes, Text, from_code_units, with_code_units};
+use crate::quickjs::{Ctx, Object, Result, Value};
 
 type Encoded = Result<ArrayBuffer<'static>>;
 

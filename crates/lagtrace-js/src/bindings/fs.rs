@@ -11,10 +11,11 @@ use rquickjs::{Array, ArrayBuffer, Class, Exception, FromJs, IntoJs};
 use rustix::fs::Access;
 
 use super::trace::Work;
-use crate::engine::{Ctx, Function, Js, Object, Result, Value};
+use crate::engine::Js;
 use crate::library::bytes::Bytes;
 use crate::library::errno;
 use crate::library::files::{self, file};
+use crate::quickjs::{Ctx, Function, Object, Result, Value};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     let submit = move |Call(job), work: Class<'static, Work>, callback: Function| {

@@ -7,9 +7,10 @@ use rquickjs::function::Func;
 use rquickjs::{ArrayBuffer, IntoJs};
 use slab::Slab;
 
-use crate::engine::{Ctx, Js, Object, Result, Value};
+use crate::engine::Js;
 use crate::library::bytes::Bytes;
 use crate::library::http::{Failure, Fields, Head, Parser, Part, Role, Start};
+use crate::quickjs::{Ctx, Object, Result, Value};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     let parsers: &RefCell<Slab<Parser>> = Box::leak(Box::default());

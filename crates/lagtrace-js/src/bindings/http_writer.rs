@@ -6,9 +6,10 @@ use rquickjs::convert::Coerced;
 use rquickjs::function::Func;
 use rquickjs::{ArrayBuffer, Class, FromJs, IntoJs};
 
-use crate::engine::{Ctx, Js, Object, Result, Value, native_class};
+use crate::engine::{Js, native_class};
 use crate::library::bytes::Bytes;
 use crate::library::http::{FieldValue, Terms, Writer, is_field_text, is_token};
+use crate::quickjs::{Ctx, Object, Result, Value};
 
 #[derive(Default)]
 struct Message(RefCell<Writer>);

@@ -6,8 +6,9 @@ use lagtrace_loop::Immediate;
 use lagtrace_recorder::kind;
 use rquickjs::function::{Func, Opt, Rest, This};
 
-use super::callback_argument;
-use crate::engine::{Function, Js, Object, Result, Value, native_class};
+use super::arguments::callback_argument;
+use crate::engine::{Js, native_class};
+use crate::quickjs::{Function, Object, Result, Value};
 
 #[derive(Default)]
 struct State {

@@ -1,6 +1,7 @@
 //! What the built-in modules need from Rust. Each file is one `binding('<name>')`, whose type is
 //! in `js/types/<name>.d.ts`.
 
+mod arguments;
 mod buffer;
 mod errno;
 mod fs;
@@ -19,7 +20,8 @@ mod url;
 
 use rquickjs::Exception;
 
-use crate::engine::{Function, Js, Object, Result, Value};
+use crate::engine::Js;
+use crate::quickjs::{Object, Result};
 
 pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
     match name {
@@ -40,13 +42,4 @@ pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
         "url" => url::define(js, exports),
         _ => Err(Exception::throw_internal(js.ctx(), &format!("no binding {name}"))),
     }
-}
-
-/// Checks the first argument of a function that programs call with no JavaScript in between.
-#[inline]
-fn callback_argument(js: Js, value: Option<Value>) -> Result<Function> {
-    let value = value.unwrap_or_else(|| Value::new_undefined(js.ctx().clone()));
-    value
-        .try_into_function()
-        .map_err(|value| js.throw("invalidArgType", ("callback", "function", value)))
 }

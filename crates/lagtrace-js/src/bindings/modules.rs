@@ -8,7 +8,8 @@ use rquickjs::function::Func;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Exception, Module};
 
-use crate::engine::{Function, Js, Object, Result, Value};
+use crate::engine::Js;
+use crate::quickjs::{Function, Object, Result, Value};
 use crate::{builtins, resolve};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {

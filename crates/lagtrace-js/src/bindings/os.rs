@@ -6,7 +6,8 @@ use std::{env, thread};
 
 use rquickjs::function::Func;
 
-use crate::engine::{Js, Object, Result};
+use crate::engine::Js;
+use crate::quickjs::{Object, Result};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     let uname = || {

@@ -13,10 +13,12 @@ use rustix::fs::Mode;
 use rustix::io::Errno;
 use rustix::process::{self as system, Pid};
 
-use crate::engine::{Function, Js, Object, Result};
+use crate::engine::Js;
+use crate::exit::Ending;
 use crate::library::bytes::Bytes;
 use crate::library::files;
-use crate::{Ending, sys};
+use crate::quickjs::{Function, Object, Result};
+use crate::sys;
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     define_identity(exports)?;

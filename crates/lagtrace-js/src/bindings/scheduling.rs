@@ -3,8 +3,9 @@
 use lagtrace_loop::Census;
 use rquickjs::function::{Func, Opt, Rest};
 
-use super::callback_argument;
-use crate::engine::{Function, Js, Object, Result, Value};
+use super::arguments::callback_argument;
+use crate::engine::Js;
+use crate::quickjs::{Function, Object, Result, Value};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     let ev = js.event_loop();

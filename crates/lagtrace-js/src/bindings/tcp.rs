@@ -11,9 +11,10 @@ use rquickjs::function::Func;
 use rquickjs::{ArrayBuffer, IntoJs};
 use slab::Slab;
 
-use crate::engine::{Function, Js, Object, Result};
+use crate::engine::Js;
 use crate::library::bytes::Bytes;
 use crate::library::errno;
+use crate::quickjs::{Function, Object, Result};
 
 type Address = Option<List<(String, u16)>>;
 

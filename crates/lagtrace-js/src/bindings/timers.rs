@@ -8,8 +8,9 @@ use lagtrace_recorder::{WorkId, kind};
 use rquickjs::function::{Func, Opt, Rest, This};
 use rustc_hash::FxHashMap;
 
-use super::callback_argument;
-use crate::engine::{Function, Js, Object, Result, Value, native_class};
+use super::arguments::callback_argument;
+use crate::engine::{Js, native_class};
+use crate::quickjs::{Function, Object, Result, Value};
 
 const LONGEST_DELAY: f64 = i32::MAX as f64;
 

@@ -7,7 +7,8 @@ use rquickjs::function::Func;
 use rquickjs::{CString, Class, FromJs};
 use rustc_hash::FxHashSet;
 
-use crate::engine::{Ctx, Function, Js, Object, Result, Value, native_class};
+use crate::engine::{Js, native_class};
+use crate::quickjs::{Ctx, Function, Object, Result, Value};
 
 /// A kind and a site, for callbacks that are scheduled after the program's frames are gone.
 pub struct Work(pub WorkId);

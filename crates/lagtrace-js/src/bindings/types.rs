@@ -6,7 +6,8 @@ use rquickjs::function::Func;
 use rquickjs::promise::PromiseState;
 use rquickjs::{Promise, Proxy, qjs};
 
-use crate::engine::{Ctx, Js, Object, Result, Value};
+use crate::engine::Js;
+use crate::quickjs::{Ctx, Object, Result, Value};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     exports.set("classOf", Func::from(class_of))?;

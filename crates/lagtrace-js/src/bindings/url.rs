@@ -4,7 +4,8 @@ use rquickjs::convert::List;
 use rquickjs::function::Func;
 use url::{Url, form_urlencoded, quirks};
 
-use crate::engine::{Js, Object, Result};
+use crate::engine::Js;
+use crate::quickjs::{Object, Result};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     let parse_query = |query: String| -> Vec<_> {

@@ -1,46 +1,56 @@
-//! QuickJS and the loop it runs on. Both last as long as the process, so values have no lifetime
-//! and can move into the loop's callbacks as they are.
+//! QuickJS and the loop it runs on. This file has their state, and the files that add to
+//! `impl Engine` have what is done with it.
 
-mod code;
-pub mod layout;
-mod lines;
-mod memory;
 mod raw;
+mod start;
 
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::LazyLock;
 
 use lagtrace_loop::Loop;
 use rquickjs::Runtime;
 use rquickjs::function::{IntoArgs, Rest};
+use rustc_hash::FxHashMap;
 use rustix::process::{Resource, getrlimit};
 
-pub use self::code::Compiled;
-pub use self::memory::Memory;
 pub(crate) use self::raw::native_class;
-use crate::builtins::Loaded;
-use crate::drain::Drain;
-use crate::exit::Exit;
-use crate::gc::Collector;
+use crate::exit::{Ending, Exit};
+use crate::quickjs::{Ctx, Function, Memory, Object, Result, Value};
 use crate::rejections::Rejections;
-use crate::signals::Signals;
-use crate::sites::Sites;
-use crate::{Error, sampler};
+use crate::signal_watcher::Signals;
+use crate::site_cache::SiteCache;
+use crate::ticks::Ticks;
 
-pub use rquickjs::Result;
-pub type Ctx = rquickjs::Ctx<'static>;
-pub type Function = rquickjs::Function<'static>;
-pub type Object = rquickjs::Object<'static>;
-pub type Value = rquickjs::Value<'static>;
 pub type Js = &'static Engine;
+
+/// Fills in the exports of the binding with this name.
+pub type DefineBinding = fn(Js, &str, &Object) -> Result<()>;
+
+/// The `module` objects of built-ins, and the exports of bindings.
+#[derive(Default)]
+pub(crate) struct Loaded {
+    pub modules: RefCell<FxHashMap<&'static str, Object>>,
+    pub bindings: RefCell<FxHashMap<String, Object>>,
+    /// Handed to every built-in, as a program may replace the global. `js/process.js` fills it in.
+    pub process: OnceCell<Object>,
+}
+
+/// Sizes of the heap.
+#[derive(Default)]
+pub(crate) struct Collector {
+    pub due_at: Cell<usize>,
+    pub backstop: Cell<usize>,
+}
 
 pub struct Engine {
     ctx: Ctx,
     event_loop: Loop,
     pub(crate) runtime: &'static Runtime,
     pub(crate) memory: Memory,
+    pub(crate) define_binding: DefineBinding,
     pub(crate) loaded: Loaded,
-    pub(crate) sites: Sites,
-    pub(crate) drain: Drain,
+    pub(crate) sites: SiteCache,
+    pub(crate) ticks: Ticks,
     pub(crate) rejections: Rejections,
     pub(crate) collector: Collector,
     pub(crate) signals: Signals,
@@ -48,32 +58,6 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn start(event_loop: Loop, exit: Exit) -> std::result::Result<Js, Error> {
-        let failed = |error: rquickjs::Error| Error::Engine(error.to_string());
-        let runtime = Box::leak(Box::new(Runtime::new().map_err(failed)?));
-        runtime.set_max_stack_size(*STACK_LIMIT);
-        let (ctx, memory) = raw::immortal_context(runtime).map_err(failed)?;
-        let js: Js = Box::leak(Box::new(Self {
-            ctx,
-            event_loop,
-            runtime,
-            memory,
-            loaded: Loaded::default(),
-            sites: Sites::default(),
-            drain: Drain::default(),
-            rejections: Rejections::default(),
-            collector: Collector::default(),
-            signals: Signals::default(),
-            exit,
-        }));
-        js.event_loop.set_drain_hook(|_| js.drain());
-        js.plan_collection();
-        js.install_hooks();
-        js.watch_signals()?;
-        sampler::start(js);
-        Ok(js)
-    }
-
     #[inline]
     pub fn ctx(&self) -> &Ctx {
         &self.ctx
@@ -114,7 +98,7 @@ impl Engine {
         let handler = self.builtin_function("internal/lifecycle", "uncaught");
         if handler.and_then(|handler| handler.call::<_, ()>((&thrown,))).is_err() {
             eprintln!("Uncaught {thrown:?}");
-            self.end(crate::Ending::Exited(1));
+            self.end(Ending::Exited(1));
         }
     }
 
@@ -131,6 +115,12 @@ impl Engine {
         let result = function.call((Rest(arguments),));
         self.runtime.set_max_stack_size(*STACK_LIMIT);
         result
+    }
+
+    /// Closes the trace and ends the process, however deep in JavaScript the thread is.
+    pub fn end(&self, ending: Ending) -> ! {
+        self.event_loop().recorder().finish();
+        self.exit.end(&ending)
     }
 
     /// The interpreter is between instructions, or in a native function that lets itself be interrupted.

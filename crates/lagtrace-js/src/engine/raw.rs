@@ -6,8 +6,9 @@ use std::ptr;
 
 use rquickjs::{Context, Module, Runtime, qjs};
 
-use super::layout::Address;
-use super::{Ctx, Engine, Js, Memory, Object, Result, Value};
+use super::{Engine, Js};
+use crate::quickjs::layout::Address;
+use crate::quickjs::{Ctx, Memory, Object, Result, Value};
 
 static INFO: &CStr = c"lagtrace";
 
@@ -143,8 +144,8 @@ macro_rules! native_class {
             type Mutable = rquickjs::class::Readable;
 
             fn constructor(
-                _: &$crate::engine::Ctx,
-            ) -> $crate::engine::Result<Option<rquickjs::function::Constructor<'static>>> {
+                _: &$crate::quickjs::Ctx,
+            ) -> $crate::quickjs::Result<Option<rquickjs::function::Constructor<'static>>> {
                 Ok(None)
             }
         }

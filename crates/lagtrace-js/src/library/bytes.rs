@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use rquickjs::{ArrayBuffer, FromJs, TypedArray, qjs};
 
-use crate::engine::{Ctx, Result, Value};
+use crate::quickjs::{Ctx, Result, Value};
 
 pub type Text = rquickjs::String<'static>;
 

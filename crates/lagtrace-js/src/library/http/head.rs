@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use httparse::{Error, Header, ParserConfig, Request, Response, Status};
 
-use super::parser::{Failure, HEAD_TOO_LARGE};
+use super::failure::{Failure, HEAD_TOO_LARGE};
 
 /// Node's default for `maxHeadersCount`.
 const MAX_HEADERS: usize = 2000;

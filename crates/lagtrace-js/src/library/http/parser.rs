@@ -2,6 +2,7 @@
 
 use httparse::Status;
 
+use super::failure::{Failure, HEAD_TOO_LARGE};
 use super::head::{self, Body, Head, Role};
 
 /// Node's limit on a chunk's size and extensions.
@@ -10,15 +11,6 @@ const MAX_CHUNK_LINE: usize = 16 * 1024;
 /// A drained buffer larger than this is given back, so that idle connections stay small.
 const KEPT_CAPACITY: usize = 4096;
 
-/// Why the stream cannot be parsed, in the codes that Node uses.
-#[derive(Clone, Copy, Debug)]
-pub struct Failure {
-    pub code: &'static str,
-    pub reason: &'static str,
-}
-
-pub(super) const HEAD_TOO_LARGE: Failure =
-    Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
 const CHUNK_LINE_TOO_LARGE: Failure =
     Failure { code: "HPE_CHUNK_EXTENSIONS_OVERFLOW", reason: "Chunk extensions overflow" };
 const BAD_CHUNK: Failure =
