@@ -48,13 +48,15 @@ impl OwnCode {
         innermost_run(inner, |site| site.origin == Origin::Library && package_at(site) == package)
     }
 
-    /// `@shop/cart` is a part of `shop`.
+    /// `@shop/cart` and `shop-login` are parts of `shop`.
     fn is_in_program(&self, site: &Site) -> bool {
         let (Some(program), Some(package)) = (self.package.as_deref(), package_at(site)) else {
             return false;
         };
         let scope = package.strip_prefix('@').and_then(|scoped| scoped.split('/').next());
-        package == program || scope == Some(program)
+        let suffix = package.strip_prefix(program);
+        scope == Some(program)
+            || suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('-'))
     }
 }
 

@@ -1,13 +1,16 @@
 //! Tests the analysis from trace to profile, on clocks that only the tests move.
 
 mod blame;
+mod culprits;
 mod damage;
 mod digest;
 mod loop_delay;
+mod samples;
 #[path = "../../../lagtrace/tests/cli/support/script.rs"]
 #[allow(dead_code)]
 mod script;
 mod stalls;
+mod start_up;
 
 use lagtrace_analysis::{Analyzer, Options, Profile};
 use lagtrace_format::{Folder, Site};

@@ -4,7 +4,7 @@ use lagtrace_analysis::{Cause, LoopProfile, Stall};
 use lagtrace_format::{Origin, Phase, Site};
 use maud::{Markup, html};
 
-use super::Report;
+use super::report::Report;
 use super::works::clip;
 use crate::findings::Finding;
 use crate::source;

@@ -5,9 +5,10 @@ use lagtrace_format::Phase;
 use serde::Serialize;
 
 use super::heat::HeatMaps;
+use super::report::Report;
 use super::timeline::Lane;
 use super::works::{Works, clip};
-use super::{Report, Timeline, cards, flame, percentiles, sites};
+use super::{Timeline, cards, flame, percentiles, sites};
 use crate::text::Naming;
 
 #[derive(Serialize)]

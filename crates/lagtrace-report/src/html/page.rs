@@ -4,8 +4,9 @@ use lagtrace_analysis::LoopProfile;
 use lagtrace_format::kind;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::cards;
+use super::report::Report;
 use super::works::clip;
-use super::{Report, cards};
 use crate::text::{counted, duration, duration_or_dash, number, printable};
 use crate::warnings;
 

@@ -120,3 +120,16 @@ fn a_closed_pipe_does_not_turn_a_failure_into_a_pass() {
     let (_, writer) = std::io::pipe().unwrap();
     assert_eq!(late_timer().command(&["check"]).stdout(writer).status().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_slow_start_passes_unless_a_timer_waited_for_it() {
+    let started = |timer_set_for: u64| {
+        let scratch = Scratch::new();
+        let mut script = LoopScript::new(&scratch.trace("t"));
+        script.run(kind::SCRIPT, &Site::at("app.js", 1), 900 * MS).enter(Phase::Timers);
+        script.timer(&Site::at("app.js", 2), timer_set_for, MS).wait(1_000 * MS).finish();
+        check(&scratch, &["--max-stall", "100ms", "--max-p99-delay", "100ms"])
+    };
+    started(900 * MS).ok();
+    assert_fails(started(MS), &["the longest stall is 900 ms", "timer at app.js:2"]);
+}

@@ -49,6 +49,8 @@ fn javascript_stacks_choose_the_remedy() {
     let node = |function| Site::at("node:internal/x", 1).named(function);
     let loader = Site::at("node:internal/modules/cjs/loader", 1).named("require");
     let package = |function| Site::at("node_modules/bcrypt/index.js", 1).named(function);
+    let inside =
+        |package, function| Site::at(&format!("node_modules/{package}/x.js"), 1).named(function);
     for (callees, rule, remedy) in [
         (vec![node("pbkdf2Sync")], "sync-call", "asynchronous `pbkdf2` in place of `pbkdf2Sync`"),
         (vec![node("spawnSync"), node("execSync")], "sync-call", "`exec` in place of `execSync`"),
@@ -61,6 +63,23 @@ fn javascript_stacks_choose_the_remedy() {
         ),
         (vec![Site::at("node:zlib", 1).named("zlibBufferSync")], "sync-call", "`gzip` in place of"),
         (vec![node("readFileSync"), loader], "late-require", "top of the file"),
+        (
+            vec![Site::at("node:internal/child_process", 1).named("ChildProcess.spawn")],
+            "fork",
+            "forks on the loop",
+        ),
+        (vec![node("createSecureContext")], "tls-handshakes", "Reuse connections"),
+        (vec![Site::at("node:internal/crypto/sig", 1).named("sign")], "sync-crypto", "worker pool"),
+        (
+            vec![node("writeSync"), Site::at("node:internal/console/constructor", 1).named("log")],
+            "sync-logging",
+            "buffered",
+        ),
+        (vec![inside("pino", "write")], "sync-logging", "sync: false"),
+        (vec![inside("bcryptjs", "hashSync")], "javascript-hashing", "native `bcrypt`"),
+        (vec![inside("@noble/hashes", "scrypt")], "javascript-hashing", "`node:crypto`"),
+        (vec![inside("ajv", "compile")], "schema-per-call", "Build it once"),
+        (vec![inside("better-sqlite3", "pragma")], "sync-sqlite", "EXPLAIN QUERY PLAN"),
         (vec![], "long-callback", "worker_threads"),
     ] {
         let finding = only_finding(Runtime::Node, |it| block(it, "app.js", &callees).finish());
@@ -101,6 +120,11 @@ fn the_source_line_names_a_call_that_has_no_frame() {
     for (line, rule) in [
         ("reply(JSON.stringify(rows));", "large-json"),
         ("if (/^(a+)+$/.test(name)) return;", "slow-regexp"),
+        ("kept.push(JSON.parse(JSON.stringify(context)));", "json-copy"),
+        ("return new Intl.NumberFormat('de').format(price);", "intl-per-call"),
+        ("const rows = byUser.all(id);", "sync-sqlite"),
+        ("await Promise.all(jobs);", "long-callback"),
+        ("note('not JSON.parse(text)');", "long-callback"),
         ("Atomics.wait(flags, 0, 0);", "sync-call"),
         ("total += weigh(row); // faster than JSON.parse", "long-callback"),
     ] {
@@ -240,4 +264,75 @@ fn a_healthy_run_has_no_findings() {
             .finish();
     });
     assert!(found.is_empty(), "{found:#?}");
+}
+
+#[test]
+fn findings_go_by_the_waiting_that_they_caused_on_all_loops_and_start_up_comes_last() {
+    let scratch = Scratch::new();
+    let folder = scratch.trace("trace");
+    for worker in 0..3 {
+        let mut script = LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker"));
+        script.run(kind::SCRIPT, &Site::at("app.js", 1), 5_000 * MS).wait(MS).enter(Phase::Poll);
+        (0..=worker)
+            .for_each(|_| _ = script.run("request", &handler("often.js"), 60 * MS).wait(MS));
+        if worker == 0 {
+            script.run("request", &handler("longest.js"), 300 * MS).wait(MS);
+            let ready = Ready::Since(script.now);
+            script.run("request", &handler("crowded.js"), 55 * MS);
+            (0..10).for_each(|_| _ = script.start(kind::IMMEDIATE, &handler("victim.js"), ready));
+        }
+        script.finish();
+    }
+    let found = findings::find(&Analyzer::open(folder, Options::default()).unwrap().finish());
+    let ranking =
+        found.iter().map(|finding| (finding.place.file.as_deref().unwrap(), finding.harm() / MS));
+    assert_eq!(
+        Vec::from_iter(ranking),
+        [("crowded.js", 550), ("often.js", 360), ("longest.js", 300), ("app.js", 15_000)]
+    );
+    assert_eq!(Vec::from_iter(found[1].loops.iter().map(|&(_, stalls)| stalls)), [3, 2, 1]);
+}
+
+#[test]
+fn a_saturated_loop_is_a_finding_with_the_callers_of_a_shared_helper_apart() {
+    let scratch = Scratch::new();
+    let found = findings_in(&scratch, Runtime::Node, |script| {
+        for round in 0..1_000 {
+            let caller = if round % 4 == 0 {
+                Site::at("app.js", 3).named("validate")
+            } else {
+                Site::at("app.js", 4).named("render")
+            };
+            script.run("net.read", &Site::default(), MS);
+            script
+                .sample(&[Site::at("app.js", 2).named("burn"), caller, handler("app.js")], MS)
+                .wait(MS / 100);
+        }
+        script.wait(60_000 * MS).finish();
+    });
+    assert_eq!(
+        found[0].sentence,
+        "handle (app.js:12) → render (app.js:4) → burn (app.js:2) kept the loop busy for 750 ms in all, 75% of its busy time."
+    );
+    let summary = scratch.lagtrace(&["report"]).ok();
+    let lead = summary.split("\n\n").next().unwrap();
+    assert!(
+        lead.contains("saturated") && lead.contains("25%") && lead.contains("validate"),
+        "{summary}"
+    );
+}
+
+#[test]
+fn handshakes_go_to_the_line_that_opened_the_connections() {
+    let finding = only_finding(Runtime::Node, |script| {
+        block(script, "app.js", &[Site::at("node:_tls_common", 1).named("createSecureContext")]);
+        script
+            .run("net.read", &Site::default(), 0)
+            .sampled(&[Site::default().named("SSL_do_handshake")], 900 * MS)
+            .finish();
+    });
+    assert_eq!(
+        (finding.rule, finding.place, finding.total),
+        ("tls-handshakes", handler("app.js"), 1_100 * MS)
+    );
 }

@@ -178,3 +178,12 @@ fn a_closed_pipe_ends_a_command_quietly() {
         assert_eq!((ran.status, &*ran.stderr), (Some(0), ""), "{args:?}");
     }
 }
+
+#[test]
+fn the_phase_of_a_late_timer_gets_no_all_clear() {
+    let summary = late_timer("app.js").lagtrace(&["report", "--phase", "timers"]).ok();
+    assert!(
+        summary.starts_with("timer at app.js:2 was set for 200 ms and ran after 509 ms"),
+        "{summary}"
+    );
+}

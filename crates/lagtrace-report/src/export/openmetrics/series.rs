@@ -16,9 +16,9 @@ pub const BOUNDS: [u64; 22] = [
 const WINDOW: u64 = 10_000 * MILLISECOND;
 const MAX_LABEL_CHARS: usize = 200;
 
-/// Labels as they stand between the braces.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Labels(pub String);
+/// Names and values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Labels(pub Vec<(&'static str, String)>);
 
 impl Labels {
     /// Leaves out what changes with each start: the process id and a worker's number.
@@ -44,16 +44,15 @@ impl Labels {
         self.and("cause", OTHER).and("culprit", OTHER)
     }
 
-    pub fn and(&self, name: &str, value: &str) -> Self {
-        let value: String = printable(value).chars().take(MAX_LABEL_CHARS).collect();
-        let value = value.replace('\\', r"\\").replace('"', r#"\""#);
-        let comma = if self.0.is_empty() { "" } else { "," };
-        Self(format!(r#"{}{comma}{name}="{value}""#, self.0))
+    pub fn and(&self, name: &'static str, value: &str) -> Self {
+        let mut labels = self.clone();
+        labels.0.push((name, printable(value).chars().take(MAX_LABEL_CHARS).collect()));
+        labels
     }
 }
 
 /// A histogram over [`BOUNDS`].
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Buckets {
     /// For each bound, the values that do not exceed it.
     pub within: [u64; BOUNDS.len()],

@@ -68,6 +68,12 @@ impl LoopScript {
         self
     }
 
+    /// A sample that stands for this much busy time before it.
+    pub fn sample(&mut self, frames: &[Site], weight: u64) -> &mut Self {
+        let stack = self.writer.names().stack(frames);
+        self.event(Event::Sample { stack, churning: false, weight, request: None })
+    }
+
     pub fn finish(&mut self) {
         self.event(Event::Finish).writer.close();
     }

@@ -1,0 +1,51 @@
+//! What the parts of the page share.
+
+use lagtrace_analysis::{Dist, LoopProfile, Profile, Scope};
+
+use super::works;
+use crate::findings::{self, Finding};
+use crate::text::{self, Naming};
+
+/// A profile with what several parts of the report need of it.
+pub struct Report<'a> {
+    pub profile: &'a Profile,
+    pub narrowing: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// For each loop, a name that no other has.
+    pub labels: Vec<String>,
+    pub loop_delays: Vec<Dist>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(profile: &'a Profile, scope: &Scope) -> Self {
+        Self {
+            profile,
+            narrowing: text::narrowing(scope),
+            findings: findings::find(profile),
+            labels: loop_labels(&profile.loops),
+            loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.profile.loops.iter().all(|it| it.duration() == 0)
+    }
+}
+
+/// Each loop's number and thread, with its host, program and process where those tell loops apart.
+fn loop_labels(loops: &[LoopProfile]) -> Vec<String> {
+    if let [only] = loops {
+        return vec![works::clip(only.label())];
+    }
+    let has_hosts = loops.iter().any(|it| it.info.host != loops[0].info.host);
+    let has_programs = loops.iter().any(|it| it.info.program != loops[0].info.program);
+    let has_processes = loops.iter().any(|it| it.info.pid != loops[0].info.pid);
+    let label = |(index, it): (usize, &LoopProfile)| {
+        let host = has_hosts.then(|| it.info.host.clone());
+        let name = if has_programs { it.label() } else { it.info.thread.clone() };
+        let process = has_processes.then(|| format!("(pid {})", it.info.pid));
+        let words: Vec<_> = [host, Some(name), process].into_iter().flatten().collect();
+        works::clip(format!("{index}: {}", text::printable(&words.join(" "))))
+    };
+    loops.iter().enumerate().map(label).collect()
+}
