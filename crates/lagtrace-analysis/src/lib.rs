@@ -37,6 +37,7 @@ mod site_names;
 mod source_maps;
 mod symbols;
 mod traces;
+mod wall_clock;
 
 pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
 pub use digest::Keeper;
@@ -50,6 +51,7 @@ pub use run::{Run, SiteTotals};
 pub use site_names::SiteNames;
 pub use source_maps::SourceMaps;
 pub use traces::{Scope, Traces};
+pub use wall_clock::WallClock;
 
 /// Why a trace could not be analysed.
 #[derive(Debug, thiserror::Error)]

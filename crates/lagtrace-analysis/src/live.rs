@@ -46,8 +46,16 @@ impl Live {
         Ok(())
     }
 
-    /// Keeps the window, and goes on with another analyzer that has followed the same loops up to now.
+    /// Goes on with another analyzer that has followed the same trace up to now. The window starts
+    /// anew if that one numbers its loops differently.
     pub fn go_on_with(&mut self, analyzer: Analyzer<'static>) {
+        let ids = |analyzer: &Analyzer| {
+            analyzer.profile().loops.iter().map(|each| each.info.id()).collect::<Vec<_>>()
+        };
+        if !ids(&analyzer).starts_with(&ids(&self.analyzer)) {
+            (self.older, self.newer) = Default::default();
+            self.latest_stalls = analyzer.profile().stalls.clone();
+        }
         self.analyzer = analyzer;
     }
 

@@ -12,6 +12,8 @@ use crate::{Error, VERSION, sys};
 /// The size cap of a recording that was given none.
 pub const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 
+/// A supervisor keeps a trace to fewer files than this.
+const MAX_FILES: u64 = 4096;
 const MANIFEST: &str = "manifest";
 const CAVEATS: &str = "caveats";
 const ENDED: &str = "ended";
@@ -239,8 +241,22 @@ impl Folder {
 
     /// The disk space that all its files take.
     pub fn bytes(&self) -> u64 {
+        self.files().map(|file| disk_bytes(&file)).sum()
+    }
+
+    /// Like [`bytes`](Self::bytes), with each file counted as a certain part of the cap at least.
+    /// Reading a loop takes memory, however small its files are.
+    pub fn load(&self) -> u64 {
+        self.files().map(|file| self.load_of(&file)).fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn load_of(&self, file: &fs::Metadata) -> u64 {
+        disk_bytes(file).max(self.max_bytes / MAX_FILES)
+    }
+
+    fn files(&self) -> impl Iterator<Item = fs::Metadata> {
         let files = self.recorded_files().into_iter().flatten().chain([self.path.join(MANIFEST)]);
-        files.filter_map(|path| path.metadata().ok()).map(|file| disk_bytes(&file)).sum()
+        files.filter_map(|path| path.metadata().ok())
     }
 
     /// When the trace at `path`, of whatever version, was started. `None` if it is no trace.
@@ -354,7 +370,7 @@ impl Folder {
 }
 
 /// Files take whole blocks.
-pub(crate) fn disk_bytes(file: &fs::Metadata) -> u64 {
+fn disk_bytes(file: &fs::Metadata) -> u64 {
     file.len().next_multiple_of(4096)
 }
 

@@ -21,6 +21,7 @@
 //!
 //! Recording works on Linux. Elsewhere every recorder is off.
 
+mod arrivals;
 mod clock;
 mod environment;
 mod meter;
@@ -29,9 +30,11 @@ mod pauses;
 mod recorder;
 mod requests;
 mod sys;
+mod templates;
 mod wall_clock;
 mod watchdog;
 
+pub use arrivals::{Arrivals, first_unread_byte};
 pub use environment::{MAX_BYTES_VARIABLE, OUTPUT_VARIABLE, folder_from_env};
 pub use lagtrace_format::{
     self as format, Folder, LoopInfo, MILLISECOND, Origin, Outcome, Phase, Ready, RequestId,
@@ -41,4 +44,5 @@ pub use notes::{Moment, Notes};
 pub use recorder::Recorder;
 pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
+pub use templates::{Templates, known_method};
 pub use watchdog::{Look, Sampler};

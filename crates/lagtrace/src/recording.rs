@@ -120,8 +120,7 @@ impl Recording {
 
 fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
     let mut room = folder.max_bytes() / 2;
-    let names = SiteNames::of(&folder).names();
-    let mut keeper = Keeper::new(folder, names);
+    let mut keeper = Keeper::new(folder);
     loop {
         let pause =
             (room / MAX_BYTES_PER_MILLISECOND).clamp(TIDY_INTERVAL_MS.0, TIDY_INTERVAL_MS.1);

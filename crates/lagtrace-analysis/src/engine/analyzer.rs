@@ -1,14 +1,13 @@
 //! Turns a trace into a profile, to its end or as it is written.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
-use lagtrace_format::{Folder, Reader};
+use lagtrace_format::{Clocks, Folder, Reader};
 
 use super::sweep::Sweep;
 use super::{Observer, Options};
-use crate::digest::Digest;
-use crate::{Error, LoopProfile, MILLISECOND, Profile, Stall};
+use crate::digest::{Digest, Unusable, Window};
+use crate::{Error, MILLISECOND, Profile, Stall};
 
 /// A live trace is read this far behind the clock, as notes arrive after what they describe.
 const LIVE_LAG: u64 = 200 * MILLISECOND;
@@ -21,7 +20,9 @@ pub struct Analyzer<'a> {
     /// What ends before this moment is read for context only. It is 0 once that is done.
     from: u64,
     to: Option<u64>,
-    /// On the monotonic clock, if the trace was live when it was opened.
+    /// The digest's, for the one who is to add to them.
+    windows: Vec<Window>,
+    /// On the trace's clock, if the trace was live when it was opened.
     opened_at: Option<u64>,
     observer: Option<&'a mut dyn Observer>,
 }
@@ -29,13 +30,26 @@ pub struct Analyzer<'a> {
 impl<'a> Analyzer<'a> {
     /// Opens a trace and takes in its digest, if it has one.
     pub fn open(folder: Folder, options: Options) -> Result<Self, Error> {
-        let opened_at = options.now.filter(|_| folder.is_live());
-        // The segments are listed first, so that the digest covers any that are dropped meanwhile.
-        let reader = Reader::open(folder)?;
-        let (origin, mut profile) = match Digest::load(reader.folder()) {
-            Ok(Some(Digest { origin, profile })) => (Some(origin), profile.into_owned()),
-            Ok(None) => (None, Profile::default()),
-            Err(_) => (None, Profile { unreadable_files: 1, ..Profile::default() }),
+        let is_live = folder.is_live();
+        let mut loaded = Ok(None);
+        let reader = Reader::resume(folder, |folder| {
+            loaded = Digest::load(folder);
+            loaded.iter().flatten().map(|digest| digest.clocks.clone()).next().unwrap_or_default()
+        })?;
+        let opened_at = options.now.filter(|_| is_live).map(|now| reader.clocks().trace_time(now));
+        let (origin, mut profile, windows) = match loaded {
+            Ok(Some(Digest { origin, profile, windows, .. })) => (Some(origin), profile, windows),
+            Ok(None) => (None, Profile::default(), Vec::new()),
+            Err(Unusable::Damaged) => {
+                (None, Profile { unreadable_files: 1, ..Profile::default() }, Vec::new())
+            }
+            Err(Unusable::NewerVersion(version)) => {
+                return Err(lagtrace_format::Error::NewerVersion(
+                    reader.folder().path().to_owned(),
+                    version,
+                )
+                .into());
+            }
         };
         let is_damaged = reader.unreadable_segments() + profile.unreadable_files > 0;
         if is_damaged && reader.loops.is_empty() && profile.loops.is_empty() {
@@ -43,14 +57,13 @@ impl<'a> Analyzer<'a> {
         }
         profile.threshold = options.threshold;
         profile.caveats = reader.folder().caveats().into_iter().collect();
-        profile.stalls.retain(|stall| stall.duration > options.threshold);
         if options.from > 0 || options.to.is_some_and(|to| to < profile.detail_from) {
-            profile.loops = profile.loops.iter().map(LoopProfile::emptied).collect();
-            profile.narrow_digest(options.from..options.to.unwrap_or(u64::MAX));
+            profile.narrow_digest(&windows, options.from..options.to.unwrap_or(u64::MAX));
         }
+        profile.stalls.retain(|stall| stall.duration > options.threshold);
         let (from, to) = (options.from.max(profile.detail_from), options.to);
         let sweep = Sweep::new(reader, origin, &profile.loops, options);
-        Ok(Self { sweep, profile, from, to, opened_at, observer: None })
+        Ok(Self { sweep, profile, from, to, windows, opened_at, observer: None })
     }
 
     /// Shows `observer` each slice of time that is analysed from now on.
@@ -66,6 +79,10 @@ impl<'a> Analyzer<'a> {
     /// Like [`finish`](Self::finish), telling `progress` from time to time which share of the trace,
     /// from 0 to 1, has been read.
     pub fn finish_with_progress(mut self, mut progress: impl FnMut(f64)) -> Profile {
+        if self.to.is_some_and(|to| to <= self.profile.detail_from) && self.profile.detail_from > 0
+        {
+            return self.profile;
+        }
         let segments = self.folder().segments().map_or(0, |it| it.len()).max(1);
         let mut spent = 0;
         let to = self.to.map(|to| self.sweep.origin().saturating_add(to));
@@ -85,7 +102,7 @@ impl<'a> Analyzer<'a> {
     /// [`profile`](Self::profile) then has all that has ended by then, and the time of what has not.
     /// Its counts and totals never go back.
     pub fn follow(&mut self, now: u64) -> Result<(), Error> {
-        self.follow_until(self.live_limit(now))
+        self.read_live(self.live_limit(now)).map(|stretch| self.profile.extend(stretch))
     }
 
     /// Like [`follow`](Self::follow), and gives what the profile has gained by it.
@@ -95,20 +112,31 @@ impl<'a> Analyzer<'a> {
         Ok(stretch)
     }
 
-    pub(crate) fn follow_until(&mut self, limit: u64) -> Result<(), Error> {
-        self.read_live(limit).map(|stretch| self.profile.extend(stretch))
+    /// Reads up to a time on the trace's clock, and gives what the profile has gained by it.
+    pub(crate) fn advance_to(&mut self, limit: u64) -> Profile {
+        let stretch = self.read_stretch(limit);
+        self.profile.extend(stretch.clone());
+        stretch
     }
 
     /// A finished trace may be from another boot or host, where this clock says nothing.
     fn live_limit(&self, now: u64) -> u64 {
-        if self.folder().is_live() { now.saturating_sub(LIVE_LAG) } else { u64::MAX }
+        if self.folder().is_live() {
+            self.clocks().trace_time(now).saturating_sub(LIVE_LAG)
+        } else {
+            u64::MAX
+        }
     }
 
     fn read_live(&mut self, limit: u64) -> Result<Profile, Error> {
         self.sweep.refresh()?;
+        Ok(self.read_stretch(limit))
+    }
+
+    fn read_stretch(&mut self, limit: u64) -> Profile {
         self.read_until(limit, &mut |_| {});
         self.sweep.catch_up(limit);
-        Ok(self.sweep.drain())
+        self.sweep.drain()
     }
 
     /// What has been [followed](Self::follow) so far.
@@ -127,13 +155,36 @@ impl<'a> Analyzer<'a> {
         self.sweep.reader.folder()
     }
 
-    /// All that was followed until `limit`, and the segments that it can stand in for.
-    pub(crate) fn digest(&mut self, limit: u64) -> (Digest<'_>, Vec<PathBuf>) {
-        let origin = self.sweep.origin();
-        self.profile.detail_from = limit.saturating_sub(origin);
-        let spent =
-            self.sweep.reader.loops.iter_mut().flat_map(|it| it.take_spent(limit)).collect();
-        (Digest { origin, profile: Cow::Borrowed(&self.profile) }, spent)
+    /// The start of the trace, on the trace's clock.
+    pub(crate) fn origin(&self) -> u64 {
+        self.sweep.origin()
+    }
+
+    pub(crate) fn clocks(&self) -> &Clocks {
+        self.sweep.reader.clocks()
+    }
+
+    pub(crate) fn take_windows(&mut self) -> Vec<Window> {
+        std::mem::take(&mut self.windows)
+    }
+
+    /// All that was read up to `limit`, the segments that it can stand in for, and the indexes of
+    /// its loops that had no segment left before.
+    pub(crate) fn into_digested(mut self, limit: u64) -> (Profile, Vec<PathBuf>, Vec<usize>) {
+        self.profile.detail_from = limit.saturating_sub(self.origin());
+        let loops = self.sweep.reader.loops.iter_mut();
+        let spent = loops.flat_map(|reader| reader.take_spent(limit)).collect();
+        (self.profile, spent, self.sweep.gone())
+    }
+
+    /// Each moment at which the wall clock was read, with what it showed.
+    pub(crate) fn into_clock_readings(self) -> Vec<(u64, u64)> {
+        let origin = self.origin();
+        let recorded = self.sweep.reader.into_wall_clock_readings().into_iter();
+        let digested = self.profile.loops.into_iter().flat_map(|each| {
+            each.clock_steps.into_iter().chain([(each.start, each.info.started_unix)])
+        });
+        recorded.map(|(at, time)| (at.saturating_sub(origin), time)).chain(digested).collect()
     }
 
     fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {

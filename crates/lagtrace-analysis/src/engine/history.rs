@@ -122,6 +122,27 @@ impl History {
             .filter(|(start, end, _)| start < end)
     }
 
+    /// Tallies each holder's time, multiplied by the number that waited. `edges` are the moments at
+    /// which one began to wait or stopped, in order.
+    pub fn tally_waiting(&self, edges: impl Iterator<Item = (u64, bool)>, tally: &mut Tally) {
+        let (mut waiting, mut now, mut index) = (0u64, 0, 0);
+        for (at, begins) in edges {
+            if waiting == 0 {
+                (now, index) = (at, self.locate(at));
+            }
+            while now < at {
+                let end = self.pieces.get(index + 1).map_or(u64::MAX, |next| next.start);
+                tally.add(
+                    self.pieces[index].node,
+                    (end.min(at).saturating_sub(now)).saturating_mul(waiting),
+                );
+                now = now.max(end.min(at));
+                index += usize::from(end <= at);
+            }
+            waiting = if begins { waiting + 1 } else { waiting.saturating_sub(1) };
+        }
+    }
+
     /// Who held the loop between two moments, longest first.
     pub fn shares(&self, from: u64, to: u64) -> Shares {
         largest_first(self.between(from, to).map(|(start, end, node)| (node, end - start)))
@@ -219,9 +240,9 @@ impl History {
     }
 }
 
-/// Sums up one bucket. Indexing by node is several times faster than hashing.
+/// Sums up time by holder. Indexing by node is several times faster than hashing.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     by_node: Vec<u64>,
     holders: Vec<NodeId>,
 }
@@ -235,7 +256,11 @@ impl Tally {
         if self.by_node[node.index()] == 0 && time > 0 {
             self.holders.push(node);
         }
-        self.by_node[node.index()] += time;
+        self.by_node[node.index()] = self.by_node[node.index()].saturating_add(time);
+    }
+
+    pub fn drain(&mut self) -> impl Iterator<Item = (NodeId, u64)> {
+        self.holders.drain(..).map(|node| (node, std::mem::take(&mut self.by_node[node.index()])))
     }
 
     fn put_largest_first(&mut self, count: usize) {
@@ -273,7 +298,10 @@ pub fn largest_first<Key: Copy + Ord + std::hash::Hash>(
     times: impl IntoIterator<Item = (Key, u64)>,
 ) -> Vec<(Key, u64)> {
     let mut totals = FxHashMap::default();
-    times.into_iter().for_each(|(key, time)| *totals.entry(key).or_insert(0) += time);
+    times.into_iter().for_each(|(key, time)| {
+        let total = totals.entry(key).or_insert(0u64);
+        *total = total.saturating_add(time);
+    });
     let mut totals: Vec<_> = totals.into_iter().collect();
     totals.sort_unstable_by_key(|&(key, time)| (Reverse(time), key));
     totals

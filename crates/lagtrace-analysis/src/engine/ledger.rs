@@ -32,7 +32,8 @@ pub struct Ledger {
     victims: FxHashMap<AccountId, Vec<Victim>>,
     /// A site that is not yet followed needs a victim this late.
     entry_lateness: u64,
-    others: AccountId,
+    /// The account of many small parts taken together.
+    pub others: AccountId,
 }
 
 impl Ledger {

@@ -13,6 +13,7 @@ mod observer;
 mod overlay;
 mod oversleep;
 mod pool;
+mod requests;
 mod samples;
 mod saturation;
 mod stall_log;
@@ -24,6 +25,7 @@ mod tree;
 mod usage;
 
 use lagtrace_format::Names;
+use rustc_hash::FxHashMap;
 
 pub use analyzer::Analyzer;
 pub use observer::{Activity, Observer, Slice};
@@ -38,8 +40,7 @@ pub const DEFAULT_THRESHOLD: u64 = 50 * MILLISECOND;
 pub struct Options {
     /// A stall is longer than this.
     pub threshold: u64,
-    /// Leaves out what ended before this moment. Of the digest, a narrowed analysis keeps only the
-    /// stalls and delays.
+    /// Leaves out what ended before this moment.
     pub from: u64,
     /// Stops at this moment.
     pub to: Option<u64>,
@@ -62,5 +63,8 @@ struct Context<'a> {
     threshold: u64,
     tree: tree::Tree,
     stalls: stall_log::StallLog,
+    registers: Vec<requests::Register>,
+    register_of_group: FxHashMap<tracker::Group, usize>,
+    routes: requests::Totals,
     observer: Option<&'a mut dyn Observer>,
 }

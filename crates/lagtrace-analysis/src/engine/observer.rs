@@ -1,6 +1,6 @@
 //! Lets a timeline see each stretch of time as the analysis passes it.
 
-use lagtrace_format::{Names, Phase, Ready, SiteId, WorkId};
+use lagtrace_format::{Names, Phase, Ready, Request, SiteId, WorkId};
 
 use super::Context;
 
@@ -39,6 +39,15 @@ pub enum Activity {
         work: WorkId,
         /// When it was queued.
         queued: u64,
+    },
+    /// A request, from its arrival to its end. Requests overlap each other and everything else.
+    Request {
+        /// Its route, status and outcome.
+        end: Request,
+        /// How long its own code held a loop.
+        running: u64,
+        /// How long it waited for one.
+        loop_wait: u64,
     },
 }
 

@@ -106,7 +106,7 @@ impl Overlay {
         stretch: Stretch,
         context: &mut Context,
         names: &mut Names,
-        mut emit: impl FnMut(u64, u64, NodeId, &mut Tree),
+        mut emit: impl FnMut(u64, u64, NodeId, &mut Tree, &mut Names),
     ) {
         let mut parent = stretch.base;
         for span in &mut self.spans {
@@ -121,7 +121,7 @@ impl Overlay {
         {
             while now < at {
                 let (node, until) = self.holder(now, at, &stretch, &mut context.tree, names);
-                emit(now, until, node, &mut context.tree);
+                emit(now, until, node, &mut context.tree, names);
                 now = until;
             }
             if let Some(mark) = mark {

@@ -7,7 +7,7 @@ use lagtrace_format::{Names, Reader};
 use rustc_hash::FxHashMap;
 
 use super::tracker::Tracker;
-use super::{Context, Options, oversleep};
+use super::{Context, Options, oversleep, requests};
 use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
 
 /// No loop is read further ahead of the others than this. Each gets long runs, which suit the cache.
@@ -40,11 +40,20 @@ impl Sweep<'_> {
         known: &[LoopProfile],
         options: Options,
     ) -> Self {
-        let (tree, stalls) = Default::default();
+        let (tree, stalls, registers, register_of_group, routes) = Default::default();
         let origin = origin.unwrap_or(0);
         let mut sweep = Self {
             reader,
-            context: Context { origin, threshold: options.threshold, tree, stalls, observer: None },
+            context: Context {
+                origin,
+                threshold: options.threshold,
+                tree,
+                stalls,
+                registers,
+                register_of_group,
+                routes,
+                observer: None,
+            },
             names: options.names,
             trackers: Vec::new(),
             was_live: Vec::new(),
@@ -83,6 +92,7 @@ impl Sweep<'_> {
                 self.blanks.len() - 1
             });
             self.trackers.push(Tracker::new(
+                self.trackers.len(),
                 index,
                 &reader.info,
                 &mut self.context,
@@ -123,6 +133,16 @@ impl Sweep<'_> {
             queue.peek().map(|next| next.0).filter(|&(time, _)| time < limit)
         };
         let mut stepped = Vec::new();
+        let serving = context.registers.len().max(group.len());
+        for &index in group {
+            requests::read_ahead(
+                &mut trackers[index],
+                &mut reader.loops[index],
+                (limit, serving),
+                context,
+                names,
+            );
+        }
         while let Some((first, _)) = next_before(&queue, limit) {
             let end = limit.min(first + STEP);
             while let Some((_, index)) = next_before(&queue, end) {
@@ -143,6 +163,11 @@ impl Sweep<'_> {
             }
             for index in stepped.drain(..) {
                 oversleep::explain(trackers, index, context, names);
+                let counted_to = trackers[index].counted_to();
+                requests::count_ended(trackers, index, counted_to, context, names);
+                if trackers[index].ledger.history.overflow(exact_pieces).is_some() {
+                    requests::settle(trackers, index, context);
+                }
                 trackers[index].trim(exact_pieces, &mut context.tree);
             }
         }
@@ -179,8 +204,38 @@ impl Sweep<'_> {
             if tracker.is_running() {
                 let status = if is_live { Status::Running } else { Status::Finished };
                 tracker.finish(status, true, &mut self.context, &mut self.names);
+                tracker.goes_on_unread = true;
             }
         }
+    }
+
+    /// The indexes in the profile of the digest's loops that have no segment left.
+    pub fn gone(&self) -> Vec<usize> {
+        let mut gone: Vec<_> = self.digested.values().copied().collect();
+        gone.sort_unstable();
+        gone
+    }
+
+    fn settle_requests(&mut self) {
+        let Self { reader, trackers, context, names, .. } = self;
+        for index in 0..trackers.len() {
+            // A reply may have been written after the last event of its loop.
+            let until = if trackers[index].has_ended_for_good() {
+                u64::MAX
+            } else {
+                trackers[index].counted_to()
+            };
+            let ahead = (until, trackers.len());
+            requests::read_ahead(
+                &mut trackers[index],
+                &mut reader.loops[index],
+                ahead,
+                context,
+                names,
+            );
+            requests::count_ended(trackers, index, until, context, names);
+        }
+        (0..trackers.len()).for_each(|index| requests::settle(trackers, index, context));
     }
 
     pub fn ongoing_stalls(&self) -> Vec<Stall> {
@@ -191,6 +246,7 @@ impl Sweep<'_> {
     /// What was counted since the last call.
     pub fn drain(&mut self) -> Profile {
         let mut stretch = Profile { loops: self.blanks.clone(), ..Profile::default() };
+        self.settle_requests();
         for (tracker, reader) in self.trackers.iter_mut().zip(&self.reader.loops) {
             let mut counted = tracker.drain(&mut stretch.delays, &mut self.context, &self.names);
             let losses = reader.losses();
@@ -200,6 +256,7 @@ impl Sweep<'_> {
                 keep_worst_delays(&mut stretch.delays);
             }
         }
+        self.context.routes.drain_into(&mut stretch.loops, &self.context.tree, &self.names);
         self.context.tree.drain_into(&mut stretch.loops, &self.names);
         self.context.drain_stalls(&mut stretch, &self.names);
         stretch

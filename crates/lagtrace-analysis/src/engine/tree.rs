@@ -3,10 +3,13 @@
 
 use std::ops::{Index, IndexMut};
 
-use lagtrace_format::{LoopInfo, Names, Origin, Phase, Site, SiteId, StackId, WorkId, kind};
+use lagtrace_format::{
+    LoopInfo, Names, Origin, Phase, Site, SiteId, StackId, TextId, WorkId, kind,
+};
 use rustc_hash::FxHashMap;
 
 use super::allocations::Allocations;
+use super::history::{Shares, largest_first};
 use super::samples::{Unplaced, Weights, proportion};
 use crate::{
     Callback, Dist, Frame, Job, LoopProfile, OTHER, OwnCode, Precision, UNRECORDED, definition,
@@ -55,6 +58,10 @@ pub struct Account {
     /// Its site is not the user's, so its samples may name it better.
     pub is_anonymous: bool,
     pub is_start_up: bool,
+    /// It reads a socket.
+    pub is_read: bool,
+    /// The route of its work.
+    pub route: Option<TextId>,
     pub root: NodeId,
     pub duration: Dist,
     /// For pool jobs.
@@ -97,6 +104,7 @@ pub struct Tree {
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
+    twins: FxHashMap<(NodeId, TextId), NodeId>,
     /// By base, with whether they are from before the last drain.
     unplaced: FxHashMap<NodeId, (Weights, bool)>,
     programs: FxHashMap<u32, Program>,
@@ -154,6 +162,8 @@ impl Tree {
             role,
             is_anonymous: work.site.origin != Origin::User,
             is_start_up: is_start_up(key.phase, work),
+            is_read: &*work.kind == kind::NET_READ,
+            route: None,
             root,
             queue: key.in_pool.then(|| Box::new(duration.clone())),
             duration,
@@ -204,6 +214,53 @@ impl Tree {
             self.place_and_culprit(loop_index, stack, names).unzip();
         self.leaves.insert((parent, stack), leaf);
         leaf
+    }
+
+    /// The same place in the same work, done for a route. What is not the program's has no route.
+    #[inline]
+    pub fn for_route(&mut self, node: NodeId, route: TextId, names: &mut Names) -> NodeId {
+        self.twins
+            .get(&(node, route))
+            .copied()
+            .unwrap_or_else(|| self.make_twin(node, route, names))
+    }
+
+    #[cold]
+    fn make_twin(&mut self, node: NodeId, route: TextId, names: &mut Names) -> NodeId {
+        let mut path: Vec<_> =
+            std::iter::successors(Some(node), |&node| self[node].parent).collect();
+        let Account { key, role, .. } = self[self[path.pop().unwrap_or(node)].account];
+        let mut twin = node;
+        if matches!(role, Role::Callback | Role::Drain) {
+            let account = self.account(Key { work: names.routed(key.work, route), ..key }, names);
+            self[account].route = Some(route);
+            twin = self[account].root;
+            for step in path.into_iter().rev() {
+                let Node { label, line, culprit, .. } = self[step];
+                twin = self.child(twin, label, names);
+                if line.is_some() {
+                    (self[twin].line, self[twin].culprit) = (line, culprit);
+                }
+            }
+        }
+        self.twins.insert((node, route), twin);
+        twin
+    }
+
+    /// Shares the time that no sample covers among the stacks sampled there since the last drain.
+    pub fn share_out(&self, shares: impl IntoIterator<Item = (NodeId, u64)>) -> Shares {
+        let mut shared = Vec::new();
+        for (node, mut time) in shares {
+            if let Some((weights, _)) = self.unplaced.get(&node) {
+                let own = self[node].time.max(1);
+                for (leaf, part) in weights.share_out(proportion(time, weights.reach(own), own)) {
+                    time -= part;
+                    shared.push((leaf, part));
+                }
+            }
+            shared.push((node, time));
+        }
+        largest_first(shared.into_iter().filter(|&(_, time)| time > 0))
     }
 
     fn place_and_culprit(

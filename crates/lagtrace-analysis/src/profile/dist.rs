@@ -33,8 +33,7 @@ impl Precision {
 }
 
 /// Durations in nanoseconds: an exact count, total and maximum, and an HdrHistogram for the rest.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[derive(Clone, Debug, Default)]
 pub struct Dist {
     count: u64,
     total: u64,
@@ -48,6 +47,40 @@ impl Dist {
     /// An empty distribution.
     pub fn new(precision: Precision) -> Self {
         Self { precision, ..Self::default() }
+    }
+
+    /// One with these values and counts, and with a total and a maximum that are known exactly.
+    pub(crate) fn from_values(
+        precision: Precision,
+        values: Vec<(u64, u64)>,
+        total: u64,
+        max: u64,
+    ) -> Self {
+        let mut dist = Self::new(precision);
+        values.into_iter().for_each(|(value, count)| dist.record_many(value, count));
+        Self { total, max: max.min(MAX_VALUE), ..dist }
+    }
+
+    pub(crate) fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    /// Replaces values that are within 6% of each other by their mean, all but the largest few.
+    pub(crate) fn thin(&mut self) {
+        let mut values = self.values();
+        let largest = values.split_off(values.len().saturating_sub(FEW));
+        let group = |value: u64| {
+            (value.checked_ilog2(), value >> value.checked_ilog2().unwrap_or(0).saturating_sub(4))
+        };
+        let means = values.chunk_by(|a, b| group(a.0) == group(b.0)).map(|group| {
+            let count = group.iter().fold(0, |sum: u64, &(_, count)| sum.saturating_add(count));
+            let total = group.iter().fold(0, |sum: u128, &(value, count)| {
+                sum.saturating_add(u128::from(value) * u128::from(count))
+            });
+            ((total / u128::from(count.max(1))) as u64, count)
+        });
+        *self =
+            Self::from_values(self.precision, means.chain(largest).collect(), self.total, self.max);
     }
 
     /// Leaves an empty distribution of the same precision.
@@ -163,27 +196,5 @@ impl Dist {
             0 => 0,
             _ => histogram.median_equivalent(value).min(self.max),
         }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    total: u64,
-    max: u64,
-    precision: Precision,
-    values: Vec<(u64, u64)>,
-}
-
-impl From<Dist> for Stored {
-    fn from(dist: Dist) -> Self {
-        Self { total: dist.total, max: dist.max, precision: dist.precision, values: dist.values() }
-    }
-}
-
-impl From<Stored> for Dist {
-    fn from(stored: Stored) -> Self {
-        let mut dist = Self::new(stored.precision);
-        stored.values.into_iter().for_each(|(value, count)| dist.record_many(value, count));
-        Self { total: stored.total, max: stored.max.min(MAX_VALUE), ..dist }
     }
 }

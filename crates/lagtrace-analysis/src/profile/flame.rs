@@ -2,7 +2,6 @@
 
 use lagtrace_format::{Phase, Site, Work};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 /// What makes a frame wide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,8 +14,7 @@ pub enum Weight {
 }
 
 /// One box of a flamegraph.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Frame {
     /// A phase of the loop.
     Phase(Phase),
@@ -30,21 +28,21 @@ pub enum Frame {
     Code(Site),
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Node {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FlameNode {
     /// Always an earlier node.
-    parent: Option<u32>,
-    frame: u32,
+    pub parent: Option<u32>,
+    pub frame: u32,
     /// Its own, without its children's.
-    time: u64,
-    delay: u64,
+    pub time: u64,
+    pub delay: u64,
 }
 
 /// One loop's frames, with their time and the delay they caused.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Flame {
-    frames: Vec<Frame>,
-    nodes: Vec<Node>,
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) nodes: Vec<FlameNode>,
 }
 
 impl Flame {
@@ -83,7 +81,7 @@ impl Flame {
         time: u64,
         delay: u64,
     ) -> u32 {
-        self.nodes.push(Node { parent, frame, time, delay });
+        self.nodes.push(FlameNode { parent, frame, time, delay });
         self.nodes.len() as u32 - 1
     }
 
@@ -110,6 +108,47 @@ impl Flame {
             ours.time = ours.time.saturating_add(node.time);
             ours.delay = ours.delay.saturating_add(node.delay);
             nodes.push(id);
+        }
+    }
+
+    /// How many nodes it has.
+    pub(crate) fn size(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Keeps about `count` nodes, and gives the weight of each other one to its nearest kept caller.
+    pub(crate) fn keep_widest(&mut self, count: usize) {
+        if self.nodes.len() <= count {
+            return;
+        }
+        let totals = self.nodes.iter().fold([1.0; 2], |[time, delay], node| {
+            [time + node.time as f64, delay + node.delay as f64]
+        });
+        let mut widths: Vec<_> = self
+            .nodes
+            .iter()
+            .map(|node| node.time as f64 / totals[0] + node.delay as f64 / totals[1])
+            .collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                widths[parent as usize] += widths[index];
+            }
+        }
+        let narrowest = *widths.clone().select_nth_unstable_by(count, |a, b| b.total_cmp(a)).1;
+        let old = std::mem::take(self);
+        let (mut frames, mut places) = (FxHashMap::default(), Vec::<u32>::new());
+        for (node, width) in old.nodes.iter().zip(widths) {
+            let parent = node.parent.map(|parent| places[parent as usize]);
+            let place = parent.filter(|_| width <= narrowest).unwrap_or_else(|| {
+                let frame = *frames
+                    .entry(node.frame)
+                    .or_insert_with(|| self.add_frame(old.frames[node.frame as usize].clone()));
+                self.add_node(parent, frame, 0, 0)
+            });
+            let kept = &mut self.nodes[place as usize];
+            (kept.time, kept.delay) =
+                (kept.time.saturating_add(node.time), kept.delay.saturating_add(node.delay));
+            places.push(place);
         }
     }
 

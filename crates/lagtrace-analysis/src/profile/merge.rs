@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
@@ -16,6 +17,7 @@ impl Profile {
         self.loops.append(&mut other.loops);
         self.threshold = self.threshold.max(other.threshold);
         self.detail_from = self.detail_from.max(other.detail_from);
+        self.widened = self.widened.or(other.widened);
         self.unreadable_files += other.unreadable_files;
         self.caveats.append(&mut other.caveats);
         self.add_findings(other.stalls, other.delays);
@@ -30,6 +32,20 @@ impl Profile {
             }
         }
         self.add_findings(later.stalls, later.delays);
+    }
+
+    /// Makes one loop of those that have the same id, in the place of the first.
+    pub(crate) fn join_equal_loops(&mut self) {
+        let (mut index_of, mut places) = (FxHashMap::default(), Vec::new());
+        for each in std::mem::take(&mut self.loops) {
+            let place = *index_of.entry(each.info.id()).or_insert(self.loops.len());
+            match self.loops.get_mut(place) {
+                Some(first) => first.join(each),
+                None => self.loops.push(each),
+            }
+            places.push(place);
+        }
+        self.renumber_loops(|index| places.get(index).copied());
     }
 
     pub(crate) fn add_findings(&mut self, stalls: Vec<Stall>, delays: Vec<Delay>) {
@@ -70,7 +86,20 @@ pub(crate) fn keep_worst_delays(delays: &mut Vec<Delay>) {
 }
 
 impl LoopProfile {
+    /// Adds another stretch of the same loop, or another loop of the same fold.
+    fn join(&mut self, other: Self) {
+        if other.folded > 0 {
+            self.folded = self.folded.saturating_add(other.folded);
+            self.dropped_events = self.dropped_events.saturating_add(other.dropped_events);
+            if other.status != Status::Finished && other.status != Status::Running {
+                self.status = other.status;
+            }
+        }
+        self.extend(other);
+    }
+
     fn extend(&mut self, later: Self) {
+        later.clock_steps.iter().for_each(|&(moment, time)| self.read_clock(moment, time));
         self.end = self.end.max(later.end);
         self.idle = self.idle.saturating_add(later.idle);
         for (phase, visits) in &later.phases {
@@ -81,28 +110,8 @@ impl LoopProfile {
         self.start_up_end = self.start_up_end.max(later.start_up_end);
         self.saturated = self.saturated.saturating_add(later.saturated);
         self.timer_lateness.merge(&later.timer_lateness);
-        merge_rows(
-            &mut self.callbacks,
-            later.callbacks,
-            |row| (row.work.clone(), row.phase),
-            |ours, theirs| ours.duration.merge(&theirs.duration),
-        );
-        merge_rows(
-            &mut self.jobs,
-            later.jobs,
-            |row| row.work.clone(),
-            |ours, theirs| {
-                ours.queue.merge(&theirs.queue);
-                ours.duration.merge(&theirs.duration);
-            },
-        );
-        merge_rows(
-            &mut self.culprits,
-            later.culprits,
-            |row| (row.cause, row.phase, row.work.clone()),
-            |ours, theirs| ours.duration.merge(&theirs.duration),
-        );
-        self.sort_rows();
+        self.add_rows(later.callbacks, later.jobs, later.culprits);
+        merge_rows(&mut self.routes, later.routes, |route| route.name.clone(), Route::merge);
         self.flame.merge(later.flame);
         self.caveats.extend(later.caveats);
         if self.status == Status::Running {
@@ -113,6 +122,38 @@ impl LoopProfile {
         self.damaged |= later.damaged;
     }
 
+    /// Makes one row of those that name the same work.
+    pub(crate) fn join_equal_rows(&mut self) {
+        let Self { callbacks, jobs, culprits, .. } = self;
+        let (callbacks, jobs, culprits) = (take(callbacks), take(jobs), take(culprits));
+        self.add_rows(callbacks, jobs, culprits);
+    }
+
+    fn add_rows(&mut self, callbacks: Vec<Callback>, jobs: Vec<Job>, culprits: Vec<Culprit>) {
+        merge_rows(
+            &mut self.callbacks,
+            callbacks,
+            |row| (row.work.clone(), row.phase),
+            |ours, theirs| ours.duration.merge(&theirs.duration),
+        );
+        merge_rows(
+            &mut self.jobs,
+            jobs,
+            |row| row.work.clone(),
+            |ours, theirs| {
+                ours.queue.merge(&theirs.queue);
+                ours.duration.merge(&theirs.duration);
+            },
+        );
+        merge_rows(
+            &mut self.culprits,
+            culprits,
+            |row| (row.cause, row.phase, row.work.clone()),
+            |ours, theirs| ours.duration.merge(&theirs.duration),
+        );
+        self.sort_rows();
+    }
+
     pub(crate) fn sort_rows(&mut self) {
         self.callbacks.sort_by_cached_key(|row| Reverse(row.duration.total()));
         self.jobs.sort_by_key(|row| Reverse(row.duration.total()));
@@ -120,19 +161,18 @@ impl LoopProfile {
     }
 }
 
-fn merge_rows<Row, Key: Eq + Hash>(
+/// Adds `theirs` to `ours`, joining the rows that have the same key.
+pub(crate) fn merge_rows<Row, Key: Eq + Hash>(
     ours: &mut Vec<Row>,
-    theirs: Vec<Row>,
+    theirs: impl IntoIterator<Item = Row>,
     key: impl Fn(&Row) -> Key,
-    add: impl Fn(&mut Row, &Row),
+    add: impl Fn(&mut Row, Row),
 ) {
-    if ours.is_empty() || theirs.is_empty() {
-        return ours.extend(theirs);
-    }
-    let mut index_of: FxHashMap<_, _> = ours.iter().map(&key).zip(0..).collect();
+    let mut index_of = None::<FxHashMap<_, _>>;
     for row in theirs {
+        let index_of = index_of.get_or_insert_with(|| ours.iter().map(&key).zip(0..).collect());
         match index_of.entry(key(&row)) {
-            Entry::Occupied(found) => add(&mut ours[*found.get()], &row),
+            Entry::Occupied(found) => add(&mut ours[*found.get()], row),
             Entry::Vacant(vacant) => {
                 vacant.insert(ours.len());
                 ours.push(row);

@@ -1,7 +1,4 @@
 //! What the analysis finds. Times are nanoseconds; moments count from the start of the trace.
-//!
-//! A capped trace stores a profile as its digest, so these types are part of the trace format: a
-//! new field needs a `serde` default.
 
 mod dist;
 mod flame;
@@ -10,6 +7,7 @@ mod merge;
 mod narrow;
 mod own_code;
 mod paths;
+mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,10 +15,13 @@ use lagtrace_format::{LoopInfo, Origin, Phase, Site, Work, kind};
 use serde::{Deserialize, Serialize};
 
 pub use dist::{Dist, Precision};
+pub(crate) use flame::FlameNode;
 pub use flame::{Flame, Frame, Weight};
 pub use loop_delay::INSTANT;
-pub(crate) use merge::keep_worst_delays;
+pub(crate) use merge::{keep_worst_delays, merge_rows};
 pub use own_code::{OwnCode, definition, package_at};
+pub(crate) use routes::join_delayers;
+pub use routes::{Delayer, MAX_DELAYERS, MAX_SLOWEST, Route, SlowRequest};
 
 /// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.
 pub const MAX_STALLS: usize = 1000;
@@ -35,17 +36,19 @@ pub const UNRECORDED: &str = "unrecorded";
 pub const OTHER: &str = "other";
 
 /// All that is known of one trace, or of several merged.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Profile {
     /// A stall is longer than this.
     pub threshold: u64,
     /// The trace has every event from this moment on. Before it, old segments were dropped and only
     /// their digest is left.
     pub detail_from: u64,
+    /// If a range of time begins or ends where only the digest is left, the wider range that its
+    /// histograms cover. Its stalls and delays are those of the range itself.
+    pub widened: Option<(u64, u64)>,
     /// Files that are too damaged to be used.
     pub unreadable_files: usize,
     /// Sentences on what could not be recorded at all.
-    #[serde(default)]
     pub caveats: Vec<String>,
     /// In the order they were found.
     pub loops: Vec<LoopProfile>,
@@ -56,14 +59,18 @@ pub struct Profile {
 }
 
 /// One loop's share of a [`Profile`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct LoopProfile {
     /// Which loop it is.
     pub info: LoopInfo,
+    /// If it stands for loops of one program that ended long ago, how many. Otherwise 0.
+    pub folded: u64,
     /// When it started.
     pub start: u64,
     /// The last moment analysed.
     pub end: u64,
+    /// The moments at which the wall clock was found to have moved, each with what it showed.
+    pub clock_steps: Vec<(u64, u64)>,
     /// Time spent waiting for work.
     pub idle: u64,
     /// The busy time of each visit to each phase. A visit that took no time is not counted.
@@ -71,13 +78,10 @@ pub struct LoopProfile {
     /// The busy time of each turn, without `start_up`.
     pub turns: Dist,
     /// Busy time that went into loading modules and the entry script, while nobody waited.
-    #[serde(default)]
     pub start_up: u64,
     /// When the last of the work of starting up ended.
-    #[serde(default)]
     pub start_up_end: u64,
     /// Time after start-up in which the loop was hardly ever idle.
-    #[serde(default)]
     pub saturated: u64,
     /// How late each timer ran.
     pub timer_lateness: Dist,
@@ -87,6 +91,8 @@ pub struct LoopProfile {
     pub jobs: Vec<Job>,
     /// Totals over all stalls, largest first.
     pub culprits: Vec<Culprit>,
+    /// The requests that it answered. [`Profile::routes`] has those of all loops.
+    pub routes: Vec<Route>,
     /// Where the time went, and the waiting it caused.
     pub flame: Flame,
     /// What the recorder could not measure.
@@ -102,8 +108,7 @@ pub struct LoopProfile {
 }
 
 /// Where a loop's recording stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     /// It goes on.
     Running,
@@ -116,7 +121,7 @@ pub enum Status {
 }
 
 /// The runs of one kind of callback at one site in one phase.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Callback {
     /// Its kind and site.
     pub work: Work,
@@ -127,7 +132,7 @@ pub struct Callback {
 }
 
 /// The pool jobs of one kind from one site.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Job {
     /// Their kind and site.
     pub work: Work,
@@ -163,7 +168,7 @@ impl Cause {
 }
 
 /// A stretch above the threshold in which a loop could not turn to new work.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Stall {
     /// Index into [`Profile::loops`].
     pub loop_index: usize,
@@ -178,10 +183,8 @@ pub struct Stall {
     /// The work that took most of it.
     pub culprit: Work,
     /// The line in the culprit at which most samples were taken.
-    #[serde(default)]
     pub line: Option<Site>,
     /// For a collection, the lines that allocated most of what survived, with their bytes.
-    #[serde(default)]
     pub allocations: Vec<(Site, u64)>,
     /// The stack sampled most often, innermost first.
     pub stack: Vec<Site>,
@@ -239,7 +242,7 @@ impl Stall {
 }
 
 /// The stalls of one cause and culprit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Culprit {
     /// Their cause.
     pub cause: Cause,
@@ -259,7 +262,7 @@ pub fn is_start_up(phase: Phase, work: &Work) -> bool {
 }
 
 /// One victim's wait.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Delay {
     /// Index into [`Profile::loops`].
     pub loop_index: usize,
@@ -290,7 +293,7 @@ impl Delay {
 }
 
 /// One culprit's part in a [`Delay`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Blame {
     /// The loop that ran it. Among loops that share their work it may not be the victim's.
     pub loop_index: usize,
@@ -355,8 +358,10 @@ impl Profile {
 impl LoopProfile {
     pub(crate) fn new(info: LoopInfo, start: u64) -> Self {
         Self {
+            folded: 0,
             start,
             end: start,
+            clock_steps: Vec::new(),
             idle: 0,
             phases: info.runtime.phases().iter().map(|&phase| (phase, Dist::default())).collect(),
             turns: Dist::new(Precision::Fine),
@@ -367,6 +372,7 @@ impl LoopProfile {
             callbacks: Vec::new(),
             jobs: Vec::new(),
             culprits: Vec::new(),
+            routes: Vec::new(),
             flame: Flame::default(),
             caveats: BTreeSet::new(),
             status: Status::Running,
@@ -379,7 +385,13 @@ impl LoopProfile {
 
     /// The same loop with nothing counted.
     pub(crate) fn emptied(&self) -> Self {
-        Self { status: self.status, ..Self::new(self.info.clone(), self.start) }
+        let (folded, clock_steps) = (self.folded, self.clock_steps.clone());
+        Self {
+            folded,
+            clock_steps,
+            status: self.status,
+            ..Self::new(self.info.clone(), self.start)
+        }
     }
 
     /// Time spent in its phases.

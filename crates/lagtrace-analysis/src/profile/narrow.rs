@@ -7,10 +7,12 @@ use super::Profile;
 impl Profile {
     /// Keeps the loops at these indexes, and numbers them anew.
     pub fn retain_loops(&mut self, indexes: &[usize]) {
-        let kept: Vec<_> = (0..self.loops.len()).filter(|index| indexes.contains(index)).collect();
+        let mut kept = indexes.to_vec();
+        kept.sort_unstable();
+        kept.dedup();
         self.renumber_loops(|index| kept.binary_search(&index).ok());
         let mut index = 0..;
-        self.loops.retain(|_| index.next().is_some_and(|index| kept.contains(&index)));
+        self.loops.retain(|_| index.next().is_some_and(|index| kept.binary_search(&index).is_ok()));
     }
 
     /// Keeps the time, callbacks and stalls of these phases, and the delays that they suffered or
@@ -28,12 +30,6 @@ impl Profile {
             it.culprits.retain(|culprit| phases.contains(&culprit.phase));
             it.flame.retain_phases(phases);
         }
-    }
-
-    /// Keeps the stalls and delays that ended in `range`.
-    pub(crate) fn narrow_digest(&mut self, range: std::ops::Range<u64>) {
-        self.stalls.retain(|stall| range.contains(&stall.start.saturating_add(stall.duration)));
-        self.delays.retain(|delay| range.contains(&delay.ran));
     }
 
     /// Drops the stalls and delays of loops that get no new number.

@@ -1,7 +1,7 @@
 //! A trace under a size cap, and a trace that is followed while it is written.
 
-use lagtrace_analysis::{Analyzer, Keeper, Options, Profile};
-use lagtrace_format::{Names, Phase, Ready, kind};
+use lagtrace_analysis::{Analyzer, Keeper, Options, Profile, WallClock};
+use lagtrace_format::{Event, LoopInfo, Phase, Ready, Runtime, kind};
 
 use crate::{LoopScript, MS, Trace, line};
 
@@ -54,7 +54,7 @@ fn uncapped(seconds: u64) -> Profile {
 #[test]
 fn a_capped_trace_reports_what_an_uncapped_one_does() {
     let trace = Trace::capped(CAP);
-    let mut keeper = Keeper::new(trace.folder.clone(), Names::default());
+    let mut keeper = Keeper::new(trace.folder.clone());
     let mut script = LoopScript::new(&trace.folder);
     for second in 0..12 {
         one_second(&mut script, second);
@@ -105,4 +105,82 @@ fn a_hang_shows_while_it_goes_on() {
     let ongoing = analyzer.ongoing_stalls();
     assert_eq!((ongoing[0].place().line, ongoing[0].unfinished), (Some(4), true));
     assert!(analyzer.profile().stalls.is_empty() && analyzer.profile().loops[0].busy() >= 500 * MS);
+}
+
+/// Eight busy seconds with a stall of 120 ms in the second, and of 300 ms in the fourth.
+fn trace_with_two_incidents() -> Trace {
+    let trace = Trace::capped(2 * CAP);
+    let (mut keeper, mut script) =
+        (Keeper::new(trace.folder.clone()), LoopScript::new(&trace.folder));
+    for (second, stall) in (1..).zip([0, 120, 0, 300, 0, 0, 0, 0]) {
+        script.turn().run(kind::TIMEOUT, &line(second), stall * MS);
+        while script.now < u64::from(second) * 1_000 * MS {
+            script.turn().run(kind::IMMEDIATE, &line(20), 20_000);
+        }
+        keeper.tidy(script.now).unwrap();
+    }
+    script.finish();
+    trace
+}
+
+#[test]
+fn a_range_whose_detail_was_dropped_has_its_own_figures() {
+    let trace = trace_with_two_incidents();
+    let range = |from, to| {
+        trace.profile_with(Options { from: from * MS, to: Some(to * MS), ..Options::default() })
+    };
+    let profile = range(500, 2_000);
+    assert!(profile.detail_from > 4_000 * MS);
+    let lengths: Vec<_> = profile.stalls.iter().map(|stall| stall.duration / MS).collect();
+    assert_eq!((lengths, profile.stall_count(), profile.widened), (vec![120], 1, None));
+    assert_eq!(profile.loops[0].duration(), 1_500 * MS);
+    // The worst hundredth of 1.5 s is the stall's first 15 ms.
+    assert_eq!((profile.loops[0].loop_delay().quantile(0.99).unwrap() + MS / 2) / MS, 105);
+
+    let uneven = range(1_200, 2_100);
+    assert_eq!((uneven.widened, uneven.stall_count()), (Some((1_000 * MS, 2_250 * MS)), 0));
+    assert_eq!(range(2_000, 7_900).loops[0].duration(), 5_900 * MS);
+}
+
+#[test]
+fn a_worker_for_each_job_neither_outgrows_the_cap_nor_is_forgotten() {
+    const JOBS: u64 = 900;
+    let trace = Trace::capped(2 * CAP);
+    let mut keeper = Keeper::new(trace.folder.clone());
+    for job in 0..JOBS {
+        let info = LoopInfo {
+            started: job * 100 * MS,
+            ..LoopInfo::new(Runtime::Node, &format!("worker-{job}"))
+        };
+        let mut script = LoopScript::of(&trace.folder, &info);
+        script.wait(MS).run(kind::TIMEOUT, &line(1), if job == 7 { 70 * MS } else { MS }).finish();
+        if job % 10 == 0 {
+            keeper.tidy(script.now).unwrap();
+            assert!(trace.folder.bytes() <= 2 * CAP, "after {job} jobs");
+        }
+    }
+    let profile = trace.profile();
+    assert!(profile.loops.len() < 200 && profile.is_complete(), "{} loops", profile.loops.len());
+    assert_eq!(profile.loops.iter().map(|each| each.folded.max(1)).sum::<u64>(), JOBS);
+    assert_eq!(profile.loops.iter().map(|each| each.busy()).sum::<u64>(), (JOBS + 69) * MS);
+    assert_eq!(profile.loops[profile.stalls[0].loop_index].info.thread, "worker-*");
+    let early = trace.profile_with(Options { to: Some(60_000 * MS), ..Options::default() });
+    assert!(early.loops.len() < 200 && early.stalls.len() == 1);
+}
+
+#[test]
+fn times_of_day_follow_a_step_of_the_clock() {
+    const NOON: u64 = 1_800_000_000_000 * MS;
+    let trace = Trace::new();
+    let info = LoopInfo { started_unix: NOON, ..LoopInfo::new(Runtime::Node, "main") };
+    let mut notes =
+        lagtrace_format::Writer::create(&trace.folder, &info, lagtrace_format::Lane::Notes)
+            .unwrap();
+    notes.write(10_000 * MS, Event::WallClock(NOON + 4_000 * MS));
+    LoopScript::of(&trace.folder, &info).wait(20_000 * MS).finish();
+    drop(notes);
+    let clock = WallClock::of(&trace.folder).unwrap();
+    assert_eq!(clock.moments_at(NOON + 2_000 * MS), [2_000 * MS]);
+    assert_eq!(clock.moments_at(NOON + 5_000 * MS), [5_000 * MS, 11_000 * MS]);
+    assert_eq!(trace.profile().loops[0].wall_time(11_000 * MS), clock.time_at(5_000 * MS));
 }

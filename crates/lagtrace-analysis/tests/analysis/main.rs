@@ -5,6 +5,7 @@ mod culprits;
 mod damage;
 mod digest;
 mod loop_delay;
+mod requests;
 mod samples;
 #[path = "../../../lagtrace/tests/cli/support/script.rs"]
 #[allow(dead_code)]

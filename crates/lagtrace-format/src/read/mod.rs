@@ -59,6 +59,24 @@ impl Reader {
         &self.clocks
     }
 
+    /// Each time at which the wall clock was read, with what it showed. It reads only the notes.
+    pub fn into_wall_clock_readings(self) -> Vec<(u64, u64)> {
+        let (mut readings, mut names) = (Vec::new(), Names::default());
+        for mut reader in self.loops {
+            readings.push((reader.info.started, reader.info.started_unix));
+            reader.lanes[Lane::Notes as usize].read_until(
+                u64::MAX,
+                &mut names,
+                &mut |record, _| {
+                    if let Event::WallClock(time) = record.event {
+                        readings.push((record.at, time));
+                    }
+                },
+            );
+        }
+        readings
+    }
+
     /// The trace's folder.
     pub fn folder(&self) -> &Folder {
         &self.folder

@@ -1,7 +1,7 @@
 //! What the heads of a trace's segments tell, without reading their events.
 
 use super::segment::{SegmentReader, Unopened};
-use crate::folder::{disk_bytes, is_locked};
+use crate::folder::is_locked;
 use crate::layout::{TICK, state};
 use crate::{Clocks, Folder, SegmentFile};
 
@@ -15,7 +15,7 @@ impl Folder {
     }
 
     /// How far to read so that dropping the [spent](crate::LoopReader::take_spent) segments
-    /// frees about `bytes`. `None` if no segment could go.
+    /// takes about `bytes` off its [load](Self::load). `None` if no segment could go.
     pub fn time_that_frees(&self, bytes: u64, clocks: &Clocks) -> Option<u64> {
         let segments = self.segments().ok()?;
         let is_same_lane =
@@ -34,7 +34,8 @@ impl Folder {
                         (SegmentReader::open(later.clone(), 0), path.metadata())
                 {
                     let shift = clocks.shift_of(preamble.info.clock);
-                    droppable.push(((preamble.shifted(shift).time + 1) * TICK, disk_bytes(&file)));
+                    droppable
+                        .push(((preamble.shifted(shift).time + 1) * TICK, self.load_of(&file)));
                 }
             }
         }

@@ -4,4 +4,9 @@
 #[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod platform;
 
+#[cfg(target_os = "linux")]
+mod timestamps;
+
 pub use platform::*;
+#[cfg(target_os = "linux")]
+pub use timestamps::*;

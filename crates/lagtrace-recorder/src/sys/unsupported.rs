@@ -61,3 +61,11 @@ impl Thread {
         match *self {}
     }
 }
+
+pub fn stamping_socket() -> Option<std::net::UdpSocket> {
+    None
+}
+
+pub fn peek_timestamp(_: i32) -> Option<u64> {
+    None
+}

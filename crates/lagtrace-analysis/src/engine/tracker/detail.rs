@@ -11,6 +11,7 @@ use crate::{Cause, MILLISECOND, Status};
 
 /// A callback this long is sure to be sampled, so naming it by its samples splits no row by chance.
 const SURELY_SAMPLED: u64 = 10 * MILLISECOND;
+const MAX_HELD_CHANGES: usize = 4096;
 
 impl Tracker {
     #[inline(never)]
@@ -31,8 +32,24 @@ impl Tracker {
             Event::GcEnd => self.mark(Mark::GcEnd, context, names),
             Event::Sample { .. } if self.state == State::Waiting => {}
             // In a live trace a sample may arrive after its callback has been counted.
-            Event::Sample { stack, churning, weight, .. } if record.at >= self.since => {
+            Event::Sample { stack, churning, weight, request } if record.at >= self.since => {
+                if self.serving.register.is_some() || request.is_some() {
+                    self.sampled(request, context);
+                }
                 self.mark(Mark::Sample(Sample { stack, churning, weight }), context, names);
+            }
+            Event::Serving(request) => {
+                self.register(context);
+                self.serving.owners.serve(at, request, at == self.since);
+                self.bound_owners(context, names);
+            }
+            Event::Seen(request) => {
+                self.register(context);
+                self.serving.owners.see(at, Some(request));
+                self.bound_owners(context, names);
+            }
+            Event::WallClock(time) => {
+                self.profile.read_clock(at.saturating_sub(context.origin), time)
             }
             Event::Allocation { stack, bytes } => {
                 context.tree.add_allocation(self.like.loop_index, stack, bytes, names);
@@ -42,7 +59,10 @@ impl Tracker {
             Event::Resumed { work, ready } => {
                 self.catch_up(at, context, names);
                 let key = Key { phase: self.phase, work, ..self.like };
-                self.count_victim(at, context.tree.account(key, names), ready);
+                self.count_victim(at, context.tree.account(key, names), ready, false);
+                if let Ready::Since(ready) | Ready::Timer { deadline: ready, .. } = ready {
+                    self.ready_for_requests = ready;
+                }
                 context.observe(names, || self.slice(at, at, Activity::Resumed { work, ready }));
             }
             Event::Job { work, queued, started, finished } => {
@@ -75,6 +95,13 @@ impl Tracker {
     #[inline]
     fn mark(&mut self, mark: Mark, context: &mut Context, names: &mut Names) {
         if self.overlay.mark(self.now, mark) {
+            self.catch_up(self.now, context, names);
+        }
+    }
+
+    #[inline]
+    fn bound_owners(&mut self, context: &mut Context, names: &mut Names) {
+        if self.serving.owners.changes.len() >= MAX_HELD_CHANGES {
             self.catch_up(self.now, context, names);
         }
     }
@@ -115,10 +142,11 @@ impl Tracker {
         self.count_with_marks(descheduled, context, names);
         self.overlay.end_state(at);
         let is_long = self.state == State::Callback && busy >= SURELY_SAMPLED;
-        if is_long && context.tree[self.account].is_anonymous {
-            return self.name_by_samples(at, context, names);
-        }
-        self.account
+        let account = match is_long && context.tree[self.account].is_anonymous {
+            true => self.name_by_samples(at, context, names),
+            false => self.account,
+        };
+        self.with_main_route(account, &mut context.tree, names)
     }
 
     /// Brings the history and the totals up to `at`, in the middle of a state.
@@ -130,6 +158,9 @@ impl Tracker {
     }
 
     fn count_with_marks(&mut self, descheduled: u64, context: &mut Context, names: &mut Names) {
+        if self.serving.owners.are_any() {
+            self.share_among_requests(context, names);
+        }
         let account = self.account;
         let stretch = Stretch {
             from: self.counted_to,
@@ -139,15 +170,26 @@ impl Tracker {
             base: self.holder(account, &context.tree),
         };
         let mut overlay = std::mem::take(&mut self.overlay);
-        overlay.replay(stretch, context, names, |start, end, node, tree| {
-            self.count(start, end, node, tree)
+        overlay.replay(stretch, context, names, |mut start, end, node, tree, names| {
+            while start < end {
+                let (node, until) = self.routes.apply(start, node, tree, names);
+                self.count(start, end.min(until), node, tree);
+                start = until;
+            }
         });
         self.finder.totals.churning += std::mem::take(&mut overlay.churning);
-        for sample in overlay.unplaced.drain(..) {
+        for mut sample in overlay.unplaced.drain(..) {
+            for node in [&mut sample.base, &mut sample.leaf] {
+                *node = self
+                    .routes
+                    .apply(sample.at.saturating_sub(1), *node, &mut context.tree, names)
+                    .0;
+            }
             context.tree.add_unplaced(sample);
             self.ledger.history.samples.push(sample);
         }
         self.overlay = overlay;
+        self.forget_routes();
     }
 
     /// The row of a callback that ends now, and whose site is not the user's.

@@ -13,7 +13,14 @@ use crate::engine::tree::{Key, Label, Tree};
 use crate::{Delay, LoopProfile, Status, UNRECORDED};
 
 impl Tracker {
-    pub fn new(index: usize, info: &LoopInfo, context: &mut Context, names: &mut Names) -> Self {
+    /// `index` is where its loop stands in the profile.
+    pub fn new(
+        position: usize,
+        index: usize,
+        info: &LoopInfo,
+        context: &mut Context,
+        names: &mut Names,
+    ) -> Self {
         let phases = info.runtime.phases();
         let wait_phase = phases.iter().copied().find(|&it| it == Phase::Poll).unwrap_or(phases[0]);
         let work = names.work(kind::LOOP, &Site::default());
@@ -23,9 +30,10 @@ impl Tracker {
         let start = info.started;
         context.tree.add_loop(like.loop_index, info);
         Self {
+            position,
             profile: LoopProfile::new(info.clone(), start.saturating_sub(context.origin)),
             phases: Default::default(),
-            group: (info.group != 0).then_some((info.pid, info.group)),
+            group: (info.group != 0).then_some((info.process(), info.group)),
             like,
             own,
             waiting: context.tree.child(wait_root, Label::Waiting, names),
@@ -33,6 +41,7 @@ impl Tracker {
             phase: phases[0],
             account: own[phases[0] as usize],
             is_ending: false,
+            goes_on_unread: false,
             ready: Ready::Unknown,
             since: start,
             counted_to: start,
@@ -48,6 +57,11 @@ impl Tracker {
             oversleep: Default::default(),
             ledger: Ledger::new(like, &mut context.tree, names),
             pool: Pool::new(like, context, names),
+            serving: Default::default(),
+            ready_for_requests: start,
+            routes: Default::default(),
+            main_route: (0, None),
+            held_victim: None,
         }
     }
 
@@ -73,6 +87,7 @@ impl Tracker {
     ) {
         self.end_all(unfinished, context, names);
         (self.state, self.overlay, self.usage) = (state, Default::default(), Default::default());
+        self.serving.owners = Default::default();
         self.account = context.tree.siteless(self.like, UNRECORDED, names);
         self.ledger.history.push(self.now, context.tree[self.account].root);
     }

@@ -2,13 +2,15 @@
 
 mod detail;
 mod life;
+mod serving;
 
-use lagtrace_format::{Event, Names, Phase, Ready, Record};
+use lagtrace_format::{Event, Names, Phase, Ready, Record, TextId};
 
 use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::oversleep::Oversleep;
 use super::pool::Pool;
+use super::requests::Serving;
 use super::saturation::Saturation;
 use super::stalls::StallFinder;
 use super::tree::{AccountId, Key, NodeId, Role, Tree};
@@ -32,12 +34,16 @@ impl State {
     }
 }
 
+/// A process, and a group of its loops that share their work.
+pub type Group = ((u32, u32), u32);
+
 pub struct Tracker {
+    /// Where it stands among the trackers.
+    position: usize,
     /// What was counted since the last [`drain`](Self::drain).
     profile: LoopProfile,
     phases: [Dist; Phase::ALL.len()],
-    /// Its process and group, if it shares its work with other loops.
-    pub group: Option<(u32, u32)>,
+    pub group: Option<Group>,
     /// The key of the loop's own code in the phase that waits. Its other keys are made from it.
     like: Key,
     /// For each phase, the account of the loop's own code.
@@ -62,6 +68,8 @@ pub struct Tracker {
     drained_visit: (Phase, u64),
     /// The recording ends with this turn.
     is_ending: bool,
+    /// Only the analysis has ended, at the end of a range.
+    pub goes_on_unread: bool,
 
     overlay: Overlay,
     usage: Usage,
@@ -70,12 +78,34 @@ pub struct Tracker {
     pub oversleep: Oversleep,
     pub ledger: Ledger,
     pool: Pool,
+
+    pub serving: Serving,
+    /// Since when a request that goes on in this callback could have done so.
+    ready_for_requests: u64,
+    /// Empty but while a callback's time is being counted.
+    routes: serving::Routes,
+    /// The longest stretch of this callback so far, and its route.
+    main_route: (u64, Option<TextId>),
+    /// Since when this callback was ready and for how long it was set, until it counts as a victim.
+    held_victim: Option<(u64, Option<u64>)>,
 }
 
 impl Tracker {
     /// Where the loop stands in the profile.
     pub fn index(&self) -> usize {
         self.like.loop_index as usize
+    }
+
+    pub fn counted_to(&self) -> u64 {
+        self.counted_to
+    }
+
+    pub fn waiting_phase(&self) -> Phase {
+        self.like.phase
+    }
+
+    pub fn has_ended_for_good(&self) -> bool {
+        self.is_ending && !self.goes_on_unread
     }
 
     pub fn is_running(&self) -> bool {
@@ -116,18 +146,24 @@ impl Tracker {
         if self.finder.start_up.is_open && work.is_some() {
             self.finder.start_up.see(at, &context.tree[account], ready, context.threshold, names);
         }
-        self.count_victim(at, account, ready);
+        let has_requests = self.serving.register.is_some();
+        if has_requests {
+            self.begin_serving(context.tree[account].role == Role::Drain);
+        }
+        self.count_victim(at, account, ready, has_requests);
     }
 
     #[inline(always)]
     fn end_state(&mut self, at: u64, context: &mut Context, names: &mut Names) {
         let mut account = self.account;
-        if self.overlay.is_active || self.usage.was_read_in_state() {
+        if self.overlay.is_active || self.usage.was_read_in_state() || self.serving.owners.are_any()
+        {
             account = self.end_state_in_detail(at, context, names);
         } else if at > self.counted_to {
             let node = self.holder(account, &context.tree);
             self.count(self.counted_to, at, node, &mut context.tree);
         }
+        self.count_held_victim(context, names);
         let since = std::mem::replace(&mut self.since, at);
         let activity = match self.state {
             State::Callback => {
@@ -206,8 +242,9 @@ impl Tracker {
         }
     }
 
+    /// With `holds`, the ledger gets it only once its route is known.
     #[inline(always)]
-    fn count_victim(&mut self, at: u64, account: AccountId, ready: Ready) {
+    fn count_victim(&mut self, at: u64, account: AccountId, ready: Ready, holds: bool) {
         let (ready, scheduled) = match ready {
             Ready::Unknown => return,
             Ready::Since(ready) => (ready, None),
@@ -216,7 +253,11 @@ impl Tracker {
                 (deadline, Some(period))
             }
         };
-        self.ledger.add_victim(account, ready, at, scheduled);
+        if holds {
+            self.held_victim = Some((ready, scheduled));
+        } else {
+            self.ledger.add_victim(account, ready, at, scheduled);
+        }
         self.oversleep.note_victim(ready);
     }
 

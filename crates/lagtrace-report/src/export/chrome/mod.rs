@@ -63,7 +63,9 @@ impl Timeline<'_> {
             self.states_end[loop_index] = end;
         }
         let (subject, side, ready) = match activity {
-            Activity::Wait | Activity::Loop | Activity::Turn => return Ok(()),
+            Activity::Wait | Activity::Loop | Activity::Turn | Activity::Request { .. } => {
+                return Ok(());
+            }
             Activity::Phase => (Subject::Phase(phase), None, None),
             Activity::Gc => (Subject::Gc, straddles, None),
             Activity::Span(site) => (Subject::Span(site), straddles, None),

@@ -120,7 +120,7 @@ impl Tracks {
                 }
             }
             Activity::Wait | Activity::Loop | Activity::Turn | Activity::Span(_) => {}
-            Activity::Resumed { .. } => {}
+            Activity::Resumed { .. } | Activity::Request { .. } => {}
         }
     }
 

@@ -126,8 +126,7 @@ fn merged_traces_show_what_each_has_lost() {
         )
     };
     let capped = Folder::create(&scratch.path("capped"), 1 << 20).unwrap();
-    let (mut script, mut keeper) =
-        (on_host(&capped, "alpha"), Keeper::new(capped.clone(), Names::default()));
+    let (mut script, mut keeper) = (on_host(&capped, "alpha"), Keeper::new(capped.clone()));
     stall(&mut script, 1, &[]);
     for _ in 0..20 {
         serve(&mut script, 10_000, 5);

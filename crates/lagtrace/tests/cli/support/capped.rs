@@ -1,7 +1,7 @@
 //! A trace that has outgrown its size cap.
 
 use lagtrace_analysis::Keeper;
-use lagtrace_format::{Folder, Names, Site};
+use lagtrace_format::{Folder, Site};
 
 use super::{LoopScript, MS, Scratch};
 
@@ -15,6 +15,6 @@ impl Scratch {
             script.wait(MS).run("quick", &Site::default(), MS / 10);
         }
         script.finish();
-        Keeper::new(folder, Names::default()).tidy(script.now).unwrap();
+        Keeper::new(folder).tidy(script.now).unwrap();
     }
 }

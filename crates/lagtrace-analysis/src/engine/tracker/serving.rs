@@ -1,0 +1,145 @@
+//! Gives a callback's time to the requests that it worked for, and to their routes.
+
+use lagtrace_format::{Names, Ready, RequestId, TextId};
+
+use super::{State, Tracker};
+use crate::MILLISECOND;
+use crate::engine::Context;
+use crate::engine::requests::{Beginning, Register};
+use crate::engine::tree::{AccountId, NodeId, Tree};
+
+/// A timer that is less late adds nothing worth knowing to the waiting that a route has caused.
+const MIN_TIMER_LATENESS: u64 = MILLISECOND;
+
+/// From each moment on, the route that the running callback worked for.
+#[derive(Default)]
+pub struct Routes(Vec<(u64, Option<TextId>)>);
+
+impl Routes {
+    /// The node as that route's, and the moment until which it is.
+    #[inline]
+    pub fn apply(
+        &self,
+        at: u64,
+        node: NodeId,
+        tree: &mut Tree,
+        names: &mut Names,
+    ) -> (NodeId, u64) {
+        let next = self.0.partition_point(|&(from, _)| from <= at);
+        let route = self.0[..next].last().and_then(|&(_, route)| route);
+        let until = self.0.get(next).map_or(u64::MAX, |&(from, _)| from);
+        (route.map_or(node, |route| tree.for_route(node, route, names)), until)
+    }
+}
+
+impl Tracker {
+    /// Its requests, which the loops of a group share.
+    #[inline]
+    pub fn register<'a>(&mut self, context: &'a mut Context) -> &'a mut Register {
+        let index = *self.serving.register.get_or_insert_with(|| {
+            let next = context.registers.len();
+            let index = self
+                .group
+                .map_or(next, |group| *context.register_of_group.entry(group).or_insert(next));
+            context.registers.resize_with(next.max(index + 1), Register::default);
+            index
+        });
+        &mut context.registers[index]
+    }
+
+    fn is_reading(&self, tree: &Tree) -> bool {
+        tree[self.account].is_read
+    }
+
+    /// A sample has found this request's code running, or nobody's.
+    pub(super) fn sampled(&mut self, mut request: Option<RequestId>, context: &mut Context) {
+        // Node runs a socket's callbacks in the context of whichever request once opened it.
+        let (since, first) = (self.since, self.serving.owners.first);
+        if self.is_reading(&context.tree)
+            && request.is_some_and(|request| self.register(context).was_over(request, since))
+        {
+            request = first;
+        }
+        self.serving.owners.see(self.now, request);
+    }
+
+    /// Tells the requests what the time from `counted_to` to now was to them, and fills in `routes`.
+    #[inline(never)]
+    pub(super) fn share_among_requests(&mut self, context: &mut Context, names: &mut Names) {
+        let is_read = self.is_reading(&context.tree);
+        if is_read {
+            self.serving.owners.give_all_to_the_only_one(self.counted_to);
+        }
+        let mut changes = std::mem::take(&mut self.serving.owners.changes);
+        let (mut owner, mut from) = (self.serving.owners.counted, self.counted_to);
+        let (tracker, ready, now) = (self.position, self.ready_for_requests, self.now);
+        let mut routes = std::mem::take(&mut self.routes);
+        let mut longest = self.main_route;
+        let register = self.register(context);
+        let last = changes.last().map_or(owner, |&(_, last)| last);
+        for (at, next) in changes.drain(..).chain([(now, last)]) {
+            let to = at.clamp(from, now);
+            let route = owner.and_then(|request| match register.find(request, from) {
+                Ok(progress) => {
+                    progress.beginning.get_or_insert(Beginning {
+                        tracker,
+                        at: ready.min(from),
+                        is_read,
+                    });
+                    progress.run(tracker, ready, (from, to));
+                    progress.route
+                }
+                Err(route) => route,
+            });
+            if to > from {
+                routes.0.push((from, route));
+                longest = longest.max((to - from, route));
+            }
+            (owner, from) = (next, to);
+        }
+        (self.serving.owners.changes, self.serving.owners.counted) = (changes, owner);
+        (self.routes, self.main_route) = (routes, longest);
+        self.count_held_victim(context, names);
+    }
+
+    pub(super) fn forget_routes(&mut self) {
+        self.routes.0.clear();
+    }
+
+    /// The account of the callback that ends now, as the route's that had most of it.
+    #[inline]
+    pub(super) fn with_main_route(
+        &mut self,
+        account: AccountId,
+        tree: &mut Tree,
+        names: &mut Names,
+    ) -> AccountId {
+        let (_, Some(route)) = std::mem::take(&mut self.main_route) else { return account };
+        let root = tree.for_route(tree[account].root, route, names);
+        tree[root].account
+    }
+
+    /// On a loop with requests, a victim is counted once it is known whose it is.
+    #[inline]
+    pub(super) fn count_held_victim(&mut self, context: &mut Context, names: &mut Names) {
+        let Some((ready, scheduled)) = self.held_victim.take() else { return };
+        let (root, ran) = (context.tree[self.account].root, self.since);
+        let (node, _) = self.routes.apply(ran, root, &mut context.tree, names);
+        self.ledger.add_victim(context.tree[node].account, ready, ran, scheduled);
+        let is_own_timer = scheduled.is_some() && self.serving.owners.first.is_none();
+        if is_own_timer && ran >= ready + MIN_TIMER_LATENESS {
+            self.serving.uncharged.push((None, ready, ran));
+        }
+    }
+
+    /// A new state begins, on a loop that has requests.
+    #[inline]
+    pub(super) fn begin_serving(&mut self, is_drain: bool) {
+        self.serving.owners.begin(self.since, is_drain && self.state == State::Callback);
+        self.ready_for_requests = match self.ready {
+            Ready::Since(ready) | Ready::Timer { deadline: ready, .. } => ready,
+            Ready::Unknown if is_drain => self.ready_for_requests,
+            Ready::Unknown => self.since,
+        };
+    }
+}
