@@ -168,6 +168,14 @@ pub enum Event {
         /// When that thread was done.
         finished: u64,
     },
+    /// A job of the worker pool, which did not wait, has finished. Its stack could not be named when
+    /// it was written. The reader gives it as a `Job` at the stack's innermost line of the user's.
+    SampledJob {
+        /// Where it was found.
+        stack: StackId,
+        /// For how long it ran.
+        ran: u64,
+    },
     /// Running totals for the loop's thread, in nanoseconds, kept to the microsecond.
     Usage {
         /// Time on a CPU.

@@ -17,6 +17,8 @@ pub const MICROTASK: &str = "microtask";
 pub const TASK: &str = "task";
 /// A callback for bytes that a socket has received.
 pub const NET_READ: &str = "net.read";
+/// A job of Tokio's blocking pool.
+pub const BLOCKING: &str = "spawn_blocking";
 /// Garbage collection.
 pub const GC: &str = "gc";
 /// The loop's own code, and the time it takes to wake up.

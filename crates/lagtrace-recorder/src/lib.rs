@@ -41,8 +41,10 @@ pub use lagtrace_format::{
     Runtime, Site, SiteId, WorkId, kind,
 };
 pub use notes::{Moment, Notes};
-pub use recorder::Recorder;
+pub use recorder::{Recorder, Unattended};
 pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
+#[cfg(target_os = "linux")]
+pub use sys::{cpu_clock, thread_number};
 pub use templates::{Templates, known_method};
-pub use watchdog::{Look, Sampler};
+pub use watchdog::{Look, Sampler, watch_process};

@@ -3,9 +3,12 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_format::{Event, Folder, Lane, LoopInfo, Names, RequestId, Site, Upkeep, Writer};
+use lagtrace_format::{
+    Event, Folder, Lane, LoopInfo, Names, Ready, RequestId, Site, Upkeep, Writer,
+};
 
 use crate::sys::{self, Thread};
+use crate::{Sampler, watchdog};
 
 /// Stacks are only interned to save bytes, so their table can start over when it is this large.
 const MAX_NAMES: usize = 50_000;
@@ -82,6 +85,55 @@ impl Notes {
     /// and another of the same work begins.
     pub fn turned(&self, at: u64) {
         self.write(at, true, |_| Event::Alive);
+    }
+
+    /// Records a callback of this kind that the loop's own thread could not report, and whether it
+    /// begins a turn. Does nothing and says so if the thread is no longer `running_since` then.
+    pub fn seen_to_start(
+        &self,
+        at: u64,
+        running_since: Option<u64>,
+        kind: &str,
+        turn: bool,
+    ) -> bool {
+        let has_changed = self.change_state(running_since.unwrap_or(0), at);
+        if has_changed {
+            let start = |work| Event::Start { work, ready: Ready::Unknown };
+            self.write(at, turn, |names| start(names.work(kind, &Site::default())));
+        }
+        has_changed
+    }
+
+    /// The same for the start of a wait.
+    pub fn seen_to_wait(&self, at: u64, running_since: u64) {
+        if self.change_state(running_since, 0) {
+            self.write(at, false, |_| Event::Wait);
+        }
+    }
+
+    fn change_state(&self, from: u64, to: u64) -> bool {
+        let began = self.0.as_ref().map(|shared| &shared.progress.state_began);
+        began.is_some_and(|began| began.compare_exchange(from, to, Relaxed, Relaxed).is_ok())
+    }
+
+    /// Records a pool job of which only a stack is known.
+    pub fn job_at(&self, frames: &[Site], started: u64, finished: u64) {
+        self.write(finished, false, |names| match names.stack(frames) {
+            Some(stack) => Event::SampledJob { stack, ran: finished.saturating_sub(started) },
+            None => Event::Alive,
+        });
+    }
+
+    /// Has the watchdog call `sampler`, in the place of any earlier one.
+    pub fn sample_with(&self, sampler: impl Sampler) {
+        watchdog::set_sampler(self, Box::new(sampler));
+    }
+
+    /// Whether the recording is still going on.
+    pub fn is_open(&self) -> bool {
+        self.0
+            .as_ref()
+            .is_some_and(|shared| shared.forks == sys::forks() && !shared.finished.load(Relaxed))
     }
 
     /// Says, in a sentence for the report, what cannot be measured on this loop.

@@ -66,21 +66,9 @@ impl Recorder {
     ///
     /// The loop begins busy in its runtime's first phase. The times, directory and host in `info`
     /// are filled in, and so is the program if it is empty.
-    pub fn create(folder: &Folder, mut info: LoopInfo) -> Result<Self, Error> {
+    pub fn create(folder: &Folder, info: LoopInfo) -> Result<Self, Error> {
         let Some(thread) = Thread::current() else { return Ok(Self::off()) };
-        let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
-        if info.program.is_empty() {
-            info.program = std::env::current_exe().map(text).unwrap_or_default();
-        }
-        info.directory = std::env::current_dir().map(text).unwrap_or_default();
-        (info.host, info.clock) = (sys::host_name(), clock_id());
-        info.started_unix = wall_clock::now();
-        let clock = Clock::default();
-        info.started = clock.now();
-        let recorder = Self::with_tape(folder, info, clock, Some(thread))?;
-        watchdog::watch(recorder.notes());
-        recorder.with(|tape| tape.take_reading(recorder.now()));
-        Ok(recorder)
+        Ok(Unattended::of(folder, info, thread)?.attend())
     }
 
     /// Records nothing, on a clock that starts at 0 and moves only by [`advance`](Self::advance).
@@ -90,35 +78,18 @@ impl Recorder {
 
     /// Like [`create`](Self::create), on the virtual clock, with no watchdog and no CPU metering.
     pub fn create_virtual(folder: &Folder, info: LoopInfo) -> Result<Self, Error> {
-        Self::with_tape(folder, info, Clock::new_virtual(), None)
+        Ok(Self::with_tape(Tape::new(folder, info, None)?, Clock::new_virtual()))
     }
 
     fn without_tape(clock: Clock) -> Self {
         Self(Rc::new(Inner { clock, tape: None, notes: Notes::default() }))
     }
 
-    fn with_tape(
-        folder: &Folder,
-        info: LoopInfo,
-        clock: Clock,
-        thread: Option<Thread>,
-    ) -> Result<Self, Error> {
-        sys::count_forks();
-        let shared = Arc::new(Shared::new(folder, info, thread));
-        let writer = Writer::with_upkeep(folder, &shared.info, Lane::Main, &shared.upkeep)?;
-        let notes = Notes(Some(shared.clone()));
-        let tape = Tape {
-            writer,
-            requests: None,
-            meter: Meter::default(),
-            shared,
-            forks: sys::forks(),
-            turned: false,
-            cached_sites: FxHashMap::default(),
-        };
+    fn with_tape(tape: Tape, clock: Clock) -> Self {
+        let notes = Notes(Some(tape.shared.clone()));
         let inner = Rc::new(Inner { clock, tape: Some(RefCell::new(tape)), notes });
         let _ = CURRENT.try_with(|current| current.replace(Rc::downgrade(&inner)));
-        Ok(Self(inner))
+        Self(inner)
     }
 
     /// The recorder that this thread created last, if it still exists and is not off.
@@ -159,7 +130,7 @@ impl Recorder {
 
     /// Has the watchdog call `sampler`, in the place of any earlier one.
     pub fn sample_with(&self, sampler: impl Sampler) {
-        watchdog::set_sampler(self.notes(), Box::new(sampler));
+        self.notes().sample_with(sampler);
     }
 
     /// Interns a kind of callback at a site. It hashes text, so keep the id. Ids are valid only for
@@ -317,6 +288,56 @@ impl Recorder {
     }
 }
 
+/// The recording of a loop whose thread has not taken it over yet. Until it does, only
+/// [`Notes`] can say what the loop does. Dropping this ends the recording.
+pub struct Unattended {
+    tape: Option<Tape>,
+    notes: Notes,
+}
+
+impl Unattended {
+    /// Like [`Recorder::create`], for the thread of this process that the kernel knows by that number.
+    pub fn begin(folder: &Folder, info: LoopInfo, thread: i32) -> Option<Self> {
+        let thread = Thread::numbered(thread).filter(|_| !watchdog::is_exiting())?;
+        Self::of(folder, info, thread).inspect_err(environment::complain).ok()
+    }
+
+    fn of(folder: &Folder, mut info: LoopInfo, thread: Thread) -> Result<Self, Error> {
+        let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
+        if info.program.is_empty() {
+            info.program = std::env::current_exe().map(text).unwrap_or_default();
+        }
+        info.directory = std::env::current_dir().map(text).unwrap_or_default();
+        (info.host, info.clock) = (sys::host_name(), clock_id());
+        (info.started_unix, info.started) = (wall_clock::now(), sys::monotonic());
+        let mut tape = Tape::new(folder, info, Some(thread))?;
+        let notes = Notes(Some(tape.shared.clone()));
+        watchdog::watch(&notes);
+        tape.take_reading(sys::monotonic());
+        Ok(Self { tape: Some(tape), notes })
+    }
+
+    /// The handle for other threads.
+    pub fn notes(&self) -> &Notes {
+        &self.notes
+    }
+
+    /// For the loop's own thread.
+    pub fn attend(mut self) -> Recorder {
+        self.tape
+            .take()
+            .map_or_else(Recorder::off, |tape| Recorder::with_tape(tape, Clock::default()))
+    }
+}
+
+impl Drop for Unattended {
+    fn drop(&mut self) {
+        if self.tape.is_some() {
+            self.notes.finish();
+        }
+    }
+}
+
 impl Inner {
     /// A forked child shares the parent's mapping, and must leave it alone.
     #[inline(always)]
@@ -351,6 +372,21 @@ impl Drop for Inner {
 }
 
 impl Tape {
+    fn new(folder: &Folder, info: LoopInfo, thread: Option<Thread>) -> Result<Self, Error> {
+        sys::count_forks();
+        let shared = Arc::new(Shared::new(folder, info, thread));
+        let writer = Writer::with_upkeep(folder, &shared.info, Lane::Main, &shared.upkeep)?;
+        Ok(Self {
+            writer,
+            requests: None,
+            meter: Meter::default(),
+            shared,
+            forks: sys::forks(),
+            turned: false,
+            cached_sites: FxHashMap::default(),
+        })
+    }
+
     #[inline(always)]
     fn change_state(&mut self, at: u64, event: Event) {
         let woke = self.meter.stop_waiting(at);

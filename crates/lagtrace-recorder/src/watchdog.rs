@@ -1,7 +1,7 @@
 //! The one thread that watches all of a process's loops.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use lagtrace_format::{Event, segments_started};
@@ -46,7 +46,38 @@ struct Watched {
     sampler: Mutex<Option<Box<dyn Sampler>>>,
 }
 
-/// The thread runs while this is not empty.
+type ProcessWatcher = Box<dyn FnMut(u64) + Send>;
+
+static PROCESS_WATCHER: Mutex<Option<ProcessWatcher>> = Mutex::new(None);
+/// Changed only under the lock of [`WATCHED`].
+static WATCHES_PROCESS: AtomicBool = AtomicBool::new(false);
+
+/// Has the watchdog call `look` with the time about every 5 ms, from now on, even while there is
+/// no loop. A process has one such function.
+pub fn watch_process(look: impl FnMut(u64) + Send + 'static) {
+    *PROCESS_WATCHER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(look));
+    if let Some(all) = watched()
+        && is_running_or_started(&all)
+    {
+        WATCHES_PROCESS.store(true, Relaxed);
+    }
+}
+
+fn is_running_or_started(all: &[Arc<Watched>]) -> bool {
+    !all.is_empty()
+        || WATCHES_PROCESS.load(Relaxed)
+        || sys::spawn_without_signals("lagtrace", run).is_ok()
+}
+
+fn look_at_process() {
+    let mut watcher = PROCESS_WATCHER.lock().unwrap_or_else(PoisonError::into_inner);
+    let look = AssertUnwindSafe(|| watcher.iter_mut().for_each(|look| look(sys::monotonic())));
+    if catch_unwind(look).is_err() {
+        *watcher = None;
+    }
+}
+
+/// The thread runs while this is not empty, or the process is watched.
 static WATCHED: Mutex<Vec<Arc<Watched>>> = Mutex::new(Vec::new());
 
 /// A forked child has no watchdog, and may have inherited the lock held.
@@ -58,7 +89,7 @@ pub(crate) fn watch(notes: &Notes) {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| sys::at_exit(finish_all));
     if let Some(mut all) = watched()
-        && (!all.is_empty() || sys::spawn_without_signals("lagtrace", run).is_ok())
+        && is_running_or_started(&all)
     {
         all.push(Arc::new(Watched { notes: notes.clone(), sampler: Mutex::new(None) }));
     } else {
@@ -66,9 +97,21 @@ pub(crate) fn watch(notes: &Notes) {
     }
 }
 
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+/// Whether it is too late to begin a loop that would end in good order.
+pub(crate) fn is_exiting() -> bool {
+    IS_EXITING.load(Relaxed)
+}
+
 /// An exit runs no destructors, but it is an orderly end all the same.
 extern "C" fn finish_all() {
     pauses::wait_until_recorded();
+    IS_EXITING.store(true, Relaxed);
+    // The watchdog may be beginning a loop at this moment.
+    if sys::forks() == 0 {
+        drop(PROCESS_WATCHER.lock());
+    }
     watched().map(|all| all.clone()).iter().flatten().for_each(|watched| watched.notes.finish());
 }
 
@@ -96,6 +139,7 @@ fn run() {
             watched.look();
             pauses.after_work(note_pause);
         }
+        look_at_process();
         let now = sys::monotonic();
         if now >= next_heartbeat {
             note_all(now, wall_clock.reading_if_moved().map_or(Event::Alive, Event::WallClock));
@@ -114,10 +158,11 @@ fn list_unfinished(loops: &mut Vec<Arc<Watched>>) -> bool {
     let Some(mut all) = watched() else { return false };
     all.retain(|watched| watched.shared().is_some_and(|shared| !shared.finished.load(Relaxed)));
     let before = std::mem::replace(loops, all.clone());
+    let goes_on = !all.is_empty() || WATCHES_PROCESS.load(Relaxed);
     // A finished loop's sampler is dropped outside the lock.
     drop(all);
     drop(before);
-    !loops.is_empty()
+    goes_on
 }
 
 impl Watched {

@@ -117,10 +117,7 @@ impl<C: Capture> Sampling<C> {
         let Some(running_since) = look.running_since else { return };
         self.check_signal(notes, look.now);
 
-        let Some(thread) = &self.blocked else { return };
-        let Some(registers) = thread.registers() else { return };
-        self.capture.blocked(&registers, &mut self.room);
-        if thread.registers() != Some(registers) || notes.running_since() != Some(running_since) {
+        if self.while_blocked().is_none() || notes.running_since() != Some(running_since) {
             return;
         }
         let mut weight = look.now.saturating_sub(last_look).max(LEAST_WEIGHT);
@@ -128,6 +125,19 @@ impl<C: Capture> Sampling<C> {
             weight = weight.min(FIRST_BLOCKED_WEIGHT.max(look.now.saturating_sub(running_since)));
         }
         visit(Sample::new(look.now, weight, &self.room));
+    }
+
+    /// Whether the thread waits in the kernel.
+    pub fn is_blocked(&self) -> bool {
+        self.blocked.as_ref().is_some_and(|thread| thread.registers().is_some())
+    }
+
+    /// Takes a stack now, if the thread is blocked and stays so meanwhile.
+    pub fn while_blocked(&mut self) -> Option<&C::Stack> {
+        let thread = self.blocked.as_ref()?;
+        let registers = thread.registers()?;
+        self.capture.blocked(&registers, &mut self.room);
+        (thread.registers() == Some(registers)).then_some(&self.room)
     }
 
     fn check_signal(&mut self, notes: &Notes, now: u64) {

@@ -1,4 +1,4 @@
-//! The `main` attribute of `lagtrace-tokio`. Use it through that crate.
+//! The `main` and `test` attributes of `lagtrace-tokio`. Use them through that crate.
 
 use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 
@@ -8,6 +8,16 @@ use proc_macro::{Delimiter, Group, TokenStream, TokenTree};
 /// `lagtrace_tokio`. If you have renamed that crate, give its name as `crate = "name"`.
 #[proc_macro_attribute]
 pub fn main(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    with_tokios("main", arguments, function)
+}
+
+/// Replaces `#[tokio::test]` and takes the same arguments.
+#[proc_macro_attribute]
+pub fn test(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    with_tokios("test", arguments, function)
+}
+
+fn with_tokios(name: &str, arguments: TokenStream, function: TokenStream) -> TokenStream {
     let (path, arguments) = match named_crate(arguments.clone()) {
         Some(path) => (path, arguments),
         None => {
@@ -16,7 +26,7 @@ pub fn main(arguments: TokenStream, function: TokenStream) -> TokenStream {
             ("::lagtrace_tokio".to_owned(), all)
         }
     };
-    let mut attribute = tokens(&format!("{path}::__tokio_main"));
+    let mut attribute = tokens(&format!("{path}::__tokio_{name}"));
     attribute.extend([Group::new(Delimiter::Parenthesis, arguments)]);
 
     let mut output = tokens("#");

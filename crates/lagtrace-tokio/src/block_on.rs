@@ -3,53 +3,52 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::group::Group;
+use tokio::runtime::{Handle, RuntimeFlavor};
+
 use crate::wake::WakeClock;
 use crate::worker::{self, Restore, State};
 
-pub(crate) struct MainFuture<'a, F> {
+pub(crate) struct MainFuture<F> {
     /// Boxed, so that recording takes no more stack than the program does without it.
     future: Pin<Box<F>>,
     wakes: WakeClock,
-    group: &'a Group,
+    /// Whether the thread runs the runtime's tasks too.
+    is_worker: bool,
+    caller: usize,
 }
 
 /// Not inlined, so that the caller's frames lie above this one and stay out of the stacks: `main`
 /// is not to blame for the tasks that it runs.
 #[inline(never)]
 pub(crate) fn record<F: Future>(
-    group: &Group,
+    runtime: &Handle,
     future: Pin<Box<F>>,
-    block_on: impl FnOnce(MainFuture<'_, F>) -> F::Output,
+    block_on: impl FnOnce(MainFuture<F>) -> F::Output,
 ) -> F::Output {
     let state = worker::with(|worker| worker.state()).unwrap_or(State::Waiting);
-    worker::join(group);
-    let stack_base = worker::with(|worker| worker.end_stacks_at(&raw const state as u64));
-    let _caller = Caller { stack_base, _state: Restore(Some(state)) };
-    block_on(MainFuture { future, wakes: WakeClock::new(), group })
+    let _restore = Restore(Some(state));
+    let is_worker = runtime.runtime_flavor() == RuntimeFlavor::CurrentThread;
+    block_on(MainFuture {
+        future,
+        wakes: WakeClock::new(),
+        is_worker,
+        caller: &raw const state as usize,
+    })
 }
 
-/// Puts the thread back as `block_on` found it, when dropped.
-struct Caller {
-    stack_base: Option<u64>,
-    _state: Restore,
-}
-
-impl Drop for Caller {
-    fn drop(&mut self) {
-        if let Some(address) = self.stack_base {
-            worker::with(|worker| worker.end_stacks_at(address));
-        }
-    }
-}
-
-impl<F: Future> Future for MainFuture<'_, F> {
+impl<F: Future> Future for MainFuture<F> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Self { future, wakes, group } = self.get_mut();
-        let (ready_since, waker) = wakes.begin_poll(context);
-        let _restore = Restore(worker::with(|worker| worker.begin_main_poll(group, ready_since)));
-        future.as_mut().poll(&mut Context::from_waker(waker))
+        let Self { future, wakes, is_worker, caller } = self.get_mut();
+        let ready_since = wakes.begin_poll(context);
+        let _restore = Restore(worker::with_joined(|worker| {
+            worker.shared.capture.end_stacks_at(*caller);
+            if !*is_worker {
+                worker.shared.watch_main_future(wakes.watch());
+            }
+            worker.begin_main_poll(*is_worker, ready_since)
+        }));
+        future.as_mut().poll(&mut Context::from_waker(wakes.waker(context)))
     }
 }

@@ -12,8 +12,6 @@ use tracing::{Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Filter, Layer};
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::group::is_recording;
-
 thread_local! {
     /// The spans that the trace has this thread in, outermost first.
     static ENTERED: RefCell<Vec<(Id, SiteId)>> = const { RefCell::new(Vec::new()) };
@@ -89,7 +87,9 @@ struct UserSpans;
 
 impl UserSpans {
     fn wants(metadata: &Metadata<'_>) -> bool {
-        metadata.is_span() && is_recording() && origin_of(metadata) == Origin::User
+        metadata.is_span()
+            && lagtrace_recorder::folder_from_env().is_some()
+            && origin_of(metadata) == Origin::User
     }
 }
 
@@ -113,6 +113,10 @@ impl<S> Filter<S> for UserSpans {
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(if is_recording() { LevelFilter::TRACE } else { LevelFilter::OFF })
+        Some(if lagtrace_recorder::folder_from_env().is_some() {
+            LevelFilter::TRACE
+        } else {
+            LevelFilter::OFF
+        })
     }
 }

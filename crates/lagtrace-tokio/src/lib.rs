@@ -17,30 +17,33 @@
 //!
 //! | To get | Use |
 //! | --- | --- |
-//! | busy time, and each stall with its stack | [`macro@main`], or [`runtime::Builder`] |
+//! | busy time, stalls and stacks of every runtime | [`macro@main`], [`macro@test`] or [`start`] |
 //! | each poll of a task, and its wait after a wake | [`spawn`], [`task::spawn_local`] |
 //! | how late each timer was, and why | [`time`] |
 //! | how long blocking jobs queue | [`task::spawn_blocking`] |
 //! | your `tracing` spans | `layer` |
 
 mod block_on;
-mod group;
 #[cfg(feature = "tracing")]
 mod layer;
+mod layout;
+mod loops;
+mod parks;
 #[cfg(tokio_unstable)]
 mod poll_hooks;
 pub mod runtime;
-mod sampler;
-mod sys;
+mod start;
 pub mod task;
 pub mod time;
 mod wake;
+mod watch;
 mod worker;
 mod works;
 
-pub use lagtrace_tokio_macros::main;
+pub use lagtrace_tokio_macros::{main, test};
 #[cfg(feature = "tracing")]
 pub use layer::{SpanLayer, layer};
+pub use start::start;
 pub use task::spawn;
 #[doc(hidden)]
-pub use tokio::main as __tokio_main;
+pub use tokio::{main as __tokio_main, pin, test as __tokio_test};

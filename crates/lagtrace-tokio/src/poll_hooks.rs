@@ -7,7 +7,6 @@ use std::sync::{PoisonError, RwLock};
 
 use rustc_hash::FxHashMap;
 
-use crate::group::Group;
 use crate::worker::{self, State};
 use crate::works::{Kind, Work};
 
@@ -42,13 +41,14 @@ fn is_wrapped(location: &'static Location<'static>) -> bool {
 }
 
 #[inline]
-pub(crate) fn before_poll(group: &Group, location: &'static Location<'static>) {
-    worker::join(group);
-    if !is_wrapped(location) {
-        worker::with(|worker| {
-            worker.begin_poll(&Work { kind: Kind::Task, location, type_name: "" }, None)
-        });
-    }
+pub(crate) fn before_poll(location: &'static Location<'static>) {
+    let is_wrapped = is_wrapped(location);
+    worker::with_joined(|worker| {
+        worker.sees_every_poll();
+        if !is_wrapped {
+            worker.begin_poll(&Work { kind: Kind::Task, location, type_name: "" }, None);
+        }
+    });
 }
 
 #[inline]

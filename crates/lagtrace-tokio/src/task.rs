@@ -10,12 +10,13 @@
 //! ```
 
 use std::pin::Pin;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use lagtrace_recorder::{Notes, monotonic};
 use tokio::task::JoinHandle;
 
-use crate::group::is_recording;
+use crate::start::started;
 use crate::wake::WakeClock;
 use crate::worker::{self, Restore};
 use crate::works::{Kind, Work};
@@ -49,12 +50,41 @@ where
     R: Send + 'static,
 {
     let work = Work::here(Kind::Blocking).of_type::<F>();
-    let queued = worker::with(|worker| (worker.notes().clone(), monotonic()));
+    let queued = started().and_then(|_| worker::with(|worker| QueuedJob::new(worker.notes())));
     tokio::task::spawn_blocking(move || {
-        let _report =
-            queued.map(|(notes, queued)| RunningJob { notes, work, queued, started: monotonic() });
+        let _report = queued.map(|job| RunningJob {
+            notes: job.notes.clone(),
+            work,
+            queued: job.at,
+            started: monotonic(),
+        });
         job()
     })
+}
+
+static QUEUED_JOBS: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether a job from [`spawn_blocking`] is waiting for a thread.
+pub(crate) fn has_wrapped_job_queued() -> bool {
+    QUEUED_JOBS.load(Relaxed) > 0
+}
+
+struct QueuedJob {
+    notes: Notes,
+    at: u64,
+}
+
+impl QueuedJob {
+    fn new(notes: &Notes) -> Self {
+        QUEUED_JOBS.fetch_add(1, Relaxed);
+        Self { notes: notes.clone(), at: monotonic() }
+    }
+}
+
+impl Drop for QueuedJob {
+    fn drop(&mut self) {
+        QUEUED_JOBS.fetch_sub(1, Relaxed);
+    }
 }
 
 /// Reports the job when dropped, as also happens if it panics.
@@ -94,7 +124,7 @@ impl<F> Task<F> {
     #[track_caller]
     pub(crate) fn new(future: F) -> Self {
         let work = Work::here(Kind::Task).of_type::<F>();
-        let recording = is_recording().then(|| {
+        let recording = started().map(|_| {
             #[cfg(tokio_unstable)]
             crate::poll_hooks::leave_to_wrapper(work.location);
             Recording { work, wakes: WakeClock::new() }
@@ -111,8 +141,8 @@ impl<F: Future> Future for Task<F> {
         let Some(Recording { work, wakes }) = this.recording else {
             return this.future.poll(context);
         };
-        let (ready_since, waker) = wakes.begin_poll(context);
-        let _restore = Restore(worker::with(|worker| worker.begin_poll(work, ready_since)));
-        this.future.poll(&mut Context::from_waker(waker))
+        let ready_since = wakes.begin_poll(context);
+        let _restore = Restore(worker::with_joined(|worker| worker.begin_poll(work, ready_since)));
+        this.future.poll(&mut Context::from_waker(wakes.waker(context)))
     }
 }

@@ -1,7 +1,7 @@
 //! Measures how long a task waits between its wake and its poll.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::task::{Context, Wake, Waker};
 
 use crate::worker;
@@ -14,10 +14,16 @@ pub(crate) struct WakeClock {
     relay: Option<(Arc<Relay>, Waker)>,
 }
 
-struct Relay {
+pub(crate) struct Relay {
     task: Waker,
     /// The first wake since the task was last polled.
     woken_at: AtomicU64,
+}
+
+impl Relay {
+    pub fn is_woken(&self) -> bool {
+        self.woken_at.load(Ordering::Relaxed) != NOT_WOKEN
+    }
 }
 
 impl Wake for Relay {
@@ -38,11 +44,22 @@ impl WakeClock {
         Self { spawned_at: worker::now(), relay: None }
     }
 
-    /// Begins a poll. Returns since when the task has been ready, and the waker to poll it with.
+    /// Lets another thread see the wakes, once a poll has begun.
+    pub fn watch(&self) -> Weak<Relay> {
+        self.relay.as_ref().map_or_else(Weak::new, |(relay, _)| Arc::downgrade(relay))
+    }
+
+    /// The waker to poll the task with.
     #[inline]
-    pub fn begin_poll(&mut self, context: &Context<'_>) -> (Option<u64>, &Waker) {
+    pub fn waker<'a>(&'a self, context: &'a Context<'_>) -> &'a Waker {
+        self.relay.as_ref().map_or(context.waker(), |(_, waker)| waker)
+    }
+
+    /// Begins a poll. Returns since when the task has been ready.
+    #[inline]
+    pub fn begin_poll(&mut self, context: &Context<'_>) -> Option<u64> {
         self.relay.take_if(|(relay, _)| !relay.task.will_wake(context.waker()));
-        let (relay, waker) = self.relay.get_or_insert_with(|| {
+        let (relay, _) = self.relay.get_or_insert_with(|| {
             let woken_at = std::mem::replace(&mut self.spawned_at, NOT_WOKEN).into();
             let relay = Arc::new(Relay { task: context.waker().clone(), woken_at });
             (relay.clone(), relay.into())
@@ -50,6 +67,6 @@ impl WakeClock {
         // Not a swap, which costs more: a wake that is lost in between only goes untimed.
         let woken_at = relay.woken_at.load(Ordering::Relaxed);
         relay.woken_at.store(NOT_WOKEN, Ordering::Relaxed);
-        ((woken_at != NOT_WOKEN).then_some(woken_at), waker)
+        (woken_at != NOT_WOKEN).then_some(woken_at)
     }
 }

@@ -1,22 +1,27 @@
-//! The calling thread as a loop in the trace.
+//! What a loop's thread records by itself: its waits, and the polls and timers that are wrapped.
 
 use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
-use lagtrace_recorder::{LoopInfo, Notes, Ready, Recorder, Runtime, Site, WorkId, kind, monotonic};
-use tokio::runtime::{Handle, worker_index};
+use lagtrace_recorder::{MILLISECOND, Notes, Ready, Recorder, Site, WorkId, kind, monotonic};
+use lagtrace_stacks::ThreadId;
 use tokio::time::Instant;
 
-use crate::group::Group;
-use crate::sampler::{self, Seat, Watched};
+use crate::layout::{Context, anchor};
+use crate::loops::{self, Loop, Park};
+use crate::start::probe;
 use crate::works::{Work, Works};
 
-const CAVEAT: &str = if cfg!(tokio_unstable) {
-    "Waits are measured only for tasks from lagtrace_tokio::spawn and timers from lagtrace_tokio::time."
-} else {
-    "Polls and waits are measured only for tasks from lagtrace_tokio::spawn and timers from \
-     lagtrace_tokio::time. Other tasks show as stretches of busy time, and in stalls."
-};
+/// A worker that looks at its I/O more often than this gets a turn in the trace only this often.
+const SHORTEST_TURN: u64 = MILLISECOND / 4;
+/// Timers tick in milliseconds, and waking takes a moment.
+const TIMER_SLACK: u64 = 3 * MILLISECOND;
+/// The watchdog can miss this much of a callback before that is mistaken for one long poll.
+const LAPSE: u64 = 50 * MILLISECOND;
+const LAPSE_CAVEAT: &str = "The watchdog was itself held up for a time. A stall without a stack \
+    may therefore be a run of short polls.";
 
 thread_local! {
     static WORKER: RefCell<Option<Worker>> = const { RefCell::new(None) };
@@ -26,46 +31,62 @@ thread_local! {
 pub(crate) enum State {
     Waiting,
     /// In Tokio's own code.
+    #[cfg(tokio_unstable)]
     Scheduling,
     Running(WorkId),
 }
 
 pub(crate) struct Worker {
-    recorder: Recorder,
-    group: u32,
+    pub recorder: Recorder,
+    pub shared: Arc<Loop>,
     state: State,
     /// The state of a busy worker outside the polls that are seen.
     between_polls: State,
     block_on: WorkId,
     works: Works,
-    /// The group and index of the seat that the sampler was last given.
-    seat: Option<(u32, usize)>,
-    watched: Watched,
+    waiting_since: u64,
+    /// When the latest wait began that was longer than [`TIMER_SLACK`].
+    slept_at: u64,
 }
 
-/// Calls `act` if this thread is a loop. It must not run the program's code.
+/// Calls `act` if this thread has joined its loop. It must not run the program's code.
 #[inline]
 pub(crate) fn with<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
     WORKER.try_with(|worker| worker.try_borrow_mut().ok()?.as_mut().map(act)).ok()?
 }
 
-/// Makes this thread a loop, unless it is one.
+/// Like [`with`], for a thread that is polling a task and so is a loop in any case.
 #[inline]
-pub(crate) fn join(group: &Group) {
-    if with(|_| ()).is_none() {
-        let _ = WORKER.try_with(|slot| slot.replace(Some(Worker::new(group))));
-        if worker_index().is_some() {
-            group.count_worker();
+pub(crate) fn with_joined<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
+    let joined = WORKER.try_with(|slot| {
+        // The slot stays borrowed, so a wait for one of our own locks is not taken for a park.
+        let mut slot = slot.try_borrow_mut().ok()?;
+        if slot.is_none() {
+            *slot = Worker::new();
         }
+        slot.as_mut().map(act)
+    });
+    joined.ok()?
+}
+
+/// Makes this thread a loop if it is polling a future, and not as a blocking job.
+pub(crate) fn join_if_in_runtime() {
+    let context = probe().and_then(|probe| probe.layout.as_ref()?.context(anchor()));
+    if let Some(context) = context
+        && (context.scheduler != 0 || context.has_budget && context.task == 0)
+    {
+        with_joined(|worker| {
+            worker.shared.runs_main_future.fetch_or(context.scheduler == 0, Relaxed);
+        });
     }
 }
 
-/// Ends this thread's loop, if it belongs to `group`. A worker's loop ends with its thread.
-pub(crate) fn leave(group: &Group) {
-    let _ = WORKER.try_with(|slot| {
-        let worker = slot.borrow_mut().take_if(|worker| worker.group == group.id);
-        drop(worker);
-    });
+/// Like [`join_if_in_runtime`], and cheap for a thread that has joined.
+#[inline]
+pub(crate) fn join_if_unjoined() {
+    if with(|_| ()).is_none() {
+        join_if_in_runtime();
+    }
 }
 
 /// The time, from the cheapest clock that this thread has.
@@ -74,47 +95,67 @@ pub(crate) fn now() -> u64 {
     with(|worker| worker.recorder.now()).unwrap_or_else(monotonic)
 }
 
-pub(crate) fn park(group: &Group) {
-    join(group);
+/// The thread is about to wait, with no budget. Says whether that is its loop's wait for work.
+#[inline]
+pub(crate) fn waits(context: &Context, park: Park) -> bool {
+    let act = |worker: &mut Worker| {
+        let is_park = worker.is_between_polls(context);
+        if is_park {
+            worker.park(park);
+        }
+        is_park
+    };
+    if context.scheduler == 0 { with(act) } else { with_joined(act) }.unwrap_or(false)
+}
+
+#[inline]
+pub(crate) fn has_waited(context: &Context) {
     with(|worker| {
-        worker.find_seat(group);
-        worker.enter(State::Waiting);
+        let is_in_block_on = context.handle != 0 && worker.shared.runs_main_future.load(Relaxed);
+        worker.unpark(context.scheduler != 0 || is_in_block_on && context.task == 0);
     });
 }
 
-pub(crate) fn unpark() {
-    with(|worker| worker.enter(worker.between_polls));
+/// The scheduler looks at its I/O without waiting, as it does every few dozen polls.
+#[inline]
+pub(crate) fn looks_for_work(context: &Context) {
+    if context.scheduler == 0 {
+        return;
+    }
+    with_joined(|worker| {
+        worker.shared.set_task_between_polls(context.task);
+        let since = worker.notes().running_since().unwrap_or(0);
+        if !worker.shared.has_backlog.load(Relaxed)
+            && worker.recorder.now() >= since + SHORTEST_TURN
+        {
+            worker.enter(worker.between_polls);
+        }
+    });
 }
 
 impl Worker {
     #[cold]
-    fn new(group: &Group) -> Self {
-        let thread = std::thread::current();
-        let name = match (thread.name().unwrap_or("thread"), worker_index()) {
-            (name, Some(index)) if Handle::current().metrics().num_workers() > 1 => {
-                format!("{name}-{index}")
-            }
-            (name, _) => name.to_owned(),
-        };
-        let info = LoopInfo { group: group.id, ..LoopInfo::new(Runtime::Tokio, &name) };
-        let recorder = Recorder::from_env(info);
+    fn new() -> Option<Self> {
+        let name = || std::thread::current().name().unwrap_or("thread").to_owned();
+        let shared = loops::of_thread(probe()?, ThreadId::current(), anchor(), name)?;
+        let recorder =
+            shared.unattended.lock().unwrap_or_else(PoisonError::into_inner).take()?.attend();
+        let between_polls = State::Running(recorder.work(kind::TASK, &Site::default()));
         let mut worker = Self {
-            group: group.id,
-            state: State::Scheduling,
-            between_polls: match cfg!(tokio_unstable) {
-                true => State::Scheduling,
-                false => State::Running(recorder.work(kind::TASK, &Site::default())),
-            },
+            state: between_polls,
+            between_polls,
             // With no site, a stall is named by its stack, which finds a `LocalSet`'s task too.
             block_on: recorder.work("block_on", &Site::default()),
             works: Works::default(),
-            seat: None,
-            watched: Watched::new(&recorder),
+            waiting_since: 0,
+            slept_at: 0,
             recorder,
+            shared,
         };
-        worker.recorder.notes().caveat(CAVEAT);
-        worker.find_seat(group);
-        worker
+        if worker.notes().running_since().is_none() {
+            worker.enter(between_polls);
+        }
+        Some(worker)
     }
 
     pub fn notes(&self) -> &Notes {
@@ -125,33 +166,79 @@ impl Worker {
         self.state
     }
 
-    /// Returns the address that stacks ended at before.
-    pub fn end_stacks_at(&self, address: u64) -> u64 {
-        self.watched.stack_base.replace(address)
+    /// Every poll of this thread's scheduler is seen, so the time between them is Tokio's own.
+    #[cfg(tokio_unstable)]
+    pub fn sees_every_poll(&mut self) {
+        self.between_polls = State::Scheduling;
     }
 
-    /// Tells the sampler which worker this thread is now, if any.
-    pub fn find_seat(&mut self, group: &Group) {
-        let seat = worker_index().map(|index| (group.id, index));
-        if std::mem::replace(&mut self.seat, seat) != seat {
-            self.watched.set_seat(
-                seat.map(|(_, index)| Seat { metrics: Handle::current().metrics(), index }),
-            );
+    #[inline]
+    fn is_between_polls(&self, context: &Context) -> bool {
+        let shared = &self.shared;
+        if context.scheduler == 0 {
+            // A blocking job is no part of the loop that its thread once was.
+            shared.set_task_between_polls(0);
+            return context.task == 0 || !shared.runs_main_future.load(Relaxed);
         }
+        if context.task != 0 && !shared.knows_task_between_polls() {
+            self.learn(context);
+        }
+        !shared.is_in_task(context)
+    }
+
+    #[cold]
+    fn learn(&self, context: &Context) {
+        let scheduler = probe().and_then(|probe| probe.layout.as_ref()?.scheduler(context));
+        scheduler.inspect(|scheduler| self.shared.learn(context, scheduler));
+    }
+
+    #[inline]
+    pub fn park(&mut self, park: Park) {
+        self.shared.set_park(park);
+        if self.notes().running_since().is_some() {
+            self.enter(State::Waiting);
+        }
+        self.state = State::Waiting;
+    }
+
+    #[inline]
+    pub fn unpark(&mut self, is_busy: bool) {
+        if is_busy {
+            self.enter(self.between_polls);
+        }
+        self.shared.set_park(Park::No);
     }
 
     #[inline]
     pub fn enter(&mut self, state: State) {
         let now = self.recorder.now();
-        if let Some(began) = self.notes().running_since() {
-            self.watched.callback_ends(began, now);
-        }
         match state {
-            State::Waiting => self.recorder.wait(now),
-            State::Scheduling => self.recorder.end(now),
+            State::Waiting => {
+                self.end_state(now);
+                self.waiting_since = now;
+                self.recorder.wait(now);
+            }
+            #[cfg(tokio_unstable)]
+            State::Scheduling => {
+                self.end_state(now);
+                self.recorder.end(now);
+            }
             State::Running(work) => self.start(now, work, None),
         }
         self.state = state;
+    }
+
+    #[inline]
+    fn end_state(&mut self, now: u64) {
+        match self.notes().running_since() {
+            Some(began)
+                if now > began + LAPSE && now > self.shared.last_look.load(Relaxed) + LAPSE =>
+            {
+                self.shared.say_once(LAPSE_CAVEAT);
+            }
+            None if now > self.waiting_since + TIMER_SLACK => self.slept_at = self.waiting_since,
+            _ => {}
+        }
     }
 
     /// Returns the state to go back to when the poll is over.
@@ -159,39 +246,58 @@ impl Worker {
     pub fn begin_poll(&mut self, work: &Work, ready_since: Option<u64>) -> State {
         let work = self.works.id(&self.recorder, work);
         self.start(self.recorder.now(), work, ready_since);
-        std::mem::replace(&mut self.state, State::Running(work))
+        match std::mem::replace(&mut self.state, State::Running(work)) {
+            // Its wake was not seen.
+            State::Waiting => self.between_polls,
+            before => before,
+        }
     }
 
     /// Like [`begin_poll`](Self::begin_poll), for the future that was given to `block_on`.
-    pub fn begin_main_poll(&mut self, group: &Group, ready_since: Option<u64>) -> State {
-        self.find_seat(group);
+    pub fn begin_main_poll(&mut self, is_worker: bool, ready_since: Option<u64>) -> State {
         self.start(self.recorder.now(), self.block_on, ready_since);
         self.state = State::Running(self.block_on);
-        // A thread without a seat sleeps between polls, and calls no hook to say so.
-        if self.seat.is_some() { self.between_polls } else { State::Waiting }
+        if is_worker { self.between_polls } else { State::Waiting }
     }
 
-    /// A worker may take any task next, so each poll is a turn.
+    /// With a short queue a worker soon gets to any task, so each poll is a turn.
     #[inline]
-    fn start(&self, now: u64, work: WorkId, ready_since: Option<u64>) {
-        self.recorder.turn();
+    fn start(&mut self, now: u64, work: WorkId, ready_since: Option<u64>) {
+        self.end_state(now);
+        if !self.shared.has_backlog.load(Relaxed) {
+            self.recorder.turn();
+        }
         self.recorder.start(now, work, ready_since.map_or(Ready::Unknown, Ready::Since));
     }
 
-    /// A timer's `await` has resumed, in the middle of a poll.
-    pub fn timer_fired(&mut self, timer: &Work, deadline: Instant, period: Duration) {
-        match self.state {
-            State::Waiting => return,
-            // The start of this poll was not seen, and the timer is what it was woken for.
-            state if state == self.between_polls => self.enter(state),
-            _ => {}
+    /// A timer's `await` has resumed, in the middle of a poll. It was last polled at `polled_at`.
+    pub fn timer_fired(
+        &mut self,
+        timer: &Work,
+        deadline: Instant,
+        period: Duration,
+        polled_at: u64,
+    ) {
+        // The start of this poll was not seen, and the timer is what it was woken for.
+        if self.state == self.between_polls || self.state == State::Waiting {
+            self.enter(self.between_polls);
         }
         let nanoseconds = |duration: Duration| duration.as_nanos().try_into().unwrap_or(u64::MAX);
         // Tokio's clock can be paused, so only its differences carry over to ours.
         let late = nanoseconds(deadline.elapsed());
         let now = self.recorder.now();
-        let ready =
-            Ready::Timer { deadline: now.saturating_sub(late), period: nanoseconds(period) };
+        let deadline = now.saturating_sub(late);
+        // A worker does not go to sleep while a timer is overdue and its task wants it.
+        if polled_at < deadline && self.slept_at > deadline {
+            let place = timer.location;
+            return self.shared.say_once(&format!(
+                "The timer at {}:{} expired while its task was awaiting something else and did not \
+                 poll it. That is not counted as lateness.",
+                place.file(),
+                place.line()
+            ));
+        }
+        let ready = Ready::Timer { deadline, period: nanoseconds(period) };
         self.recorder.resumed(now, self.works.id(&self.recorder, timer), ready);
     }
 }
@@ -199,7 +305,7 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         self.enter(State::Waiting);
-        sampler::flush();
+        crate::watch::end_backlogs_of(&self.shared);
         self.recorder.finish();
     }
 }

@@ -23,7 +23,7 @@ impl Kind {
             Self::Sleep => "sleep",
             Self::Interval => kind::INTERVAL,
             Self::Timeout => kind::TIMEOUT,
-            Self::Blocking => "spawn_blocking",
+            Self::Blocking => kind::BLOCKING,
         }
     }
 }
@@ -48,18 +48,13 @@ impl Work {
     }
 
     pub fn site(&self) -> Site {
-        let site = Site::from(self.location).named(function_name(self.type_name));
+        let site = Site::from(self.location).named(cargo::function_name(self.type_name));
         Site { origin: cargo::origin_of(self.location.file()), ..site }
     }
 
     fn key(&self) -> Key {
         (self.kind, std::ptr::from_ref(self.location).addr(), self.type_name.as_ptr().addr())
     }
-}
-
-/// The body of an `async fn` is a closure to the compiler, but not to its author.
-pub(crate) fn function_name(path: &str) -> &str {
-    path.trim_end_matches("::{{closure}}")
 }
 
 type Key = (Kind, usize, usize);

@@ -204,7 +204,7 @@ impl Decoder {
             tag::WAIT => Event::Wait,
             tag::SPAN_ENTER => Event::SpanEnter(bytes.one_of(&self.sites)?),
             tag::SPAN_EXIT => Event::SpanExit,
-            tag::WEIGHTED_SAMPLE.. => self.sized_event(tag, at, &mut bytes.sized()?)?,
+            tag::WEIGHTED_SAMPLE.. => self.sized_event(tag, at, &mut bytes.sized()?, names)?,
             _ => self.plain_event(tag, at, bytes)?,
         };
         Some(Some(Record { at, turn, event }))
@@ -270,7 +270,13 @@ impl Decoder {
 
     /// An event that a later release has added still tells the time, as `Alive` does.
     #[inline(always)]
-    fn sized_event(&mut self, tag: u8, at: u64, fields: &mut Bytes) -> Option<Event> {
+    fn sized_event(
+        &mut self,
+        tag: u8,
+        at: u64,
+        fields: &mut Bytes,
+        names: &mut Names,
+    ) -> Option<Event> {
         Some(match tag {
             tag::WEIGHTED_SAMPLE => {
                 let (stack, weight) = (fields.number()?, u64::from(fields.small()?));
@@ -292,16 +298,24 @@ impl Decoder {
                     None => Event::Routed { request: id, route },
                 }
             }
-            tag::RARE => self.rare_event(fields)?,
+            tag::RARE => self.rare_event(at, fields, names)?,
             _ => Event::Alive,
         })
     }
 
     #[cold]
-    fn rare_event(&mut self, fields: &mut Bytes) -> Option<Event> {
+    fn rare_event(&mut self, at: u64, fields: &mut Bytes, names: &mut Names) -> Option<Event> {
         Some(match fields.number()? {
             rare::ALLOCATION => {
                 Event::Allocation { stack: fields.one_of(&self.frames)?, bytes: fields.number()? }
+            }
+            rare::SAMPLED_JOB => {
+                let sites =
+                    names.frames(Some(fields.one_of(&self.frames)?)).map(|site| &names[site]);
+                let site = sites.min_by_key(|site| site.origin)?.clone();
+                let (work, started) =
+                    (names.work(crate::kind::BLOCKING, &site), at.checked_sub(fields.number()?)?);
+                Event::Job { work, queued: started, started, finished: at }
             }
             rare::ROUTED => Event::Routed {
                 request: RequestId::new(fields.small()?)?,

@@ -85,6 +85,10 @@ pub fn encode(
             plain(tag::RARE, &[]);
             out.sized(&[rare::ALLOCATION, name, bytes]);
         }
+        Event::SampledJob { ran, .. } => {
+            plain(tag::RARE, &[]);
+            out.sized(&[rare::SAMPLED_JOB, name, ran]);
+        }
         Event::Routed { request, .. } => {
             plain(tag::RARE, &[]);
             out.sized(&[rare::ROUTED, request.get().into(), name]);

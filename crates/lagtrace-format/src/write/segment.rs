@@ -96,9 +96,9 @@ impl Segment {
             Event::Caveat(text)
             | Event::Request(Request { route: text, .. })
             | Event::Routed { route: text, .. } => self.texts.get(text.index()),
-            Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
-                self.frames.get(stack.index())
-            }
+            Event::Sample { stack: Some(stack), .. }
+            | Event::Allocation { stack, .. }
+            | Event::SampledJob { stack, .. } => self.frames.get(stack.index()),
             _ => Some(0),
         }
     }
@@ -114,9 +114,9 @@ impl Segment {
             Event::Caveat(text)
             | Event::Request(Request { route: text, .. })
             | Event::Routed { route: text, .. } => self.text(text, &dictionary.names)?,
-            Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
-                self.stack(stack, dictionary)?
-            }
+            Event::Sample { stack: Some(stack), .. }
+            | Event::Allocation { stack, .. }
+            | Event::SampledJob { stack, .. } => self.stack(stack, dictionary)?,
             _ => 0,
         };
         self.definition_bytes += self.mapping.used() - before;

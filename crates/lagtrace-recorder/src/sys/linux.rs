@@ -95,6 +95,18 @@ pub fn spawn_without_signals(
     thread
 }
 
+/// The kernel's number for the calling thread. A signal handler may ask.
+pub fn thread_number() -> i32 {
+    // SAFETY: the call has no precondition. Old C libraries have no wrapper for it.
+    unsafe { libc::syscall(libc::SYS_gettid) as i32 }
+}
+
+/// What `pthread_getcpuclockid` gives, which needs a handle that only the thread's maker has.
+pub fn cpu_clock(thread_number: i32) -> libc::clockid_t {
+    const SCHEDULERS_COUNT_FOR_A_THREAD: libc::clockid_t = 6;
+    (!thread_number << 3) | SCHEDULERS_COUNT_FOR_A_THREAD
+}
+
 /// The scheduler's accounts for one thread, readable from any other.
 pub struct Thread {
     cpu_clock: libc::clockid_t,
@@ -103,11 +115,17 @@ pub struct Thread {
 
 impl Thread {
     pub fn current() -> Option<Self> {
-        let mut cpu_clock = 0;
-        // SAFETY: the calling thread exists, and the pointer is to a live `clockid_t`.
-        let status = unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
-        let schedstat = File::open("/proc/thread-self/schedstat").ok();
-        (status == 0).then_some(Self { cpu_clock, schedstat })
+        Self::numbered(thread_number())
+    }
+
+    pub fn numbered(number: i32) -> Option<Self> {
+        // `/proc` may number threads as another PID namespace does.
+        let schedstat = match number == thread_number() {
+            true => File::open("/proc/thread-self/schedstat"),
+            false => File::open(format!("/proc/self/task/{number}/schedstat")),
+        };
+        let thread = Self { cpu_clock: cpu_clock(number), schedstat: schedstat.ok() };
+        thread.cpu_time().map(|_| thread)
     }
 
     pub fn cpu_time(&self) -> Option<u64> {

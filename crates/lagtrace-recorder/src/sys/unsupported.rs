@@ -53,6 +53,10 @@ impl Thread {
         None
     }
 
+    pub fn numbered(_: i32) -> Option<Self> {
+        None
+    }
+
     pub fn cpu_time(&self) -> Option<u64> {
         match *self {}
     }

@@ -22,6 +22,31 @@ impl ThreadId {
         Self
     }
 
+    /// Unknown here.
+    pub fn all() -> Option<Vec<Self>> {
+        None
+    }
+
+    /// Unknown here.
+    pub fn count() -> usize {
+        0
+    }
+
+    /// Unknown here.
+    pub fn number(self) -> i32 {
+        0
+    }
+
+    /// Unknown here.
+    pub fn name(self) -> String {
+        String::new()
+    }
+
+    /// Unknown here.
+    pub fn descriptor(self) -> Option<usize> {
+        None
+    }
+
     pub(crate) fn cpu_time(self) -> u64 {
         0
     }

@@ -2,19 +2,20 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::runtime::LocalOptions;
-#[cfg(tokio_unstable)]
-use tokio::runtime::TaskMeta;
-
-use super::{LocalRuntime, Runtime};
-use crate::group::Group;
+#[allow(unused_imports)]
+use super::versions::MissingSettings;
+use super::{LocalOptions, LocalRuntime, Runtime};
+use crate::loops::Park;
+use crate::start::started;
 use crate::worker;
 
+#[cfg(tokio_unstable)]
+type TaskMeta<'a> = <() as super::versions::Types>::TaskMeta<'a>;
 type ThreadHook = Arc<dyn Fn() + Send + Sync>;
 #[cfg(tokio_unstable)]
 type PollHook = Arc<dyn Fn(&TaskMeta<'_>) + Send + Sync>;
 
-/// Replaces [`tokio::runtime::Builder`], and builds a runtime that can be recorded.
+/// Replaces [`tokio::runtime::Builder`], and starts the recording.
 ///
 /// Tokio has room for one hook of each kind. This builder keeps yours and calls it from its own.
 ///
@@ -115,37 +116,36 @@ impl Builder {
 
     /// As [`tokio::runtime::Builder::build`].
     pub fn build(&mut self) -> io::Result<Runtime> {
-        let group = self.hook_recording();
-        let tokio = self.tokio.build()?;
-        if let Some(group) = &group {
-            group.wait_for_workers(tokio.handle());
-        }
-        Ok(Runtime::new_recorded(tokio, group))
+        self.hook_recording();
+        Ok(Runtime { tokio: self.tokio.build()? })
     }
 
     /// As [`tokio::runtime::Builder::build_local`].
     pub fn build_local(&mut self, options: LocalOptions) -> io::Result<LocalRuntime> {
-        let group = self.hook_recording();
-        Ok(Runtime::new_recorded(self.tokio.build_local(options)?, group))
+        self.hook_recording();
+        Ok(Runtime { tokio: self.tokio.build_local(options)? })
     }
 
-    /// Sets the hooks that feed the trace, if the program is being recorded. The user's hooks
-    /// run inside ours, so that their time counts as busy.
-    fn hook_recording(&mut self) -> Option<Arc<Group>> {
-        let group = Group::new()?;
-        let (parking, user) = (group.clone(), self.hooks.clone());
+    /// Starts the recording, and sets the hooks that add to it. The user's hooks run inside ours,
+    /// so that their time counts as busy.
+    fn hook_recording(&mut self) {
+        let Some(probe) = started() else { return };
+        #[cfg(tokio_unstable)]
+        self.hook_polls();
+        if probe.sees_parks {
+            return;
+        }
+        let user = self.hooks.clone();
         self.tokio.on_thread_park(move || {
             user.park.iter().for_each(|hook| hook());
-            worker::park(&parking);
+            // These hooks do not say which thread waits for timers and I/O.
+            worker::with_joined(|worker| worker.park(Park::OnDriver));
         });
         let user = self.hooks.clone();
         self.tokio.on_thread_unpark(move || {
-            worker::unpark();
+            worker::with(|worker| worker.unpark(true));
             user.unpark.iter().for_each(|hook| hook());
         });
-        #[cfg(tokio_unstable)]
-        self.hook_polls(group.clone());
-        Some(group)
     }
 }
 
@@ -165,10 +165,13 @@ impl Builder {
         fn on_after_task_poll(task: &TaskMeta<'_>) => after_poll;
     }
 
-    fn hook_polls(&mut self, group: Arc<Group>) {
+    fn hook_polls(&mut self) {
+        #[allow(unused_imports)]
+        use super::versions::MissingSpawnSite;
+
         let user = self.hooks.before_poll.clone();
         self.tokio.on_before_task_poll(move |task| {
-            crate::poll_hooks::before_poll(&group, task.spawned_at());
+            crate::poll_hooks::before_poll(task.spawned_at());
             user.iter().for_each(|hook| hook(task));
         });
         let user = self.hooks.after_poll.clone();
@@ -184,20 +187,3 @@ impl std::fmt::Debug for Builder {
         self.tokio.fmt(formatter)
     }
 }
-
-/// Stands in for the settings that Tokio has only with a feature, which this crate must not turn
-/// on for its users. Where Tokio has the method, method resolution prefers it.
-#[allow(dead_code)]
-trait MissingFeatures {
-    #[track_caller]
-    fn enable_io(&mut self) {
-        panic!("`enable_io` needs Tokio's feature `net`, `process` or `signal`");
-    }
-
-    #[track_caller]
-    fn start_paused(&mut self, _: bool) {
-        panic!("`start_paused` needs Tokio's feature `test-util`");
-    }
-}
-
-impl MissingFeatures for tokio::runtime::Builder {}

@@ -1,53 +1,46 @@
 //! Replaces [`tokio::runtime`], for programs that build their own runtime.
 
 mod builder;
+pub(crate) mod versions;
 
 use std::io;
-use std::sync::Arc;
 use std::time::Duration;
 
 pub use builder::Builder;
+#[doc(no_inline)]
+pub use tokio::runtime::Handle;
 #[cfg(tokio_unstable)]
 #[doc(no_inline)]
 pub use tokio::runtime::UnhandledPanic;
-#[doc(no_inline)]
-pub use tokio::runtime::{Handle, LocalOptions};
 
-use tokio::runtime::{EnterGuard, RuntimeMetrics};
+use tokio::runtime::EnterGuard;
 use tokio::task::JoinHandle;
 
 use crate::block_on;
-use crate::group::Group;
+use crate::start::started;
 use crate::task::Task;
 
 /// Replaces [`tokio::runtime::Runtime`].
 ///
-/// Only this type's own `block_on` can be recorded, so it does not dereference to Tokio's. Write
+/// Its `block_on` records each poll of the future, so it does not dereference to Tokio's. Write
 /// `local_set.block_on(&runtime, future)` as `runtime.block_on(local_set.run_until(future))`.
 pub struct Runtime<R = tokio::runtime::Runtime> {
     tokio: R,
-    /// Dropped after the runtime, so that the recording covers its shutdown.
-    recording: Option<Recording>,
 }
 
-/// Replaces [`tokio::runtime::LocalRuntime`].
-pub type LocalRuntime = Runtime<tokio::runtime::LocalRuntime>;
+type TokiosLocalRuntime = <() as versions::Types>::LocalRuntime;
 
-struct Recording(Arc<Group>);
+/// Replaces Tokio's `LocalRuntime`.
+pub type LocalRuntime = Runtime<TokiosLocalRuntime>;
 
-impl Drop for Recording {
-    fn drop(&mut self) {
-        crate::worker::leave(&self.0);
-    }
-}
+/// Tokio's `LocalOptions`.
+pub type LocalOptions = <() as versions::Types>::LocalOptions;
+
+/// Tokio's `RuntimeMetrics`.
+type RuntimeMetrics = <() as versions::Types>::RuntimeMetrics;
 
 impl<R> Runtime<R> {
-    fn new_recorded(tokio: R, group: Option<Arc<Group>>) -> Self {
-        Self { tokio, recording: group.map(Recording) }
-    }
-
-    /// Tokio's runtime, for code that needs that type. Its workers are recorded, but a future that
-    /// is given to its `block_on` is not.
+    /// Tokio's runtime, for code that needs that type.
     pub fn as_tokio(&self) -> &R {
         &self.tokio
     }
@@ -71,7 +64,7 @@ impl Runtime {
 }
 
 impl LocalRuntime {
-    /// As [`tokio::runtime::LocalRuntime::spawn_local`], and recorded like [`crate::spawn`].
+    /// As Tokio's `LocalRuntime::spawn_local`, and recorded like [`crate::spawn`].
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         self.tokio.spawn_local(Task::new(future))
@@ -84,10 +77,8 @@ macro_rules! runtime_methods {
             /// As [`tokio::runtime::Runtime::block_on`]. The calling thread becomes a loop.
             #[track_caller]
             pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-                match &self.recording {
-                    Some(Recording(group)) => {
-                        block_on::record(group, Box::pin(future), |it| self.tokio.block_on(it))
-                    }
+                match started() {
+                    Some(_) => block_on::record(self.handle(), Box::pin(future), |main| self.tokio.block_on(main)),
                     None => self.tokio.block_on(future),
                 }
             }
@@ -113,6 +104,8 @@ macro_rules! runtime_methods {
 
             /// As [`tokio::runtime::Runtime::metrics`].
             pub fn metrics(&self) -> RuntimeMetrics {
+                #[allow(unused_imports)]
+                use versions::MissingMetrics;
                 self.tokio.metrics()
             }
 
@@ -129,7 +122,7 @@ macro_rules! runtime_methods {
     )*};
 }
 
-runtime_methods!(tokio::runtime::Runtime, tokio::runtime::LocalRuntime);
+runtime_methods!(tokio::runtime::Runtime, TokiosLocalRuntime);
 
 impl<R: std::fmt::Debug> std::fmt::Debug for Runtime<R> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

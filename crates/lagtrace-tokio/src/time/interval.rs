@@ -47,8 +47,12 @@ struct Wait<'a>(&'a mut Interval);
 
 impl Drop for Wait<'_> {
     fn drop(&mut self) {
+        #[allow(unused_imports)]
+        use crate::runtime::versions::MissingDeadline;
+
         let Interval { tokio, timer } = self.0;
-        timer.waited_for = timer.waited_for && tokio.deadline() <= Instant::now();
+        let tokio: &tokio::time::Interval = tokio;
+        timer.polled_at = timer.polled_at.filter(|_| tokio.deadline() <= Instant::now());
     }
 }
 

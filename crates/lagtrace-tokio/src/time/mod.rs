@@ -35,23 +35,30 @@ struct Timer {
     work: Work,
     /// How long the timer was set for.
     period: Duration,
-    waited_for: bool,
+    /// When it was last polled and found pending.
+    polled_at: Option<u64>,
 }
 
 impl Timer {
     #[track_caller]
     fn new(kind: Kind, period: Duration) -> Self {
-        Self { work: Work::here(kind), period, waited_for: false }
+        Self { work: Work::here(kind), period, polled_at: None }
     }
 
     /// Takes the result of each poll. It is ready with the deadline that has passed.
     fn polled(&mut self, poll: Poll<Instant>) {
-        match poll {
-            Poll::Pending => self.waited_for = true,
-            Poll::Ready(deadline) if std::mem::take(&mut self.waited_for) => {
-                worker::with(|worker| worker.timer_fired(&self.work, deadline, self.period));
+        if crate::start::started().is_none() {
+            return;
+        }
+        match (poll, self.polled_at.take()) {
+            (Poll::Pending, _) => self.polled_at = Some(worker::now()),
+            (Poll::Ready(deadline), Some(polled_at)) => {
+                worker::join_if_unjoined();
+                worker::with(|worker| {
+                    worker.timer_fired(&self.work, deadline, self.period, polled_at)
+                });
             }
-            Poll::Ready(_) => {}
+            (Poll::Ready(_), None) => {}
         }
     }
 }

@@ -45,7 +45,7 @@ impl Sleep {
         let this = self.project();
         this.tokio.reset(deadline);
         this.timer.period = time_until(deadline);
-        this.timer.waited_for = false;
+        this.timer.polled_at = None;
     }
 }
 

@@ -8,7 +8,7 @@ use crate::harness::{Program, Report, STALL};
 
 #[inline(never)]
 fn import_prices(duration: Duration) {
-    std::thread::sleep(duration);
+    std::thread::sleep(duration); // [import]
     // Keeps the call above from becoming a jump.
     std::hint::black_box(());
 }
@@ -41,5 +41,17 @@ fn without_symbols_frames_are_addresses() {
     let report = program.report();
     let stall = stall_and_advice(&report);
     assert!(stall["stack"].to_string().contains("stripped+0x"), "{stall:#}");
-    assert_eq!(stall["culprit"]["function"], Value::Null);
+    assert_eq!(stall["place"]["line"], Value::Null);
+}
+
+#[test]
+fn a_stripped_program_is_named_by_a_debug_file_that_turns_up_later() {
+    let mut program = Program::new(|| import(STALL)).stripped("--strip-all");
+    program.run();
+    assert!(program.report().stalls_at("import").is_empty());
+
+    let mut split = std::process::Command::new("objcopy");
+    split.arg("--only-keep-debug").arg(std::env::current_exe().unwrap());
+    assert!(split.arg(program.scratch.path().join("stripped.debug")).status().unwrap().success());
+    program.report().stall_at("import");
 }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use lagtrace_analysis::{Analyzer, Options};
+use lagtrace_analysis::Traces;
 use lagtrace_recorder::{Folder, OUTPUT_VARIABLE};
 use lagtrace_report::export;
 use serde_json::Value;
@@ -88,8 +88,7 @@ pub fn record(main: impl FnOnce()) -> Report {
 }
 
 fn analyse(trace: &Path) -> Value {
-    let profile =
-        Analyzer::open(Folder::open(trace).unwrap(), Options::default()).unwrap().finish();
+    let profile = Traces::new(vec![Folder::open(trace).unwrap()]).analyse().unwrap();
     let mut json = Vec::new();
     export::json::write(&profile, &mut json).unwrap();
     serde_json::from_slice(&json).unwrap()
@@ -101,6 +100,10 @@ pub struct Report(pub Value);
 impl Report {
     pub fn list(&self, name: &str) -> &[Value] {
         self.0[name].as_array().unwrap()
+    }
+
+    pub fn warns_of(&self, words: &str) -> bool {
+        self.0["warnings"].to_string().contains(words)
     }
 
     /// Leaves out those that a busy machine causes.

@@ -2,8 +2,10 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod debug_info;
+mod foreign;
 mod harness;
 mod healthy;
+mod queues;
 mod runtimes;
 mod safety;
 mod service;

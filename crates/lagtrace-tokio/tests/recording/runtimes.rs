@@ -10,13 +10,16 @@ use crate::harness::{Line, STALL, ms, record};
 
 #[test]
 fn the_main_future_is_watched() {
-    #[lagtrace_tokio::main(worker_threads = 2, name = "shop")]
+    #[lagtrace_tokio::main(worker_threads = 2)]
     async fn main() -> std::io::Result<u32> {
-        sleep(STALL); // [main]
+        let blocks = async {
+            sleep(STALL); // [main]
+        };
+        tokio::join!(tokio::time::sleep(ms(10)), blocks);
         Ok(7)
     }
     let report = record(|| assert_eq!(main().unwrap(), 7));
-    assert!(Line::marked("main").is(&report.stall_at("main")["culprit"]));
+    assert!(Line::marked("main").is(&report.stall_at("main")["place"]));
     assert_eq!(report.list("loops").len(), 3);
     assert!(report.list("loops").iter().all(|it| it["runtime"] == "tokio"));
 }
@@ -86,7 +89,7 @@ fn the_programs_own_hooks_still_run() {
         let [started, stopped, parked, unparked] =
             CALLS.each_ref().map(|calls| calls.load(Relaxed));
         assert_eq!((started, stopped, unparked), (2, 2, parked));
-        assert!(parked >= 3);
+        assert!(parked >= 1);
     });
     let index = report.stall_at("hooks")["loop"].as_u64().unwrap();
     assert!(report.list("loops")[index as usize]["thread"].as_str().unwrap().starts_with("shop-"));

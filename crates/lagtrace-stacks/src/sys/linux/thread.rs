@@ -1,8 +1,10 @@
 //! Looks at another thread of this process, without waking it.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use lagtrace_recorder::{cpu_clock, thread_number};
 
 use crate::Registers;
 
@@ -13,21 +15,68 @@ pub struct ThreadId(pub(super) libc::pid_t);
 impl ThreadId {
     /// The calling thread.
     pub fn current() -> Self {
-        // SAFETY: the call has no precondition. Old C libraries have no wrapper for it.
-        Self(unsafe { libc::syscall(libc::SYS_gettid) } as libc::pid_t)
+        Self(thread_number())
     }
 
-    /// What `pthread_getcpuclockid` gives, which needs a handle that only the thread's maker has.
-    pub(super) fn cpu_clock(self) -> libc::clockid_t {
-        const SCHEDULERS_COUNT_FOR_A_THREAD: libc::clockid_t = 6;
-        (!self.0 << 3) | SCHEDULERS_COUNT_FOR_A_THREAD
+    /// All of them, where `/proc` is mounted.
+    pub fn all() -> Option<Vec<Self>> {
+        let id = |entry: fs::DirEntry| Some(Self(entry.file_name().to_str()?.parse().ok()?));
+        Some(fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(id).collect())
+    }
+
+    /// How many there are, for less than it costs to list them.
+    pub fn count() -> usize {
+        fs::metadata("/proc/self/task")
+            .map_or(0, |folder| folder.nlink().saturating_sub(2) as usize)
+    }
+
+    /// The kernel's number for it.
+    pub fn number(self) -> i32 {
+        self.0
+    }
+
+    /// `main`, or the first 15 bytes of its name.
+    pub fn name(self) -> String {
+        if self.0 as u32 == std::process::id() {
+            return "main".to_owned();
+        }
+        let name = self.open("comm").and_then(io::read_to_string);
+        name.map_or_else(|_| "thread".to_owned(), |name| name.trim_end().to_owned())
+    }
+
+    /// An address in the C library's record of the thread, at the same place for every thread.
+    /// The executable's thread-local variables lie at a fixed distance from it.
+    #[cfg(not(target_env = "musl"))]
+    pub fn descriptor(self) -> Option<usize> {
+        // glibc gives the kernel a list of robust mutexes, which it keeps in that record.
+        let (mut head, mut length) = (0usize, 0usize);
+        // SAFETY: the pointers are to live words.
+        let status = unsafe {
+            libc::syscall(libc::SYS_get_robust_list, self.0, &raw mut head, &raw mut length)
+        };
+        (status == 0 && head != 0).then_some(head)
+    }
+
+    /// An address in the C library's record of the thread, at the same place for every thread.
+    /// The executable's thread-local variables lie at a fixed distance from it.
+    #[cfg(target_env = "musl")]
+    pub fn descriptor(self) -> Option<usize> {
+        const MAX_THREADS: usize = 1 << 16;
+        // SAFETY: the call has no precondition.
+        let own = unsafe { libc::pthread_self() } as usize;
+        // musl keeps the records in a ring. The third word of each is a link on both processors.
+        let fields = |record: usize| crate::memory::words::<8>(record);
+        let id_index = fields(own)?.iter().position(|&word| word as i32 == Self::current().0)?;
+        let next = |&record: &usize| Some(fields(record)?[2]).filter(|&next| next != own);
+        let mut records = std::iter::successors(Some(own), next).take(MAX_THREADS);
+        records.find(|&record| fields(record).is_some_and(|words| words[id_index] as i32 == self.0))
     }
 
     /// 0 once the thread has ended. A signal handler may call it.
     pub(crate) fn cpu_time(self) -> u64 {
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: the pointer is to a live `timespec`.
-        unsafe { libc::clock_gettime(self.cpu_clock(), &mut time) };
+        unsafe { libc::clock_gettime(cpu_clock(self.0), &mut time) };
         time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
     }
 

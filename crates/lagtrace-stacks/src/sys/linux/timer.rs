@@ -68,7 +68,8 @@ impl CpuTimer {
             event.sigev_signo = signal;
             event.sigev_notify_thread_id = thread.0;
             event.sigev_value.sival_ptr = index as *mut c_void;
-            if libc::timer_create(thread.cpu_clock(), &mut event, &mut id) != 0 {
+            if libc::timer_create(lagtrace_recorder::cpu_clock(thread.0), &mut event, &mut id) != 0
+            {
                 return Err(io::Error::last_os_error());
             }
             libc::timer_settime(id, 0, &setting, ptr::null_mut());

@@ -1,0 +1,10 @@
+//! What the watchdog does for Tokio: it finds the runtimes' threads, and follows their polls.
+
+mod polls;
+mod pool;
+mod round;
+mod threads;
+
+pub(crate) use polls::watch_loop;
+pub(crate) use pool::end_backlogs_of;
+pub(crate) use threads::find_threads;

@@ -1,0 +1,144 @@
+//! Notices jobs that wait for a thread of a blocking pool, such as those of `tokio::fs`.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use lagtrace_recorder::{MILLISECOND, Origin, Site};
+use lagtrace_stacks::native::{self, NativeCapture};
+use lagtrace_stacks::{Sampling, ThreadId, memory};
+
+use crate::layout::Layout;
+use crate::loops::Loop;
+use crate::task::has_wrapped_job_queued;
+
+/// A shorter wait is not worth reading all of the pool's threads for.
+const NOTABLE_WAIT: u64 = 20 * MILLISECOND;
+/// A wait that goes on is recorded a piece at a time, in case the process is killed.
+const LONGEST_UNRECORDED: u64 = 10_000 * MILLISECOND;
+/// A job that was not wrapped has no name of its own.
+const WAITING_JOB: &str = "blocking";
+
+/// The pools that have jobs in their queues, by their runtimes' handles.
+static BACKLOGS: Mutex<BTreeMap<usize, Backlog>> = Mutex::new(BTreeMap::new());
+
+fn backlogs() -> MutexGuard<'static, BTreeMap<usize, Backlog>> {
+    BACKLOGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Records the waits that a loop was to hold, before that loop ends.
+pub(crate) fn end_backlogs_of(ending: &Arc<Loop>) {
+    // In a forked child the lock may be held for good.
+    if ending.notes.is_open() {
+        backlogs().retain(|_, backlog| !Arc::ptr_eq(&backlog.of, ending));
+    }
+}
+
+/// This runs before the recorder's own exit handler, which was added earlier.
+fn end_backlogs_at_exit() {
+    static PROCESS: OnceLock<u32> = OnceLock::new();
+    extern "C" fn end_all() {
+        if PROCESS.get() == Some(&std::process::id()) {
+            backlogs().clear();
+        }
+    }
+    PROCESS.get_or_init(|| {
+        lagtrace_recorder::at_exit(end_all);
+        std::process::id()
+    });
+}
+
+/// A stretch in which the queue was never empty and no job ended, so its first job waited throughout.
+struct Backlog {
+    since: u64,
+    last_seen: u64,
+    of: Arc<Loop>,
+    /// The pool's threads, each with the id of its job.
+    jobs: Vec<(ThreadId, usize)>,
+    /// Takes the stack of one of them.
+    sampling: Option<Sampling<NativeCapture>>,
+    stack: Vec<Site>,
+    /// The job that waits records that itself.
+    is_wrapped: bool,
+}
+
+/// For each of the watchdog's looks.
+pub(super) fn look(
+    layout: &Layout,
+    loops: &[Arc<Loop>],
+    anchors: &BTreeMap<ThreadId, Option<usize>>,
+    now: u64,
+) {
+    let runtimes = loops.iter().map(|each| (each.handle.load(Relaxed), each));
+    let mut with_queue: BTreeMap<_, _> = runtimes.filter(|&(handle, _)| handle != 0).collect();
+    with_queue
+        .retain(|_, each| memory::word(each.pool_queue.load(Relaxed)).is_some_and(|jobs| jobs > 0));
+    let mut backlogs = backlogs();
+    backlogs.retain(|handle, _| with_queue.contains_key(handle));
+
+    for (handle, of) in with_queue {
+        let backlog = backlogs.entry(handle).or_insert_with(|| Backlog::new(now, of));
+        if now < backlog.since + NOTABLE_WAIT {
+            continue;
+        }
+        let job = |(&thread, &anchor): (&ThreadId, &Option<usize>)| {
+            let context = layout.context(anchor?)?;
+            let is_job = context.handle == handle && context.scheduler == 0 && context.task != 0;
+            is_job.then_some((thread, context.task))
+        };
+        let jobs: Vec<_> = anchors.iter().filter_map(job).collect();
+        if backlog.jobs.is_empty() {
+            backlog.jobs = jobs;
+        } else if backlog.jobs != jobs || now > backlog.since + LONGEST_UNRECORDED {
+            *backlog = Backlog::new(now, of);
+            continue;
+        }
+        backlog.last_seen = now;
+        backlog.is_wrapped |= has_wrapped_job_queued();
+        backlog.sample(anchors);
+    }
+}
+
+impl Backlog {
+    fn new(now: u64, of: &Arc<Loop>) -> Self {
+        end_backlogs_at_exit();
+        Self {
+            since: now,
+            last_seen: now,
+            of: of.clone(),
+            jobs: Vec::new(),
+            sampling: None,
+            stack: Vec::new(),
+            is_wrapped: false,
+        }
+    }
+
+    /// The job with the lowest id has held its thread longest.
+    fn sample(&mut self, anchors: &BTreeMap<ThreadId, Option<usize>>) {
+        let Some(&(thread, _)) = self.jobs.iter().min_by_key(|(_, job)| job) else { return };
+        if !self.stack.is_empty() {
+            self.sampling = None;
+            return;
+        }
+        let sampling = self.sampling.get_or_insert_with(|| {
+            let capture = NativeCapture::default();
+            capture.end_stacks_at(anchors.get(&thread).copied().flatten().unwrap_or(0));
+            Sampling::start(thread, capture, &self.of.notes)
+        });
+        sampling.collect(|sample| self.stack = native::sites(sample.stack, Origin::User));
+        if let Some(stack) = sampling.while_blocked() {
+            self.stack = native::sites(stack, Origin::User);
+        }
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        let Self { since, last_seen, .. } = *self;
+        if self.jobs.is_empty() || self.is_wrapped {
+            return;
+        }
+        self.of.notes.job_at(&self.stack, since, last_seen);
+        self.of.notes.job(WAITING_JOB, &Site::default(), since, last_seen, last_seen);
+    }
+}
