@@ -89,7 +89,8 @@ impl RequestLane {
             return act(route);
         }
         let name = if self.routes.len() < MAX_ROUTES { name } else { FURTHER_ROUTES };
-        let new = Route { name: self.writer.names().text(name), slowest: [0; _], period_ends: 0 };
+        let new =
+            Route { name: self.writer.names().text(name), slowest: [0; SLOWEST], period_ends: 0 };
         act(self.routes.entry(name.into()).or_insert(new))
     }
 }

@@ -9,8 +9,8 @@ use super::{Duration, Instant, Kind, Timer, time_until};
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     let deadline = Instant::now().checked_add(duration);
     let tokio = match deadline {
-        Some(deadline) => tokio::time::timeout_at(deadline, future),
-        None => tokio::time::timeout(duration, future),
+        Some(deadline) => tokio::time::timeout_at(deadline, future.into_future()),
+        None => tokio::time::timeout(duration, future.into_future()),
     };
     Timeout { tokio, deadline, timer: Timer::new(Kind::Timeout, duration) }
 }
@@ -19,7 +19,11 @@ pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoF
 #[track_caller]
 pub fn timeout_at<F: IntoFuture>(deadline: Instant, future: F) -> Timeout<F::IntoFuture> {
     let timer = Timer::new(Kind::Timeout, time_until(deadline));
-    Timeout { tokio: tokio::time::timeout_at(deadline, future), deadline: Some(deadline), timer }
+    Timeout {
+        tokio: tokio::time::timeout_at(deadline, future.into_future()),
+        deadline: Some(deadline),
+        timer,
+    }
 }
 
 pin_project_lite::pin_project! {

@@ -170,7 +170,9 @@ impl Line {
     #[track_caller]
     pub fn marked(mark: &str) -> Self {
         let file = std::panic::Location::caller().file();
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recording");
+        let mut folders =
+            Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|up| up.join("tests/recording"));
+        let folder = folders.find(|folder| folder.exists()).unwrap();
         let source = fs::read_to_string(folder.join(Path::new(file).file_name().unwrap())).unwrap();
         let index = source.lines().position(|line| line.ends_with(&format!("// [{mark}]")));
         Self { file, number: index.expect(mark) + 1 }
