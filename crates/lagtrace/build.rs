@@ -1,15 +1,21 @@
-//! Builds the Node probe as a shared library, for `src/node/unpack.rs` to embed.
+//! Builds the Node probe and the preloaded library as shared libraries, for `src/node/unpack.rs` to embed.
 //!
 //! Stable Cargo cannot hand one package's shared library to another. So this runs a second, small
 //! Cargo build on the sources that the first has fetched, whether from a checkout or a registry.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 /// The probe and the crates of ours that it needs. Each one's build script says where it is.
-const CRATES: [&str; 4] =
-    ["lagtrace-node", "lagtrace-stacks", "lagtrace-recorder", "lagtrace-format"];
+const CRATES: [&str; 5] = [
+    "lagtrace-node",
+    "lagtrace-preload",
+    "lagtrace-stacks",
+    "lagtrace-recorder",
+    "lagtrace-format",
+];
 
 const MANIFEST: &str = r#"
 [workspace]
@@ -33,27 +39,38 @@ strip = true
 
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
-    let library = out.join("probe.node");
+    let libraries = ["probe.node", "preload.so"].map(|name| out.join(name));
     println!("cargo::rerun-if-changed=build.rs");
-    if variable("CARGO_CFG_TARGET_OS") == "linux" && variable("CARGO_CFG_TARGET_ARCH") == "x86_64" {
+    let has_probe = variable("CARGO_CFG_TARGET_OS") == "linux"
+        && ["x86_64", "aarch64"].contains(&&*variable("CARGO_CFG_TARGET_ARCH"));
+    if has_probe {
         write_package(&out.join("probe"));
-        fs::copy(build(&out.join("probe")), library).expect("the probe was built");
+        fs::copy(build_probe(&out.join("probe")), &libraries[0]).expect("the probe was built");
+        build_preloaded(&libraries[1]);
     } else {
-        fs::write(library, []).expect("OUT_DIR is writable");
+        libraries.iter().for_each(|library| fs::write(library, []).expect("OUT_DIR is writable"));
     }
+    let mut hash = DefaultHasher::new();
+    libraries.map(|library| fs::read(library).expect("it was just written")).hash(&mut hash);
+    println!("cargo::rustc-env=LAGTRACE_LIBRARIES_HASH={:016x}", hash.finish());
 }
 
 fn variable(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"))
 }
 
+fn source_of(name: &str) -> String {
+    variable(&format!("DEP_{}_SOURCE", name.to_uppercase().replace('-', "_")))
+}
+
 fn write_package(folder: &Path) {
     let entries = CRATES.map(|name| {
-        let source = variable(&format!("DEP_{}_SOURCE", name.to_uppercase().replace('-', "_")));
+        let source = source_of(name);
         println!("cargo::rerun-if-changed={source}/Cargo.toml");
         println!("cargo::rerun-if-changed={source}/src");
         format!("{name}.path = \"{}\"", source.replace('\\', "\\\\").replace('"', "\\\""))
     });
+    println!("cargo::rerun-if-changed={}/js/enrol.js", source_of("lagtrace-node"));
     // A packaged crate names the others by version, and they may not be in any registry.
     let (probe, needs) = (&entries[0], entries[1..].join("\n"));
     let manifest = format!("{MANIFEST}\n[dependencies]\n{probe}\n\n[patch.crates-io]\n{needs}\n");
@@ -63,23 +80,53 @@ fn write_package(folder: &Path) {
     }
 }
 
-fn build(folder: &Path) -> PathBuf {
+/// The flags with which `rustc` makes a shared library for the target.
+fn link_flags() -> Vec<String> {
+    let linker = env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}"));
+    ["-Ctarget-feature=-crt-static".to_owned()].into_iter().chain(linker).collect()
+}
+
+fn build_probe(folder: &Path) -> PathBuf {
     let (target, profile) = (variable("TARGET"), variable("PROFILE"));
     // A worker thread that ends unloads its addons, while our hooks and watchdog stay.
-    let mut flags = "-Clink-arg=-Wl,-z,nodelete\x1f-Ctarget-feature=-crt-static".to_owned();
-    flags.extend(env::var("RUSTC_LINKER").map(|linker| format!("\x1f-Clinker={linker}")));
+    let flags = [link_flags(), vec!["-Clink-arg=-Wl,-z,nodelete".into()]].concat();
 
     let mut cargo = Command::new(variable("CARGO"));
-    // Offline and with no lock file, Cargo picks among the versions that the outer build has fetched.
     cargo.args(["build", "--offline", "--quiet", "--target", &target]);
     cargo.args((profile == "release").then_some("--release"));
     cargo.arg("--manifest-path").arg(folder.join("Cargo.toml"));
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).env_remove("RUSTC_WORKSPACE_WRAPPER");
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env_remove("RUSTC_WORKSPACE_WRAPPER");
     // The outer build holds the lock on its own folders.
     for name in ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"] {
         cargo.env(name, folder.join("target"));
     }
-    let output = cargo.output().expect("Cargo runs");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+
+    // Cargo keeps the versions of a lock file that lists more than it needs.
+    let own = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
+    let lock = own.ancestors().map(|above| above.join("Cargo.lock")).find(|lock| lock.exists());
+    if let Some(lock) = lock {
+        println!("cargo::rerun-if-changed={}", lock.display());
+        fs::copy(lock, folder.join("Cargo.lock")).expect("OUT_DIR is writable");
+    }
+    // `cargo install` without `--locked` has fetched other versions than those.
+    if !cargo.output().expect("Cargo runs").status.success() {
+        let _ = fs::remove_file(folder.join("Cargo.lock"));
+        run(cargo);
+    }
     folder.join("target").join(target).join(profile).join("libprobe.so")
+}
+
+/// It has no dependency, and must not unwind.
+fn build_preloaded(library: &Path) {
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(format!("{}/src/lib.rs", source_of("lagtrace-preload"))).arg("-o").arg(library);
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "--cfg=preloaded", "--target"]);
+    rustc.arg(variable("TARGET")).args(link_flags());
+    rustc.args(["-Cpanic=abort", "-Copt-level=s", "-Clto", "-Cstrip=symbols"]);
+    run(rustc);
+}
+
+fn run(mut command: Command) {
+    let output = command.output().expect("the compiler runs");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }

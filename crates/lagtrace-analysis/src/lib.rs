@@ -26,6 +26,7 @@
 //! ```
 
 mod code;
+mod coverage;
 mod digest;
 mod engine;
 mod live;
@@ -40,6 +41,7 @@ mod traces;
 mod wall_clock;
 
 pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
+pub use coverage::Coverage;
 pub use digest::Keeper;
 pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice};
 pub use lagtrace_format::{self as format, MILLISECOND};

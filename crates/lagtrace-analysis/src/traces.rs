@@ -106,6 +106,8 @@ impl Traces {
             let progress = |share: f64| (self.progress)((done as f64 + share.min(0.999)) / count);
             let mut profile = analyzer.finish_with_progress(progress);
             site_names.add_caveats(&mut profile);
+            let is_whole = from == 0 && to.is_none();
+            merged.coverage.add(folder.unrecorded(), &profile.loops, is_whole);
             merged.append(profile);
         }
         Ok(merged)

@@ -100,6 +100,16 @@ impl Folder {
         Self { guests: File::open(self.path.join(GUESTS)).ok().map(Arc::new), ..self }
     }
 
+    /// The open folder for guests, to be handed to a process of another user.
+    pub fn guests(&self) -> Option<&File> {
+        self.guests.as_deref()
+    }
+
+    /// The trace as a process sees it that has only been handed its [`guests`](Self::guests).
+    pub fn for_guest(path: &Path, max_bytes: u64, guests: File) -> Self {
+        Self { path: path.to_owned(), max_bytes, guests: Some(Arc::new(guests)) }
+    }
+
     /// Undoes [`admitting_guests`](Self::admitting_guests), unless a guest has come or may yet.
     pub fn close_to_guests(&self) {
         if !self.has_recorder() {
@@ -142,7 +152,8 @@ impl Folder {
     /// Whether nothing at all was recorded into it.
     pub fn is_empty(&self) -> Result<bool, Error> {
         let mut files = self.recorded_files().map_err(Error::at(&self.path))?;
-        Ok(files.all(|path| path.ends_with(ENDED) || path.ends_with(format!("{KEPT}{CAVEATS}"))))
+        let notes = [CAVEATS, crate::unrecorded::FILE].map(|name| format!("{KEPT}{name}"));
+        Ok(files.all(|path| path.ends_with(ENDED) || notes.iter().any(|name| path.ends_with(name))))
     }
 
     fn recorded_files(&self) -> io::Result<impl Iterator<Item = PathBuf>> {

@@ -37,6 +37,7 @@ mod read;
 mod site;
 pub mod source_maps;
 mod sys;
+mod unrecorded;
 mod write;
 
 pub use error::Error;
@@ -48,4 +49,5 @@ pub use names::{Names, SiteId, StackId, TextId, Work, WorkId};
 pub use read::{Clocks, LoopReader, Losses, Reader};
 pub use site::{Address, FileStamp, Origin, Site};
 pub use sys::{clock_id, create_private_file};
+pub use unrecorded::Unrecorded;
 pub use write::{Upkeep, Writer, segments_started};

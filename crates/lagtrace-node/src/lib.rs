@@ -20,6 +20,7 @@ where_supported! {
     mod callers;
     mod churn;
     mod code_map;
+    mod entry;
     mod heap;
     mod jobs;
     mod js_stack;
@@ -34,9 +35,7 @@ where_supported! {
 /// Whether there is a probe for this platform.
 pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
-/// The name under which the scripts expect the shared library beside them.
-pub const LIBRARY: &str = "probe.node";
-/// The script to give to `node --require`.
+/// The script that Node loads before the program.
 pub const PRELOAD: &str = "preload.cjs";
 /// The script whose `start` function begins a recording in a running process.
 pub const LOADER: &str = "loader.cjs";

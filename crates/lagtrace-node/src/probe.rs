@@ -256,13 +256,13 @@ self.hooks.stacks.iter().for_each(|stacks| stacks.collected(self.gc_began.get(),
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
     }
 
-    /// Only a timeout tells when it returns. The drain after an interval or an immediate shows in
-    /// that Node is outside any async scope.
+    /// Only a timeout tells when it returns. The drain after an interval or an immediate has to
+    /// be caught in the act.
     fn look_for_drain(&self) {
         let Some(isolate) = self.hooks.isolate.filter(|_| self.timeline.in_timer()) else { return };
-        match isolate.async_id() {
-            0 => self.timeline.timer_has_returned(),
-            _ => self.timeline.timer_is_running(),
+        match isolate.runs_microtasks() {
+            true => self.timeline.timer_has_returned(),
+            false => self.timeline.timer_is_running(),
         }
     }
 

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use lagtrace_recorder::{Folder, LoopInfo, Recorder, Runtime, Site};
 
 use crate::code_map::Mapped;
+use crate::entry::Entry;
 use crate::probe::{Hooks, Probe};
 use crate::sampler::Stacks;
 use crate::sys::napi::Env;
@@ -29,11 +30,12 @@ thread_local! {
 }
 
 pub struct Options {
+    /// When attaching, the trace's folder.
     pub trace: String,
     /// The entry script, or nothing.
     pub script: String,
     /// When attaching, the abstract socket whose closing ends the recording.
-    pub leash: String,
+    pub lifeline: String,
     pub node_major: u32,
     /// What the clock of Node's timers showed when the loop last read the time.
     pub timer_now: u64,
@@ -63,9 +65,9 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     if with_probe(|_| ()).is_some() {
         return Err("it is being recorded already".into());
     }
-    let folder = Folder::open(Path::new(&options.trace)).map_err(|error| error.to_string())?;
+    let folder = open_trace(&options.trace)?;
     let event_loop = Loop::of(env).ok_or("its libuv is not one that the probe knows")?;
-    let leash = (!options.leash.is_empty()).then(|| connect(&options.leash)).transpose();
+    let leash = (!options.lifeline.is_empty()).then(|| connect(&options.lifeline)).transpose();
     let leash = leash.map_err(|error| format!("it cannot reach lagtrace: {error}"))?;
 
     let mut caveats = Vec::new();
@@ -105,6 +107,13 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
 pub fn stop() {
     if let Some(probe) = PROBE.with(|slot| slot.try_borrow_mut().ok()?.take()) {
         drop(ManuallyDrop::into_inner(probe));
+    }
+}
+
+fn open_trace(given: &str) -> Result<Folder, String> {
+    match Entry::get() {
+        Some(entry) if given.is_empty() => entry.open_trace(),
+        _ => Folder::open(Path::new(given)).map_err(|error| error.to_string()),
     }
 }
 

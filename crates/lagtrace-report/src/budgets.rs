@@ -41,6 +41,9 @@ pub enum Error {
     /// It lacks what was to be judged.
     #[error("the trace has {0}, so there is nothing to check")]
     NothingToCheck(&'static str),
+    /// The program is missing from it. This says which, and why.
+    #[error("there is nothing to check. {0}")]
+    Unrecorded(String),
 }
 
 struct Verdict {
@@ -58,6 +61,9 @@ impl Budgets {
         }
         traces.scope.threshold = traces.scope.threshold.min(self.max_stall.unwrap_or(u64::MAX));
         let profile = traces.analyse()?;
+        if let Some(missing) = crate::unrecorded::missing_program(&profile) {
+            return Err(Error::Unrecorded(missing));
+        }
         if profile.loops.is_empty() {
             return Err(Error::NothingToCheck("no loop in it"));
         }

@@ -12,6 +12,7 @@ mod relevance;
 pub mod source;
 pub mod terminal;
 pub mod text;
+pub mod unrecorded;
 mod warnings;
 
 pub use warnings::warnings;

@@ -30,6 +30,7 @@ pub fn warnings(profile: &Profile) -> Vec<String> {
     sentences
         .into_iter()
         .flatten()
+        .chain(crate::unrecorded::helpers(profile))
         .chain(caveats.into_iter().map(|caveat| printable(caveat).into_owned()))
         .collect()
 }

@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use lagtrace_report::text::printable;
+use node::attach::handshake;
 
 /// For wrong usage and unreadable traces, as clap has it.
 const USAGE_STATUS: u8 = 2;
@@ -40,6 +41,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    if std::env::args_os().next().is_some_and(|name| name == handshake::NAME) {
+        handshake::run(handshake::Args::parse());
+    }
     Cli::parse().command.run().unwrap_or_else(|error| {
         let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
         if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {

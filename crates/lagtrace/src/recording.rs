@@ -12,6 +12,7 @@ use lagtrace_analysis::{Keeper, SiteNames};
 use lagtrace_format::{Error, Folder};
 use lagtrace_report::terminal::{DIM, paint, summary};
 use lagtrace_report::text::printable;
+use lagtrace_report::unrecorded::missing_program;
 
 use crate::{complain, traces, units};
 
@@ -89,8 +90,14 @@ impl Recording {
         let _ = SiteNames::of(&folder).keep();
         match folder.is_empty() {
             Err(_) => return complain(&format!("the trace {name} was removed during the run")),
-            Ok(true) if folder.caveats().is_empty() => return complain(NOTHING_RECORDED),
-            Ok(true) => return folder.caveats().iter().for_each(|caveat| complain(caveat)),
+            Ok(true) if !folder.caveats().is_empty() => {
+                return folder.caveats().iter().for_each(|caveat| complain(caveat));
+            }
+            Ok(true) if folder.unrecorded().is_empty() => return complain(NOTHING_RECORDED),
+            Ok(true) => {
+                let profile = traces::whole(vec![folder]).analyse().ok();
+                return profile.iter().filter_map(missing_program).for_each(|why| complain(&why));
+            }
             Ok(_) if quiet && folder.ran_out_of_room() => {
                 return complain(&format!("the recording ended early: no room to write {name}"));
             }

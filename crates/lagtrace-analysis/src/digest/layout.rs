@@ -50,6 +50,8 @@ stored_as! {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Profile")]
 struct StoredProfile {
+    #[serde(skip)]
+    coverage: crate::Coverage,
     threshold: u64,
     detail_from: u64,
     #[serde(skip)]

@@ -50,6 +50,8 @@ pub struct Profile {
     pub unreadable_files: usize,
     /// Sentences on what could not be recorded at all.
     pub caveats: Vec<String>,
+    /// The processes that ran unrecorded. Only [`Traces`](crate::Traces) finds them.
+    pub coverage: crate::Coverage,
     /// In the order they were found.
     pub loops: Vec<LoopProfile>,
     /// Longest first.

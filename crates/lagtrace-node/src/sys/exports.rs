@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::sync::OnceLock;
 
 use super::napi::{CallInfo, Env, RawEnv, Value};
+use crate::entry::Entry;
 use crate::session::{self, Options, guarded, with_probe};
 
 /// Declares a function for JavaScript, whose arguments are `Value`s. Giving `None` returns undefined.
@@ -19,19 +20,22 @@ macro_rules! function {
     };
 }
 
-function!(start(env, trace, script, leash, major, timer_now) {
+function!(start(env, trace, script, lifeline, major, timer_now) {
     let outcome = guarded(|| {
         stop_with_thread(env);
         session::start(env, &Options {
             trace: env.text(trace),
             script: env.text(script),
-            leash: env.text(leash),
+            lifeline: env.text(lifeline),
             node_major: env.number(major) as u32,
             timer_now: env.number(timer_now) as u64,
         })
     });
     finish_with_process();
     let refusal = outcome.unwrap_or_else(|| Err("the probe failed as it started".into())).err();
+    if let (Some(reason), Some(entry), "") = (&refusal, Entry::get(), &*env.text(lifeline)) {
+        guarded(|| entry.say_unrecorded(reason));
+    }
     Some(env.new_text(&refusal.unwrap_or_default()))
 });
 
@@ -93,8 +97,7 @@ fn finish_with_process() {
 /// Node calls this each time a thread loads the library.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Value {
-    // The program's standard error is not ours to write to.
-    std::panic::set_hook(Box::new(|_| {}));
+    super::silence_panics();
     // SAFETY: Node has just passed it.
     if let Some(env) = unsafe { Env::new(env) } {
         env.export(exports, c"start", start);

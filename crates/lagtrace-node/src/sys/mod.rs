@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 pub mod code_events;
+mod enrol;
 mod exports;
 pub mod imports;
 pub mod napi;
@@ -26,6 +27,11 @@ fn libuv() -> Option<&'static Module> {
     static MODULE: LazyLock<Option<Module>> =
         LazyLock::new(|| Module::at(imports::find(c"uv_run")? as usize));
     MODULE.as_ref()
+}
+
+/// The program's standard error is not ours to write to.
+fn silence_panics() {
+    std::panic::set_hook(Box::new(|_| {}));
 }
 
 /// Whether this is the process's first thread.

@@ -20,18 +20,24 @@ use crate::session::with_probe;
 use crate::timeline::Source;
 
 static EPOLL_PWAIT: Redirect = Redirect::new(c"epoll_pwait");
+static EPOLL_WAIT: Redirect = Redirect::new(c"epoll_wait");
 
 /// While this exists, the probe hears of each of the loop's polls.
 pub struct Polls {
     backend_fd: c_int,
     markers: Option<Markers>,
-    _redirected: Redirected,
+    _redirected: (Redirected, Option<Redirected>),
 }
 
 impl Polls {
     pub fn watch(event_loop: Loop, markers: Option<Markers>) -> Option<Self> {
-        // SAFETY: the hook has the signature of `epoll_pwait`, and libuv stays loaded.
-        let _redirected = unsafe { EPOLL_PWAIT.to(libuv()?, epoll_pwait as *const () as usize) }?;
+        // SAFETY: the hooks have the signatures of what they replace, and libuv stays loaded.
+        let _redirected = unsafe {
+            let is_before_node_20_3 = uv::Counts::get().is_none();
+            let without_mask = || EPOLL_WAIT.to(libuv()?, epoll_wait as *const () as usize);
+            let with_mask = EPOLL_PWAIT.to(libuv()?, epoll_pwait as *const () as usize)?;
+            (with_mask, if is_before_node_20_3 { without_mask() } else { None })
+        };
         Some(Self { backend_fd: event_loop.backend_fd(), markers, _redirected })
     }
 
@@ -50,6 +56,11 @@ pub enum Found {
     Unmarked,
 }
 
+unsafe extern "C" fn epoll_wait(fd: c_int, events: *mut epoll_event, room: c_int, timeout: c_int) -> c_int {
+    // SAFETY: without a mask the two calls are the same.
+    unsafe { epoll_pwait(fd, events, room, timeout, std::ptr::null()) }
+}
+
 unsafe extern "C" fn epoll_pwait(
     fd: c_int,
     events: *mut epoll_event,
@@ -66,6 +77,9 @@ unsafe extern "C" fn epoll_pwait(
     let is_ours = with_probe(|probe| {
         (probe.hooks.polls.backend_fd == fd).then(|| probe.poll_starts(may_wait))
     });
+    if is_ours.is_none() {
+        super::enrol::enrol_this_thread();
+    }
     // SAFETY: the arguments are the caller's.
     let count = unsafe { original(fd, events, room, timeout, mask) };
     if is_ours.flatten().is_none() {
@@ -132,7 +146,9 @@ impl Markers {
                 *events.add(index * 2 + 1) = marker;
             }
             self.rest.set((events.add(2), events.add(count * 2)));
-            self.counted.set((count as u64, (*self.metrics()).events_waiting));
+            if uv::Counts::get().is_some() {
+                self.counted.set((count as u64, (*self.metrics()).events_waiting));
+            }
             self.source(*events)
         }
     }

@@ -138,12 +138,18 @@ imports! {
         c"uv_loop_size" fn loop_size() -> usize;
         c"uv_handle_size" fn handle_size(c_int) -> usize;
         c"uv_req_size" fn request_size(c_int) -> usize;
-        c"uv_metrics_info" fn metrics(*mut RawLoop, &mut Metrics) -> c_int;
         c"uv_walk" fn walk(*mut RawLoop, unsafe extern "C" fn(*mut Handle, *mut c_void), *mut c_void);
         c"uv_poll_init" fn poll_init(*mut RawLoop, *mut Handle, c_int) -> c_int;
         c"uv_poll_start" fn poll_start(*mut Handle, c_int, PollCallback) -> c_int;
         c"uv_unref" fn unref(*mut Handle);
         c"uv_close" fn close(*mut Handle, Callback);
+    }
+}
+
+imports! {
+    /// Node has it from 20.3 on. An older libuv keeps no such counts.
+    Counts {
+        c"uv_metrics_info" fn read(*mut RawLoop, &mut Metrics) -> c_int;
     }
 }
 
@@ -188,8 +194,9 @@ impl Loop {
                 && (*raw).time == self.now()
                 && (*raw).pool_wakeup.head.handle.event_loop == raw
                 && (*raw).pool_wakeup.head.handle.kind == ASYNC
-                && (api.metrics)(raw, &mut metrics) == 0
-                && (*(*raw).internals).metrics == metrics
+                && Counts::get().is_none_or(|counts| {
+                    (counts.read)(raw, &mut metrics) == 0 && (*(*raw).internals).metrics == metrics
+                })
         };
         matches.then_some(KnownLoop(self))
     }

@@ -49,6 +49,7 @@ imports! {
         c"_ZNK2v810StackFrame11GetLocationEv" fn frame_location(Value) -> Location;
         c"_ZNK2v810StackFrame13GetScriptNameEv" fn frame_file(Value) -> Value;
         c"_ZNK2v810StackFrame15GetFunctionNameEv" fn frame_name(Value) -> Value;
+        c"_ZN2v815MicrotasksScope19IsRunningMicrotasksEPNS_7IsolateE" fn runs_microtasks(RawIsolate) -> bool;
         c"_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE" fn async_id(RawIsolate) -> f64;
     }
 }
@@ -187,6 +188,10 @@ impl Isolate {
             }
             Some(())
         });
+    }
+
+    pub fn runs_microtasks(self) -> bool {
+        unsafe { (self.api.runs_microtasks)(self.raw) }
     }
 
     /// Differs from one `process.nextTick` callback to the next.

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 
 use crate::findings::{self, Finding, Urgency};
 use crate::text::milliseconds;
-use crate::warnings;
+use crate::{unrecorded, warnings};
 
 const SCHEMA: u32 = 1;
 
@@ -23,7 +23,12 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         dropped_events: profile.dropped_events(),
         threshold_ms: milliseconds(profile.threshold),
         detail_from_ms: milliseconds(profile.detail_from),
-        warnings: warnings(profile),
+        warnings: unrecorded::missing_program(profile)
+            .into_iter()
+            .chain(warnings(profile))
+            .collect(),
+        program_recorded: !profile.loops.is_empty() && !profile.coverage.lacks_program(),
+        unrecorded: unrecorded::json(profile),
         stall_count: profile.stall_count(),
         findings: Each(&findings, JsonFinding::from),
         loops: Each(&profile.loops, JsonLoop::from),
@@ -56,6 +61,8 @@ struct Report<'a> {
     threshold_ms: f64,
     detail_from_ms: f64,
     warnings: Vec<String>,
+    program_recorded: bool,
+    unrecorded: Vec<unrecorded::JsonUnrecorded<'a>>,
     stall_count: u64,
     findings: Each<'a, Finding, JsonFinding<'a>>,
     loops: Each<'a, LoopProfile, JsonLoop<'a>>,

@@ -25,7 +25,9 @@ pub fn render(report: &Report) -> Markup {
     let mut cards =
         findings.iter().take(MAX_CARDS).enumerate().map(|(rank, it)| card(it, rank, report));
     html! {
-        @if report.is_empty() {
+        @if let Some(missing) = crate::unrecorded::missing_program(profile) {
+            p .verdict { strong { (missing) } }
+        } @else if report.is_empty() {
             p .verdict { strong { "Nothing was recorded." } " No loop ran." }
         } @else if findings.is_empty() {
             p .verdict .healthy[!profile.has_lost_events()] {

@@ -18,6 +18,16 @@ const MIN_BUSY: u64 = 200 * MILLISECOND;
 /// The summary, with a line break at its end.
 pub fn render(profile: &Profile) -> String {
     let mut sections = sections(profile);
+    if let Some(missing) = crate::unrecorded::missing_program(profile) {
+        // What is left gives no all-clear, and a launcher's figures are of no interest.
+        if profile.stalls.is_empty() || !profile.coverage.only_launchers.is_empty() {
+            sections.clear();
+        }
+        sections.insert(
+            0,
+            wrapped(&missing, WIDTH).into_iter().map(|line| paint(WARNING, line)).collect(),
+        );
+    }
     let warnings = warnings(profile).into_iter().flat_map(|warning| wrapped(&warning, WIDTH));
     sections.push(warnings.map(|line| paint(WARNING, line)).collect());
     paragraphs(sections).join("\n") + "\n"

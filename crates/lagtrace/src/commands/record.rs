@@ -24,8 +24,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut command = Command::new(&args.command[0]);
     command.args(&args.command[1..]);
     command.env(lagtrace_recorder::OUTPUT_VARIABLE, recording.folder().path());
-    let _probe = node::preload_in(&mut command, recording.folder());
-    match child::supervise(command) {
+    let preloaded = node::preload::preload_in(&mut command, recording.folder());
+    let ending = child::supervise(command);
+    drop(preloaded);
+    match ending {
         Ok(ending) => {
             recording.finish(ending.was_asked_to_stop);
             Ok(ExitCode::from(ending.status))

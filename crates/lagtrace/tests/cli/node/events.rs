@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{is_at, items, on_each_node, record, report_of, was_stuck_at, write_app};
+use super::{is_at, items, on_each_node, record, report_of, write_app};
 
 fn count(report: &Value, is_wanted: impl Fn(&Value) -> bool) -> u64 {
     let callbacks = items(&report["loops"]).flat_map(|it| items(&it["callbacks"]));
@@ -152,30 +152,6 @@ fn importing_libraries_at_the_start_is_no_stall() {
             items(&report["stalls"]).all(|it| it["cause"] == "descheduled"),
             "{}",
             report["stalls"]
-        );
-    });
-}
-
-#[test]
-fn what_cannot_be_hooked_is_said_and_the_rest_recorded() {
-    on_each_node(|node, scratch| {
-        scratch.write(
-            "first.js",
-            "Object.preventExtensions(Object.getPrototypeOf(setTimeout(() => {})));",
-        );
-        write_app(scratch, "const ms = 200; setTimeout(() => { SPIN });");
-        let reorder = format!("NODE_OPTIONS=\"-r ./first.js $NODE_OPTIONS\" {node} app.js");
-        record(scratch, &["sh", "-c", &reorder]).ok();
-        assert!(
-            scratch
-                .lagtrace(&["report", "trace"])
-                .ok()
-                .contains("Timers and immediates were not told apart")
-        );
-        let report = scratch.report(&["trace"]);
-        assert!(
-            was_stuck_at(&report, "app.js", 1) || report["stalls"][0]["cause"] == "descheduled",
-            "{report}"
         );
     });
 }

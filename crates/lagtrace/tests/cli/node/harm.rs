@@ -8,7 +8,7 @@ use super::{Running, alone_on_each_node, is_at, items, on_each_node, record, sen
 use crate::support::{Ran, Scratch, repository, wait_for};
 
 #[track_caller]
-fn assert_unchanged(node: &str, scratch: &Scratch, source: &str) {
+pub fn assert_unchanged(node: &str, scratch: &Scratch, source: &str) {
     write_app(scratch, source);
     let bare =
         Ran::from(Command::new(node).arg("app.js").current_dir(scratch.path("")).output().unwrap());
@@ -47,7 +47,7 @@ fn the_program_sees_nothing_of_the_probe() {
     let source = "const util = require('util');
         const show = (value) => console.log(util.inspect(value, { depth: null }).replace(/_idleStart: \\d+/, ''));
         show([setTimeout(() => {}, 1, 'argument'), setImmediate(() => {}, 1), setImmediate(() => {})]);
-        show([Object.keys(require.cache), Object.keys(globalThis), process.execArgv, process.eventNames()]);
+        show([Object.keys(require.cache), Object.keys(globalThis), process.execArgv, process._preload_modules, process.env.NODE_OPTIONS, process.eventNames()]);
         show(process.getActiveResourcesInfo());
         setTimeout(() => { console.log(new Error().stack); throw new Error('at the end'); }, 20);";
     on_each_node(|node, scratch| assert_unchanged(node, scratch, source));
@@ -185,7 +185,8 @@ struct Killer(u32);
 
 impl Drop for Killer {
     fn drop(&mut self) {
-        send(Signal::KILL, self.0);
+        let pid = rustix::process::Pid::from_raw(self.0 as i32);
+        let _ = pid.map(|pid| rustix::process::kill_process(pid, Signal::KILL));
     }
 }
 
@@ -229,25 +230,5 @@ fn the_program_outlives_lagtrace_and_its_trace() {
         assert_eq!(app.ask(""), "42");
         std::fs::rename(scratch.path("trace"), scratch.path("gone")).unwrap();
         assert_eq!(app.ask(""), "42");
-    });
-}
-
-#[test]
-fn a_node_that_forbids_addons_runs_and_says_so() {
-    on_each_node(|node, scratch| {
-        let ran = record(scratch, &[node, "--no-addons", "-p", "6 * 7"]);
-        assert!(ran.stderr.contains("ran unrecorded") && ran.stderr.contains("addons"), "{ran:#?}");
-        assert_eq!(ran.ok(), "42\n");
-        assert!(scratch.lagtrace(&["report", "trace"]).ok().contains("ran unrecorded"));
-
-        let has_flag =
-            Command::new(node).args(["--permission", "-e", "0"]).output().unwrap().status.success();
-        let flag = if has_flag { "--permission" } else { "--experimental-permission" };
-        scratch.write("start.sh", format!("{node} {flag} -p '6 * 7'"));
-        for command in [&[node, flag, "-p", "6 * 7"][..], &["sh", "start.sh"]] {
-            let ran = record(scratch, command);
-            assert!(ran.stderr.contains("permission model"), "{ran:#?}");
-            assert_eq!(ran.ok(), "42\n");
-        }
     });
 }

@@ -4,6 +4,7 @@ mod attach;
 mod events;
 mod fallbacks;
 mod harm;
+mod launchers;
 mod sampling;
 mod source_maps;
 mod stalls;

@@ -1,0 +1,7 @@
+//! Tells `lagtrace` where this crate's source is, so that it can build the shared library from it.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-check-cfg=cfg(preloaded)");
+    println!("cargo::metadata=source={}", std::env::var("CARGO_MANIFEST_DIR").unwrap());
+}
