@@ -94,6 +94,11 @@ impl Coverage {
     }
 }
 
+/// Whether the loop is that of a package manager or its like, which ran none of the user's code.
+pub fn is_launcher(on: &LoopProfile) -> bool {
+    launcher(on).is_some()
+}
+
 /// The name of the launcher that ran this loop, unless it ran the user's code too.
 fn launcher(on: &LoopProfile) -> Option<&'static str> {
     let program = on.info.program.as_str();

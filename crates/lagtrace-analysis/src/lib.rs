@@ -41,7 +41,7 @@ mod traces;
 mod wall_clock;
 
 pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
-pub use coverage::Coverage;
+pub use coverage::{Coverage, is_launcher};
 pub use digest::Keeper;
 pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice};
 pub use lagtrace_format::{self as format, MILLISECOND};

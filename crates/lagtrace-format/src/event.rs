@@ -220,6 +220,11 @@ pub enum Event {
     TraceId([u8; 16]),
     /// The wall clock shows this many nanoseconds since 1970, after a step or a drift.
     WallClock(u64),
+    /// The process's cgroup has used up its CPU time, and is held back at this moment.
+    Throttled {
+        /// Its limit, in thousandths of a CPU.
+        millicpus: u32,
+    },
     /// The whole process is stopped from now, for this many nanoseconds.
     Paused(u64),
     /// A sentence on what could not be measured.

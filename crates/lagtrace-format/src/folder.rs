@@ -137,6 +137,33 @@ impl Folder {
         Ok(Self { max_bytes, ..self }.admitting_guests())
     }
 
+    /// Keeps what it holds, and takes away the mark of its end.
+    pub(crate) fn reopen(self, max_bytes: u64) -> Result<Self, Error> {
+        // Followers read the manifest, so it must not be empty for a moment.
+        let manifest = format!("{:\n<64}", manifest_text(max_bytes));
+        (File::options().write(true).open(self.path.join(MANIFEST)))
+            .and_then(|mut file| file.write_all(manifest.as_bytes()))
+            .map_err(Error::at(&self.path))?;
+        let _ = fs::remove_file(self.path.join(ENDED));
+        Ok(Self { max_bytes, ..self }.admitting_guests())
+    }
+
+    /// Moves what was recorded into a new trace. Whatever else is in its folder stays.
+    pub fn move_to(&self, path: &Path) -> Result<(), Error> {
+        let moved = || {
+            sys::create_private_folder(path)?;
+            let manifest = self.path.join(MANIFEST);
+            fs::copy(&manifest, path.join(MANIFEST))?;
+            File::open(path.join(MANIFEST))?.set_modified(manifest.metadata()?.modified()?)?;
+            self.recorded_files()?.try_for_each(|file| {
+                let target = path.join(file.file_name().unwrap_or_default());
+                // The trace may be a mount point.
+                fs::rename(&file, &target).or_else(|_| fs::copy(&file, &target).map(drop))
+            })
+        };
+        moved().map_err(Error::at(path))
+    }
+
     /// Removes the trace as far as it can. Whatever else was put into its folder stays.
     pub fn remove(self) {
         if self.clear().is_ok() && fs::remove_file(self.path.join(MANIFEST)).is_ok() {
@@ -152,7 +179,8 @@ impl Folder {
     /// Whether nothing at all was recorded into it.
     pub fn is_empty(&self) -> Result<bool, Error> {
         let mut files = self.recorded_files().map_err(Error::at(&self.path))?;
-        let notes = [CAVEATS, crate::unrecorded::FILE].map(|name| format!("{KEPT}{name}"));
+        let notes = [CAVEATS, crate::unrecorded::FILE, "earlier-runs", "follows-crash"];
+        let notes = notes.map(|name| format!("{KEPT}{name}"));
         Ok(files.all(|path| path.ends_with(ENDED) || notes.iter().any(|name| path.ends_with(name))))
     }
 
@@ -334,7 +362,7 @@ impl Folder {
         segments.iter().any(|segment| is_locked(&self.path_of(segment)))
     }
 
-    fn is_supervised(&self) -> bool {
+    pub(crate) fn is_supervised(&self) -> bool {
         let manifest = self.path.join(MANIFEST);
         // A guest cannot see the manifest, and must not drop what a supervisor is yet to digest.
         is_locked(&manifest) || (self.guests.is_some() && !manifest.exists())

@@ -99,6 +99,7 @@ pub mod rare {
     pub const TRACE_ID: u64 = 2;
     pub const WALL_CLOCK: u64 = 3;
     pub const SAMPLED_JOB: u64 = 4;
+    pub const THROTTLED: u64 = 5;
 }
 
 /// A request's outcome takes this many bits below its status.

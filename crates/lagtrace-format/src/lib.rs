@@ -34,6 +34,7 @@ mod layout;
 mod loop_info;
 mod names;
 mod read;
+mod runs;
 mod site;
 pub mod source_maps;
 mod sys;

@@ -31,6 +31,7 @@ mod recorder;
 mod requests;
 mod sys;
 mod templates;
+mod throttling;
 mod wall_clock;
 mod watchdog;
 

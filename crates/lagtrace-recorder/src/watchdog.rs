@@ -1,5 +1,6 @@
 //! The one thread that watches all of a process's loops.
 
+use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
@@ -8,6 +9,7 @@ use lagtrace_format::{Event, segments_started};
 
 use crate::notes::Shared;
 use crate::pauses::{self, Pauses};
+use crate::throttling::Throttling;
 use crate::wall_clock::WallClock;
 use crate::{MILLISECOND, Notes, sys};
 
@@ -128,15 +130,19 @@ fn run() {
     let mut pauses = Pauses::new();
     let (mut next_heartbeat, mut segments_seen) = (sys::monotonic() + HEARTBEAT, 0);
     let mut wall_clock = WallClock::new();
+    let (mut throttling, mut is_held_up) = (Throttling::default(), false);
     let mut loops = Vec::new();
     while list_unfinished(&mut loops) {
         let note_all = |at, event| loops.iter().for_each(|it| it.notes.write(at, false, |_| event));
         let note_pause = |at, duration| note_all(at, Event::Paused(duration));
         pauses.after_work(note_pause);
         pauses.sleep(INTERVAL, note_pause);
+        if let Some((at, millicpus)) = throttling.look(sys::monotonic(), take(&mut is_held_up)) {
+            note_all(at, Event::Throttled { millicpus });
+        }
         for watched in &loops {
             watched.shared().inspect(|shared| shared.upkeep.run());
-            watched.look();
+            is_held_up |= watched.look();
             pauses.after_work(note_pause);
         }
         look_at_process();
@@ -170,9 +176,10 @@ impl Watched {
         self.notes.0.as_deref()
     }
 
-    fn look(&self) {
+    /// Says whether the loop is held up.
+    fn look(&self) -> bool {
         let Some(shared) = self.shared().filter(|shared| !shared.finished.load(Relaxed)) else {
-            return;
+            return false;
         };
         let (running_since, now) = (self.notes.running_since(), sys::monotonic());
         let turn_began = shared.progress.turn_began.load(Relaxed);
@@ -187,11 +194,12 @@ impl Watched {
             self.notes.write(now, false, |_| Event::Usage { cpu, runnable });
         }
         let mut slot = self.sampler.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(sampler) = slot.as_mut() else { return };
+        let Some(sampler) = slot.as_mut() else { return is_held_up };
         let look = Look { now, running_since, is_held_up };
         if catch_unwind(AssertUnwindSafe(|| sampler.look(&self.notes, look))).is_err() {
             *slot = None;
             self.notes.caveat("Stack sampling failed part of the way through.");
         }
+        is_held_up
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use lagtrace_analysis::{Analyzer, Recovery};
+use lagtrace_analysis::{Analyzer, Recovery, Stall};
 
 use crate::{traces, units};
 
@@ -34,6 +34,20 @@ impl FollowArgs {
         let recovery = Recovery::new(self.threshold);
         Ok((recovery.open(folder)?, recovery))
     }
+}
+
+/// Reads what the trace has gained, and shows `on_stalls` the stalls that have ended in that.
+pub fn follow(
+    analyzer: &mut Analyzer<'static>,
+    recovery: &mut Recovery,
+    on_stalls: impl FnOnce(&[Stall], &Analyzer),
+) -> anyhow::Result<()> {
+    let now = lagtrace_recorder::monotonic();
+    on_stalls(&analyzer.follow_stretch(now)?.stalls, analyzer);
+    if let Some(fresh) = recovery.replace(analyzer, now)? {
+        *analyzer = fresh;
+    }
+    Ok(())
 }
 
 /// How long to rest after a look at the trace, so that following takes about a twentieth of a core.

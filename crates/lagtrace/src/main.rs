@@ -3,6 +3,7 @@
 mod bench;
 mod child;
 mod commands;
+mod endpoint;
 mod following;
 mod http;
 mod node;

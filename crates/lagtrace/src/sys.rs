@@ -64,10 +64,10 @@ impl Drop for HeldSignals {
 }
 
 /// An idle process in our process group. A signal does not say whether it was sent to one process or
-/// to the whole group, but only in the second case does the witness get it too.
-pub struct Witness(UnixStream);
+/// to the whole group, but only in the second case does this one get it too.
+pub struct GroupListener(UnixStream);
 
-impl Witness {
+impl GroupListener {
     /// It inherits the held signals, and ends when this is dropped.
     pub fn start(_held: &HeldSignals) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
@@ -79,9 +79,9 @@ impl Witness {
                 0 if libc::fork() == 0 => {
                     drop(ours);
                     // Under its own name, `killall lagtrace` would pass for a signal to the group.
-                    libc::prctl(libc::PR_SET_NAME, c"signal-witness".as_ptr());
+                    libc::prctl(libc::PR_SET_NAME, c"signal-listener".as_ptr());
                     (0..3).for_each(|stream| _ = libc::close(stream));
-                    testify(theirs);
+                    answer_questions(theirs);
                     libc::_exit(0)
                 }
                 0 => libc::_exit(0),
@@ -98,7 +98,7 @@ impl Witness {
     }
 }
 
-fn testify(mut stream: UnixStream) {
+fn answer_questions(mut stream: UnixStream) {
     let mut asked = [0];
     while stream.read_exact(&mut asked).is_ok() {
         // A service manager signals its processes one after the other.

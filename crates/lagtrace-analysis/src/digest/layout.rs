@@ -150,6 +150,8 @@ struct StoredStall {
     callbacks: u64,
     cpu: Option<u64>,
     runnable: u64,
+    #[serde(default)]
+    cpu_limit: Option<u32>,
     gc: u64,
     unfinished: bool,
 }

@@ -106,7 +106,7 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Like [`follow`](Self::follow), and gives what the profile has gained by it.
-    pub(crate) fn follow_stretch(&mut self, now: u64) -> Result<Profile, Error> {
+    pub fn follow_stretch(&mut self, now: u64) -> Result<Profile, Error> {
         let stretch = self.read_live(self.live_limit(now))?;
         self.profile.extend(stretch.clone());
         Ok(stretch)

@@ -44,6 +44,7 @@ pub struct Found {
     pub callbacks: u64,
     pub cpu: Option<u64>,
     pub runnable: u64,
+    pub cpu_limit: Option<u32>,
     pub gc: u64,
     pub unfinished: bool,
 }
@@ -59,6 +60,7 @@ impl Found {
             callbacks: 0,
             cpu: None,
             runnable: 0,
+            cpu_limit: None,
             gc: 0,
             unfinished: false,
         }
@@ -77,6 +79,15 @@ impl StallLog {
         self.longest.push(found);
         if self.longest.len() >= 2 * MAX_STALLS {
             self.keep_longest();
+        }
+    }
+
+    /// The pause of a loop that was idle is logged at its start, before its reason is known.
+    pub fn throttled(&mut self, loop_index: u32, at: u64, millicpus: u32) {
+        let mut own =
+            self.longest.iter_mut().rev().filter(|found| found.blamed.key.loop_index == loop_index);
+        if let Some(found) = own.next().filter(|found| at < found.start + found.duration) {
+            found.cpu_limit = Some(millicpus);
         }
     }
 
@@ -125,6 +136,7 @@ impl Context<'_> {
             callbacks: found.callbacks,
             cpu: found.cpu,
             runnable: found.runnable,
+            cpu_limit: found.cpu_limit,
             gc: found.gc,
             unfinished: found.unfinished,
         }

@@ -34,6 +34,9 @@ pub struct Totals {
     pub off_cpu: i64,
     /// Time spent waiting for a CPU.
     pub runnable: u64,
+    /// How often the cgroup was seen throttled, and its limit then.
+    pub throttles: u32,
+    pub cpu_limit: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -194,6 +197,7 @@ fn diagnose(
         callbacks: makeup.callbacks,
         cpu: (totals.readings > run.before.readings).then(|| duration - off_cpu),
         runnable: runnable.max(makeup.descheduled).min(off_cpu),
+        cpu_limit: (totals.throttles > run.before.throttles).then_some(totals.cpu_limit),
         gc: makeup.gc,
         unfinished: false,
     })

@@ -188,7 +188,7 @@ impl Sweep<'_> {
                 }
                 continue;
             }
-            let status = match self.reader.folder().has_ended() {
+            let status = match self.reader.folder().was_ended(&self.reader.loops[index].info) {
                 _ if losses.out_of_room => Status::OutOfRoom,
                 true => Status::Finished,
                 false => Status::CutOff,

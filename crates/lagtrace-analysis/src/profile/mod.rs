@@ -198,6 +198,8 @@ pub struct Stall {
     pub cpu: Option<u64>,
     /// Of the time off the CPU, the part in which the thread could have run.
     pub runnable: u64,
+    /// If the process's cgroup was throttled during it, its limit in thousandths of a CPU.
+    pub cpu_limit: Option<u32>,
     /// Time in garbage collection.
     pub gc: u64,
     /// It was still going on when the recording, or the part analysed, ended.

@@ -325,6 +325,7 @@ impl Decoder {
                 let id = u128::from(fields.number()?) << 64 | u128::from(fields.number()?);
                 Event::TraceId(id.to_be_bytes())
             }
+            rare::THROTTLED => Event::Throttled { millicpus: fields.number()?.try_into().ok()? },
             rare::WALL_CLOCK => Event::WallClock(fields.number()?),
             _ => Event::Alive,
         })

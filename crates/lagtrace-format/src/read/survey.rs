@@ -14,6 +14,17 @@ impl Folder {
         opened.any(|(segment, _)| segment.header.state == state::FAILED)
     }
 
+    /// Whether a loop's process was killed, or crashed. It then seals none of its last segments.
+    pub fn was_cut_off(&self) -> bool {
+        let is_sealed = |file: &SegmentFile| {
+            let opened = SegmentReader::open(self.path_of(file), 0);
+            opened.is_ok_and(|(segment, _)| segment.header.state == state::SEALED)
+        };
+        let segments = self.segments().unwrap_or_default();
+        let mut loops = segments.chunk_by(|a, b| a.loop_id == b.loop_id);
+        !self.has_ended() && loops.any(|files| !files.iter().rev().any(is_sealed))
+    }
+
     /// How far to read so that dropping the [spent](crate::LoopReader::take_spent) segments
     /// takes about `bytes` off its [load](Self::load). `None` if no segment could go.
     pub fn time_that_frees(&self, bytes: u64, clocks: &Clocks) -> Option<u64> {

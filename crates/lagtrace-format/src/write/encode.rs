@@ -98,6 +98,10 @@ pub fn encode(
             plain(tag::RARE, &[]);
             out.sized(&[rare::TRACE_ID, (id >> 64) as u64, id as u64]);
         }
+        Event::Throttled { millicpus } => {
+            plain(tag::RARE, &[]);
+            out.sized(&[rare::THROTTLED, millicpus.into()]);
+        }
         Event::WallClock(time) => {
             plain(tag::RARE, &[]);
             out.sized(&[rare::WALL_CLOCK, time]);

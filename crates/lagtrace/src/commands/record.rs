@@ -10,7 +10,8 @@ use crate::{child, node};
 Examples:
   lagtrace record -- node app.js
   lagtrace record -o before.lagtrace -- npm start
-  lagtrace record -- cargo run --release")]
+  lagtrace record -- cargo run --release
+  lagtrace record -q --append --listen 9753 --stall-log stalls.jsonl -o app.lagtrace -- node server.js")]
 pub struct Args {
     #[command(flatten)]
     recording: RecordingArgs,

@@ -17,5 +17,6 @@ mod run_endings;
 mod run_library;
 mod run_like_node;
 mod serve;
+mod service;
 mod support;
 mod top;

@@ -41,7 +41,7 @@ fn send(address: &str, request: &str) -> (String, String) {
     (head.to_owned(), body.to_owned())
 }
 
-fn get(address: &str, path: &str) -> String {
+pub fn get(address: &str, path: &str) -> String {
     send(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).1
 }
 

@@ -55,6 +55,11 @@ impl Tracker {
                 context.tree.add_allocation(self.like.loop_index, stack, bytes, names);
             }
             Event::Paused(duration) => self.pause(record.at + duration, context, names),
+            Event::Throttled { millicpus } => {
+                self.finder.totals.throttles += 1;
+                self.finder.totals.cpu_limit = millicpus;
+                context.stalls.throttled(self.like.loop_index, at, millicpus);
+            }
             Event::Usage { cpu, runnable } => self.read_usage(cpu, runnable),
             Event::Resumed { work, ready } => {
                 self.catch_up(at, context, names);

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::{is_at, items, on_each_node, record, write_app};
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, is_possible};
 
 const STALL: &str = "const ms = 120; setTimeout(() => { SPIN console.log('done'); });";
 
@@ -49,16 +49,6 @@ fn first_known<'a>(node: &str, options: &[&'a str]) -> Option<&'a str> {
 
 fn permission(node: &str) -> &'static str {
     first_known(node, &["--permission", "--experimental-permission"]).unwrap()
-}
-
-/// Says so, and gives false, where this machine does not let the test do what it needs.
-fn is_possible(command: &[&str]) -> bool {
-    let works =
-        Command::new(command[0]).args(&command[1..]).output().is_ok_and(|ran| ran.status.success());
-    if !works {
-        eprintln!("skipped: `{}` fails here", command.join(" "));
-    }
-    works
 }
 
 #[test]

@@ -36,6 +36,16 @@ pub fn wait_for<T>(what: &str, mut ready: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// Says so, and gives false, where this machine does not let the test do what it needs.
+pub fn is_possible(command: &[&str]) -> bool {
+    let works =
+        Command::new(command[0]).args(&command[1..]).output().is_ok_and(|ran| ran.status.success());
+    if !works {
+        eprintln!("skipped: `{}` fails here", command.join(" "));
+    }
+    works
+}
+
 /// A folder that is removed with the test.
 pub struct Scratch(tempfile::TempDir);
 

@@ -1,5 +1,9 @@
 //! What `run`, `record` and `attach` share: a new trace, its size cap, and the summary at its end.
 
+mod earlier;
+mod live;
+mod stall_log;
+
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -24,7 +28,7 @@ const TIDY_INTERVAL_MS: (u64, u64) = (50, 2_000);
 
 #[derive(clap::Args)]
 pub struct RecordingArgs {
-    /// Where to keep the trace. An earlier trace there is replaced [default: a new name in this folder]
+    /// Where to keep the trace. An earlier trace there is replaced, or moved aside if it was cut off [default: a new name in this folder]
     #[arg(short, long, value_name = "TRACE")]
     output: Option<PathBuf>,
     /// Print no summary at the end
@@ -33,6 +37,11 @@ pub struct RecordingArgs {
     /// Beyond this size, drop the oldest detail and keep its histograms and worst stalls
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = units::trace_size)]
     max_size: u64,
+    /// Add to the trace at -o, so that it spans crashes, restarts and reboots
+    #[arg(long, requires = "output", help_heading = "Services")]
+    append: bool,
+    #[command(flatten)]
+    live: live::LiveArgs,
 }
 
 impl RecordingArgs {
@@ -47,24 +56,45 @@ pub struct Recording {
     name: PathBuf,
     quiet: bool,
     supervision: File,
-    /// Dropping the sender stops the thread that keeps the size cap.
-    keeper: (Sender<()>, JoinHandle<()>),
+    /// Whether it holds earlier runs.
+    is_shared: bool,
+    keeper: Background,
+    follower: Option<Background>,
+}
+
+/// A thread that works beside the recording.
+struct Background(Sender<()>, JoinHandle<()>);
+
+impl Background {
+    /// `work` ends when its channel is closed.
+    fn start(
+        name: &str,
+        work: impl FnOnce(&Receiver<()>) + Send + 'static,
+    ) -> std::io::Result<Self> {
+        let (stop, stopped) = mpsc::channel();
+        Ok(Self(stop, lagtrace_recorder::spawn_without_signals(name, move || work(&stopped))?))
+    }
+
+    fn stop(self) {
+        drop(self.0);
+        let _ = self.1.join();
+    }
 }
 
 impl Recording {
-    /// Creates the trace, so that a bad path fails before the program runs.
+    /// Creates the trace, so that a bad path or address fails before the program runs.
     pub fn start(args: RecordingArgs) -> anyhow::Result<Self> {
-        let (name, folder) = match args.output {
-            Some(path) => Folder::replace(&path, args.max_size).map(|folder| (path, folder)),
-            None => create_with_new_name(args.max_size),
-        }
-        .context("cannot write the trace")?;
+        let outlets = args.live.open()?;
+        let (name, folder) = open_trace(&args).context("cannot write the trace")?;
         let supervision = folder.supervise()?;
-        let (stop, stopped) = mpsc::channel();
-        let kept = folder.clone();
-        let keep = move || keep_cap(kept, &stopped);
-        let thread = lagtrace_recorder::spawn_without_signals("lagtrace-cap", keep)?;
-        Ok(Self { folder, name, quiet: args.quiet, supervision, keeper: (stop, thread) })
+        let is_shared = !folder.is_empty()?;
+        let [kept, followed] = [folder.clone(), folder.clone()];
+        let keeper = Background::start("lagtrace-cap", move |stopped| keep_cap(kept, stopped))?;
+        let follower = outlets.map(|outlets| {
+            Background::start("lagtrace-live", move |stopped| outlets.feed(&followed, stopped))
+        });
+        let follower = follower.transpose()?;
+        Ok(Self { folder, name, quiet: args.quiet, supervision, is_shared, keeper, follower })
     }
 
     pub fn folder(&self) -> &Folder {
@@ -73,19 +103,23 @@ impl Recording {
 
     /// Removes the trace of a program that never started.
     pub fn discard(self) {
-        self.stop_keeping().0.remove();
+        let is_shared = self.is_shared;
+        let (folder, _) = self.stop_keeping();
+        if !is_shared {
+            folder.remove();
+        }
     }
 
     /// Prints the summary. `was_asked_to_stop` says that a loop with no end of its own in the trace
     /// was stopped on purpose, as by Ctrl-C, and not cut off.
     pub fn finish(self, was_asked_to_stop: bool) {
         let quiet = self.quiet;
-        let (folder, name) = self.stop_keeping();
-        let name = name.to_string_lossy();
         if was_asked_to_stop {
             // Without the mark, as on a full disk, the trace merely counts as cut off.
-            let _ = folder.mark_ended();
+            let _ = self.folder.mark_ended();
         }
+        let (folder, name) = self.stop_keeping();
+        let name = name.to_string_lossy();
         // Without the results, the trace shows compiled lines once its files have changed.
         let _ = SiteNames::of(&folder).keep();
         match folder.is_empty() {
@@ -115,14 +149,22 @@ impl Recording {
     }
 
     fn stop_keeping(self) -> (Folder, PathBuf) {
-        let (stop, thread) = self.keeper;
-        drop(stop);
-        let _ = thread.join();
-        // The signal witness has a copy of the file, and may outlive us by a moment.
+        self.keeper.stop();
+        // The process that listens for signals has a copy of the file, and may outlive us by a moment.
         let _ = self.supervision.unlock();
+        // Now that the trace is no longer live, its last moments can be read.
+        self.follower.into_iter().for_each(Background::stop);
         self.folder.close_to_guests();
         (self.folder, self.name)
     }
+}
+
+fn open_trace(args: &RecordingArgs) -> anyhow::Result<(PathBuf, Folder)> {
+    Ok(match args.output.clone() {
+        Some(path) if args.append => (path.clone(), Folder::append(&path, args.max_size)?),
+        Some(path) => (path.clone(), earlier::replace(&path, args.max_size)?),
+        None => create_with_new_name(args.max_size)?,
+    })
 }
 
 fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
