@@ -3,9 +3,9 @@
 
 use std::io::sink;
 
-use lagtrace_report::export::{folded, json};
 use lagtrace_analysis::format::Folder;
 use lagtrace_analysis::{Analyzer, Options, Weight};
+use lagtrace_report::export::{folded, json};
 
 /// Stands between two files in the input. A file's first byte chooses its name.
 const SEPARATOR: &[u8] = b"<file>";

@@ -81,7 +81,12 @@ fn server(folder: &Folder, events: u64, sites: u32, stack_depth: u32) {
             let leaf = pen.random.u32(..500);
             let frames: Vec<_> = [leaf].into_iter().chain(1..stack_depth).map(site).collect();
             let stack = pen.writer.names().stack(&frames);
-            (0..15).for_each(|_| pen.write(Event::Sample { stack, churning: false, weight: 0, request: None }, 5 * MS));
+            (0..15).for_each(|_| {
+                pen.write(
+                    Event::Sample { stack, churning: false, weight: 0, request: None },
+                    5 * MS,
+                )
+            });
         }
         if turn % 5 == 0 {
             pen.write(Event::Enter(Phase::Timers), 200);

@@ -19,6 +19,8 @@ pub const TASK: &str = "task";
 pub const NET_READ: &str = "net.read";
 /// A job of Tokio's blocking pool.
 pub const BLOCKING: &str = "spawn_blocking";
+/// The same for a pipe or a Unix socket.
+pub const PIPE: &str = "pipe";
 /// Garbage collection.
 pub const GC: &str = "gc";
 /// The loop's own code, and the time it takes to wake up.

@@ -1,5 +1,6 @@
 'use strict';
 
+const requests = require('./requests.cjs');
 const timers = require('./timers.cjs');
 
 /**
@@ -11,9 +12,23 @@ const timers = require('./timers.cjs');
  * @property {(sentence: string) => void} caveat
  * @property {() => number} now
  * @property {(callback: unknown) => number} lineThatSets A number for the line that is setting a timer.
- * @property {(callback: unknown, due: number, period: number, repeats: number, line: number) => void} timer
- * @property {(callback: unknown, queued: number) => void} immediate
+ * @property {(callback: unknown, due: number, period: number, repeats: number, line: number, request: number) => void} timer
+ * @property {(callback: unknown, queued: number, request: number) => void} immediate
  * @property {() => void} returned
+ * @property {(review: (fd: number) => number, sample: unknown, source: string) => number} watchRequests
+ * @property {(ending: string) => string} filesEndingIn Of the scripts that have run, with NUL between them.
+ * @property {(word: string) => number} isPathWord
+ * @property {(fd: number) => void} accepted
+ * @property {(fd: number, protocol: number) => number} requestStarts
+ *   The request's number, which is negative if its callback has brought one before.
+ * @property {(request: number, method: string, template: unknown, url: string, status: number, ending: number, traceparent: unknown) => void} requestEnds
+ * @property {(request: number, method: string, template: unknown, url: string, status: number) => void} routed
+ * @property {(request: number) => void} streamEnds
+ * @property {(name: string) => number} nameWork The number of the job that it begins, or 0.
+ * @property {(request: number) => void} enter
+ * @property {() => number} current
+ * @property {() => number} starter The current request, which is starting something.
+ * @property {() => number | undefined} ownerOfJob The current request, if a promise job is running.
  */
 
 /**
@@ -42,10 +57,12 @@ function start({ trace = '', lifeline = '', lists, process = globalThis.process 
   } else if (lifeline) {
     native.caveat('Timers that were set before attaching were not told apart.');
   }
+  requests.observe(native, process, lifeline !== '');
 }
 
 module.exports = { start };
 
 // The program may list its modules.
-delete require.cache[__filename];
-delete require.cache[require.resolve('./timers.cjs')];
+for (const name of ['loader', 'context', 'requests', 'routes', 'timers']) {
+  delete require.cache[`${__dirname}/${name}.cjs`];
+}

@@ -6,6 +6,7 @@
 'use strict';
 
 const timers = require('timers');
+const { Existing, claim, requestOf } = require('./context.cjs');
 
 /** @typedef {import('./loader.cjs').Native} Native */
 /** @typedef {Record<PropertyKey, any>} Internal One of Node's own objects. */
@@ -75,14 +76,6 @@ function symbolsOfToPrimitive(prototype) {
   return symbols;
 }
 
-/** A subclass of this adds its private fields, which nothing can list, to an existing object. */
-class Existing {
-  /** @param {object} object */
-  constructor(object) {
-    return object;
-  }
-}
-
 /**
  * @param {Native} native
  * @param {symbol} asyncId
@@ -109,6 +102,7 @@ function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
         // `refresh` comes here too, for a timer that has run.
         const isNew = this._idleStart === null && !(trigger in this);
         this[trigger] = id;
+        if (isNew) claim(this);
         if (isNew && this._onTimeout?.length === 1 && this._onTimeout.name === '') new Sleep(this);
       },
       get() {
@@ -116,7 +110,8 @@ function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
         if (this._idleNext === null && !this._destroyed) {
           const period = trunc(this._idleTimeout);
           running = this[asyncId];
-          timer(this._onTimeout, this._idleStart + period, period, this._repeat ? 1 : 0, Sleep.lineOf(this));
+          const repeats = this._repeat ? 1 : 0;
+          timer(this._onTimeout, this._idleStart + period, period, repeats, Sleep.lineOf(this), requestOf(this));
         }
         return this[trigger];
       },
@@ -157,11 +152,11 @@ function immediateAccessor({ now, immediate }) {
     set(id) {
       const isNew = !(trigger in this);
       this[trigger] = id;
-      if (isNew) new Queued(this);
+      if (isNew) claim(new Queued(this));
     },
     get() {
       // Node marks an immediate as destroyed just before it runs, and clears one that is over.
-      if (this._destroyed && this._onImmediate) immediate(this._onImmediate, Queued.timeOf(this));
+      if (this._destroyed && this._onImmediate) immediate(this._onImmediate, Queued.timeOf(this), requestOf(this));
       return this[trigger];
     },
   };

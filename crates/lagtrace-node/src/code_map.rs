@@ -23,7 +23,8 @@ const MAX_SCRIPTS: usize = 20_000;
 const TELLING_POSITIONS: usize = 8;
 const MAX_ANNOUNCED: usize = 64;
 /// Tools compile these in memory, so that their source maps are in no file.
-const COMPILED_IN_MEMORY: [&str; 8] = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".jsx"];
+const COMPILED_IN_MEMORY: [&str; 8] =
+    [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".jsx"];
 
 static MAPS: Mutex<FxHashMap<usize, CodeMap>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
@@ -57,7 +58,7 @@ impl Function {
         let place = place.and_then(|(line_ends, character)| line_ends.locate(character));
         let function = Some(self.name.clone()).filter(|name| !name.is_empty());
         let defined = Some((self.start[0], self.start[1]));
- Site { function, defined, ..placed(self.script.site.clone(), place.unwrap_or(self.start)) }
+        Site { function, defined, ..placed(self.script.site.clone(), place.unwrap_or(self.start)) }
     }
 }
 
@@ -150,7 +151,8 @@ impl CodeMap {
         let (name, place) = parse_label(new.label, &script.name)?;
         let function = Function { name: name.into(), script, start: place };
         let length = new.addresses.len() as u32;
-        self.code.insert(start, Code { length, is_bytecode: new.is_bytecode, function, detail: None });
+        self.code
+            .insert(start, Code { length, is_bytecode: new.is_bytecode, function, detail: None });
         Some(())
     }
 
@@ -186,7 +188,8 @@ impl CodeMap {
             true => Lines::of_bytecode(start, self.encoding?)?,
             false => Lines::of_machine_code(self.isolate, start, self.encoding?)?,
         };
-        let function = |inlined: &heap::Inlined| Some(self.code.get(&inlined.bytecode)?.function.clone());
+        let function =
+            |inlined: &heap::Inlined| Some(self.code.get(&inlined.bytecode)?.function.clone());
         Some(Box::new(Detail { inlined: lines.inlined.iter().map(function).collect(), lines }))
     }
 
@@ -225,13 +228,24 @@ pub fn frames(isolate: usize, addresses: &[usize]) -> Vec<Site> {
 
 /// The first of these addresses that is in JavaScript.
 pub fn first_known(isolate: usize, addresses: &[usize]) -> Option<usize> {
-    with_map(isolate, |map| addresses.iter().copied().find(|&address| map.code_at(address).is_some()))?
+    with_map(isolate, |map| {
+        addresses.iter().copied().find(|&address| map.code_at(address).is_some())
+    })?
 }
 
 /// Whether two addresses are in the same function's code.
 pub fn are_in_same_code(isolate: usize, addresses: [usize; 2]) -> bool {
     let starts = |map: &mut CodeMap| addresses.map(|address| Some(map.code_at(address)?.0));
     with_map(isolate, starts).is_some_and(|[first, second]| first == second)
+}
+
+/// The files of the scripts that have run and are wanted.
+pub fn files(isolate: usize, is_wanted: impl Fn(&Site) -> bool) -> Vec<Arc<str>> {
+    let wanted = |map: &mut CodeMap| {
+        let sites = map.scripts.values().map(|script| &script.site);
+        sites.filter(|site| is_wanted(site)).filter_map(|site| site.file.clone()).collect()
+    };
+    with_map(isolate, wanted).unwrap_or_default()
 }
 
 /// Addresses keep their meaning while this stays the same.

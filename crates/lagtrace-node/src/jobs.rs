@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use lagtrace_recorder::{Origin, Recorder, Site, WorkId};
+use lagtrace_recorder::{Origin, Recorder, RequestId, Site, WorkId};
 
 use crate::callers::{Callers, own_frame};
 use crate::sys::v8::Isolate;
@@ -22,6 +22,8 @@ pub struct Name {
     pub callback: WorkId,
     module: &'static str,
     pub cause: Cause,
+    /// The request that queued it.
+    pub request: Option<RequestId>,
 }
 
 /// What queued a job.
@@ -85,5 +87,5 @@ fn name_from(recorder: &Recorder, kind: &'static str, stack: &[Site]) -> Name {
     let nowhere = Site::default();
     let [job, callback] =
         [site.unwrap_or(&nowhere), &nowhere].map(|site| recorder.work(&kind, site));
-    Name { job, callback, module, cause }
+    Name { job, callback, module, cause, request: None }
 }

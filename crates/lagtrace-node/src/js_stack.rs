@@ -4,10 +4,13 @@
 //! during a collection, and cannot be used from outside on a thread that is blocked. For those the
 //! probe follows the frame pointers itself, with checked reads.
 
-use lagtrace_recorder::{Origin, Site};
+use std::sync::Arc;
+
+use lagtrace_recorder::{Origin, RequestId, Site};
 use lagtrace_stacks::{Capture, Registers, Snapshot, memory, native};
 
 use crate::code_map;
+use crate::requests::Owner;
 use crate::sys::stack_sample::{self, Walker};
 use crate::sys::v8::Isolate;
 
@@ -34,6 +37,7 @@ pub struct JsStack {
     native: Snapshot,
     /// How many promise jobs had run.
     pub microtasks: Option<u64>,
+    pub request: Option<RequestId>,
 }
 
 impl JsStack {
@@ -41,10 +45,12 @@ impl JsStack {
     pub fn frames(&self, isolate: usize) -> Vec<Site> {
         let known = |candidates: &[usize]| code_map::first_known(isolate, candidates);
         let mut addresses = self.callers[..self.caller_count].to_vec();
-        addresses.extend(self.followed[..self.followed_count].iter().filter_map(|pair| known(pair)));
+        addresses
+            .extend(self.followed[..self.followed_count].iter().filter_map(|pair| known(pair)));
         // Around a fast call into C++, V8 does find the innermost function.
         let is_missing = |innermost| {
-            known(&addresses).is_none_or(|first| !code_map::are_in_same_code(isolate, [innermost, first]))
+            known(&addresses)
+                .is_none_or(|first| !code_map::are_in_same_code(isolate, [innermost, first]))
         };
         if let Some(innermost) = known(&self.innermost)
             && is_missing(innermost)
@@ -61,15 +67,17 @@ pub struct JsCapture {
     /// The address of V8's record of the frame through which JavaScript has called native code.
     exit_frame: Option<usize>,
     microtask_counter: Option<usize>,
+    owner: Arc<Owner>,
 }
 
 impl JsCapture {
     /// Call it from a function that JavaScript has called.
-    pub fn new(isolate: Isolate) -> Option<Self> {
+    pub fn new(isolate: Isolate, owner: Arc<Owner>) -> Option<Self> {
         Some(Self {
             walker: Walker::new(isolate)?,
             exit_frame: find_exit_frame(isolate),
             microtask_counter: isolate.remote().microtask_counter(),
+            owner,
         })
     }
 
@@ -82,6 +90,7 @@ impl JsCapture {
         into.microtasks = self.microtask_counter.and_then(memory::word).map(|count| count as u64);
         (into.innermost, into.caller_count, into.followed_count) = ([0; 3], 0, 0);
         into.native.clear();
+        into.request = self.owner.sample();
         self.exit_frame.and_then(memory::word).filter(|&fp| fp != 0)
     }
 }
@@ -90,7 +99,16 @@ impl Capture for JsCapture {
     type Stack = JsStack;
 
     fn room(&self) -> JsStack {
-        JsStack { innermost: [0; 3], callers: [0; MAX_FRAMES], caller_count: 0, followed: [[0; 2]; MAX_FRAMES], followed_count: 0, native: Snapshot::with_room(NATIVE_STACK_BYTES), microtasks: None }
+        JsStack {
+            innermost: [0; 3],
+            callers: [0; MAX_FRAMES],
+            caller_count: 0,
+            followed: [[0; 2]; MAX_FRAMES],
+            followed_count: 0,
+            native: Snapshot::with_room(NATIVE_STACK_BYTES),
+            microtasks: None,
+            request: None,
+        }
     }
 
     fn running(&self, registers: &Registers, into: &mut JsStack) {
@@ -137,7 +155,8 @@ impl Frame {
 
     /// Where the interpreter is, if this looks like one of its frames.
     fn bytecode_address(&self) -> Option<usize> {
-        let are_objects = [self.bytecode, self.function, self.context].iter().all(|word| word & 7 == 1);
+        let are_objects =
+            [self.bytecode, self.function, self.context].iter().all(|word| word & 7 == 1);
         let offset = crate::heap::small_integer(self.bytecode_offset)?;
         are_objects.then(|| self.bytecode.wrapping_add_signed(offset as isize))
     }
@@ -165,7 +184,8 @@ fn find_exit_frame(isolate: Isolate) -> Option<usize> {
     let leads_there = |&fp: &usize| {
         let mut found = [[0; 2]; 8];
         let count = follow_frames(fp, &mut found);
-        !expected.is_empty() && expected.iter().all(|address| found[..count].as_flattened().contains(address))
+        !expected.is_empty()
+            && expected.iter().all(|address| found[..count].as_flattened().contains(address))
     };
     let words = memory::copy_words(isolate.id(), ISOLATE_WORDS);
     let index = words

@@ -25,6 +25,7 @@ where_supported! {
     mod jobs;
     mod js_stack;
     mod probe;
+    mod requests;
     mod sampler;
     mod session;
     mod sites;
@@ -41,8 +42,11 @@ pub const PRELOAD: &str = "preload.cjs";
 pub const LOADER: &str = "loader.cjs";
 
 /// The names and texts of the scripts.
-pub const SCRIPTS: [(&str, &str); 3] = [
+pub const SCRIPTS: [(&str, &str); 6] = [
     (PRELOAD, include_str!("../js/preload.cjs")),
     (LOADER, include_str!("../js/loader.cjs")),
+    ("context.cjs", include_str!("../js/context.cjs")),
+    ("requests.cjs", include_str!("../js/requests.cjs")),
+    ("routes.cjs", include_str!("../js/routes.cjs")),
     ("timers.cjs", include_str!("../js/timers.cjs")),
 ];

@@ -2,12 +2,14 @@
 
 use std::cell::Cell;
 
-use lagtrace_recorder::{MILLISECOND, Phase, Ready, Recorder, Site, WorkId, kind};
+use lagtrace_recorder::{MILLISECOND, Phase, Ready, Recorder, RequestId, Site, WorkId, kind};
 
 use crate::code_map::Mapped;
 use crate::jobs::{Cause, JobNames, Name, Times};
+use crate::requests::{self, Naming, Requests};
 use crate::sampler::Stacks;
 use crate::sites::Callbacks;
+use crate::sys::context::Slot;
 use crate::sys::napi::Value;
 use crate::sys::phases::Phases;
 use crate::sys::poll::{Found, Markers, Polls};
@@ -35,6 +37,7 @@ pub struct Probe {
     timer_base: u64,
     pub timeline: Timeline,
     pub callbacks: Callbacks,
+    pub requests: Requests,
     jobs: JobNames,
     script: Cell<Option<WorkId>>,
     /// libuv looks twice before it waits, and that is one turn.
@@ -54,12 +57,16 @@ impl Probe {
             timer_base,
             timeline: Timeline::new(&recorder),
             callbacks: Callbacks::new(&recorder, hooks.isolate, mapped),
+            requests: Requests::new(
+                hooks.stacks.as_ref().map(|stacks| stacks.owner.clone()).unwrap_or_default(),
+            ),
             jobs: JobNames::new(mapped),
             script: Cell::default(),
             owes_turn: Cell::default(),
             is_checking: Cell::default(),
             watching_calls: Cell::default(),
-            gc_depth: Cell::default(), gc_began: Cell::default(),
+            gc_depth: Cell::default(),
+            gc_began: Cell::default(),
             hooks,
             recorder,
         }
@@ -69,7 +76,12 @@ impl Probe {
         self.recorder.notes().caveat(sentence);
     }
 
+    pub fn watch_requests(&self, hooks: requests::Hooks, naming: Naming) {
+        self.requests.watch(&self.recorder, hooks, naming);
+    }
+
     pub fn script_starts(&self, site: &Site) {
+        self.hooks.isolate.into_iter().for_each(Slot::prime);
         let script = self.recorder.work(kind::SCRIPT, site);
         self.script.set(Some(script));
         self.timeline.start(Phase::Main, script, Ready::Unknown);
@@ -91,6 +103,14 @@ impl Probe {
         }
     }
 
+    /// A poll has returned with this many events.
+    #[inline]
+    pub fn polled(&self, count: usize, waited: bool) {
+        if let Some(requests) = self.requests.watching() {
+            requests.poll_ends(self.recorder.now(), count, waited);
+        }
+    }
+
     #[inline]
     pub fn poll_ends(&self, waited: bool, found: Found) {
         let is_coarse = self.hooks.phases.is_none();
@@ -101,7 +121,7 @@ impl Probe {
         }
         match found {
             _ if is_coarse => self.timeline.start_for(Phase::Poll, Source::Other),
-            Found::Marked(Some(source)) => self.timeline.start_for(Phase::Poll, source),
+            Found::Marked(Some(source)) => self.io_callback_starts(source),
             Found::Unmarked => {
                 self.watch_calls(true);
                 self.timeline.start_for(Phase::Poll, Source::Other);
@@ -115,9 +135,32 @@ impl Probe {
     #[inline]
     pub fn io_starts(&self, source: Option<Source>) {
         match source {
-            Some(source) => self.timeline.start_for(Phase::Poll, source),
+            Some(source) => self.io_callback_starts(source),
             None => _ = self.timeline.own_code(Phase::Poll),
         }
+    }
+
+    #[inline]
+    fn io_callback_starts(&self, source: Source) {
+        let Some(requests) = self.requests.watching() else {
+            return self.timeline.start_for(Phase::Poll, source);
+        };
+        match self.hooks.polls.markers().and_then(Markers::take_readable) {
+            Some(stream) => {
+                self.timeline.start_when_ready(source, requests.arrival(stream));
+                requests.read_starts(stream.fd);
+            }
+            None => {
+                self.timeline.start_for(Phase::Poll, source);
+                requests.callback_starts(None);
+            }
+        }
+    }
+
+    /// The callback that has just started works for this request, or for none.
+    #[inline]
+    fn serve(&self, request: Option<RequestId>) {
+        self.requests.watching().inspect(|requests| requests.callback_starts(request));
     }
 
     /// The last event of a poll has been handled.
@@ -128,11 +171,13 @@ impl Probe {
         } else {
             self.timeline.own_code(Phase::Poll);
         }
+        self.serve(None);
     }
 
     /// In a poll without markers, the end of one call into JavaScript stands for the start of the next.
     pub fn call_ends(&self) {
         self.timeline.start_for(Phase::Poll, Source::Other);
+        self.serve(None);
     }
 
     #[inline]
@@ -161,6 +206,7 @@ impl Probe {
     #[inline]
     pub fn phase_ends(&self, phase: Phase) {
         let Some(phases) = &self.hooks.phases else { return };
+        self.requests.watching().inspect(|requests| requests.phase_ends());
         phases.wrap_timer();
         self.is_checking.set(false);
         if phase == Phase::Check && phases.wrap_closing() {
@@ -173,7 +219,14 @@ impl Probe {
     }
 
     /// `due` and `period` are milliseconds, as Node keeps them.
-    pub fn timer_starts(&self, callback: Value, due: u64, period: u64, repeats: bool, line: u32) {
+    pub fn timer_starts(
+        &self,
+        callback: Value,
+        [due, period]: [u64; 2],
+        repeats: bool,
+        line: u32,
+        request: Option<RequestId>,
+    ) {
         let deadline = (self.timer_base + due) * MILLISECOND;
         let work = self.callbacks.timer(callback, repeats, line);
         // What made a timer late before the recording began is not in the trace.
@@ -184,6 +237,11 @@ impl Probe {
             }
         };
         self.timeline.start_timer(Phase::Timers, work, ready);
+        if let Some(requests) = self.requests.watching() {
+            // An interval that outlives its request has become the program's own.
+            requests
+                .callback_starts(request.filter(|&request| !repeats || requests.goes_on(request)));
+        }
     }
 
     /// The time as a number for JavaScript, which gives it back to `immediate_starts`.
@@ -193,17 +251,20 @@ impl Probe {
     }
 
     #[inline]
-    pub fn immediate_starts(&self, callback: Value, queued: f64) {
+    pub fn immediate_starts(&self, callback: Value, queued: f64, request: Option<RequestId>) {
         let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
         self.timeline.start_timer(
             Phase::Check,
             self.callbacks.immediate(callback),
             queued.map_or(Ready::Unknown, Ready::Since),
         );
+        self.serve(request);
     }
 
     pub fn name_job(&self, kind: &'static str) -> Name {
-        self.jobs.name(&self.recorder, kind)
+        let mut name = self.jobs.name(&self.recorder, kind);
+        name.request = self.requests.watching().and_then(requests::Watching::starter);
+        name
     }
 
     pub fn job_callback_starts(&self, name: Name, times: Times) {
@@ -219,6 +280,7 @@ impl Probe {
             Some(script) => self.timeline.start(Phase::Main, script, Ready::Unknown),
             None => self.timeline.start(Phase::Poll, name.callback, Ready::Since(finished)),
         }
+        self.serve(name.request);
         self.jobs.continuing.set(Some(name));
     }
 
@@ -231,17 +293,19 @@ impl Probe {
         if self.gc_depth.replace(self.gc_depth.get() + 1) == 0 {
             // A drain cannot be started behind this event, and may yet turn out long.
             self.timeline.start_drain();
+            self.requests.watching().inspect(|requests| requests.collection_starts());
             self.gc_began.set(self.recorder.now());
-self.recorder.gc_start(self.gc_began.get());
+            self.recorder.gc_start(self.gc_began.get());
         }
     }
 
     pub fn gc_ends(&self) {
         self.callbacks.forget_addresses();
         if self.gc_depth.replace(self.gc_depth.get().saturating_sub(1)) == 1 {
-let now = self.recorder.now();
-self.recorder.gc_end(now);
-self.hooks.stacks.iter().for_each(|stacks| stacks.collected(self.gc_began.get(), now));
+            let now = self.recorder.now();
+            self.recorder.gc_end(now);
+            self.requests.watching().inspect(|requests| requests.collection_ends());
+            self.hooks.stacks.iter().for_each(|stacks| stacks.collected(self.gc_began.get(), now));
         }
     }
 

@@ -14,6 +14,7 @@ use self::allocations::{Allocations, HotLines};
 use crate::churn::Churn;
 use crate::code_map;
 use crate::js_stack::{JsCapture, JsStack};
+use crate::requests::Owner;
 use crate::sites::Frames;
 use crate::sys::v8::{Isolate, Remote};
 
@@ -21,9 +22,11 @@ use crate::sys::v8::{Isolate, Remote};
 /// waited for a native call to end, and would name what comes after it.
 const AT_ONCE: u64 = MILLISECOND;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
-const BY_INTERRUPTS: &str = "Stacks were sampled only in long callbacks, and not inside native calls.";
+const BY_INTERRUPTS: &str =
+    "Stacks were sampled only in long callbacks, and not inside native calls.";
 const NOT_WHILE_BLOCKED: &str = "No stacks were sampled in blocking calls on this Node.";
-const NO_LINES: &str = "Stacks on this Node have only the first line of each function, and no inlined functions.";
+const NO_LINES: &str =
+    "Stacks on this Node have only the first line of each function, and no inlined functions.";
 
 /// What the loop's thread and the watchdog share. It is taken away when the recording ends.
 #[derive(Clone)]
@@ -81,15 +84,17 @@ impl StackWriter {
             self.notes.caveat(NO_LINES);
         }
         self.hot_lines.iter_mut().for_each(|lines| lines.add(&frames, sample.moment.weight));
-        self.write(sample.moment, frames, sample.stack.microtasks);
+        let moment = Moment { request: sample.stack.request, ..sample.moment };
+        self.write(moment, frames, sample.stack.microtasks);
     }
 
     fn write(&mut self, mut moment: Moment, frames: Vec<Site>, microtasks: Option<u64>) {
- let at = moment.at;
+        let at = moment.at;
         // Only a callback that is still running can be long enough to churn.
         let callback = self.notes.running_since().filter(|&since| since <= at);
         moment.churning = callback.is_some_and(|callback| {
-            self.ticks.observe(callback, at, None) | self.microtasks.observe(callback, at, microtasks)
+            self.ticks.observe(callback, at, None)
+                | self.microtasks.observe(callback, at, microtasks)
         });
         self.is_in_queue = frames.iter().any(|site| site.file.as_deref() == Some(JOB_QUEUES));
         if frames.iter().any(|site| site.origin < Origin::Runtime) {
@@ -104,6 +109,7 @@ impl StackWriter {
 
 /// The loop's own side of sampling.
 pub struct Stacks {
+    pub owner: Arc<Owner>,
     shared: Shared,
     isolate: Isolate,
     frames: Frames,
@@ -120,7 +126,8 @@ impl Stacks {
         supervisor: Option<UnixStream>,
     ) -> Self {
         let notes = recorder.notes();
-        let capture = has_code_map.then(|| JsCapture::new(isolate)).flatten();
+        let owner = Arc::<Owner>::default();
+        let capture = has_code_map.then(|| JsCapture::new(isolate, owner.clone())).flatten();
         if capture.as_ref().is_some_and(|capture| !capture.sees_blocked_stacks()) {
             notes.caveat(NOT_WHILE_BLOCKED);
         }
@@ -135,7 +142,8 @@ impl Stacks {
                 microtasks: Churn::default(),
                 last_job: (None, Vec::new()),
                 is_in_queue: false,
-                has_checked_lines: false, hot_lines: None,
+                has_checked_lines: false,
+                hot_lines: None,
             },
         };
         if !state.has_timer() {
@@ -143,7 +151,7 @@ impl Stacks {
         }
         let shared = Shared(Arc::new(Mutex::new(Some(state))));
         recorder.sample_with(Watcher { shared: shared.clone(), supervisor });
-        Self { shared, isolate, frames: Frames::default(), allocations: RefCell::default() }
+        Self { owner, shared, isolate, frames: Frames::default(), allocations: RefCell::default() }
     }
 
     /// A collection has ended. V8 may not be called yet.
@@ -157,7 +165,8 @@ impl Stacks {
     /// V8 has stopped at a point where it may be called, as the watchdog asked.
     pub fn interrupted(&self) {
         let at = monotonic();
-        let asked = self.shared.lock().as_mut().map(|state| (state.asked_at.take(), state.has_timer()));
+        let asked =
+            self.shared.lock().as_mut().map(|state| (state.asked_at.take(), state.has_timer()));
         let Some((asked_at, has_timer)) = asked else { return };
         // V8 may collect garbage in these calls, so the lock is not held.
         let tick = Some(self.isolate.async_id()).filter(|&id| id != 0);
@@ -175,7 +184,11 @@ impl Stacks {
         }
         if let Some(frames) = frames {
             let microtasks = remote.microtask_counter().and_then(lagtrace_stacks::memory::word);
-            writer.write(Moment { at, ..Moment::default() }, frames, microtasks.map(|count| count as u64));
+            writer.write(
+                Moment { at, request: self.owner.sample(), ..Moment::default() },
+                frames,
+                microtasks.map(|count| count as u64),
+            );
         }
     }
 

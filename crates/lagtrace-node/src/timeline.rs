@@ -35,10 +35,10 @@ pub enum Source {
 const KINDS: [&str; 17] = [
     "net.accept",
     "net.connect",
-    "net.read",
+    kind::NET_READ,
     "net.write",
     "dgram",
-    "pipe",
+    kind::PIPE,
     "tty",
     "signal",
     "fs.watch",
@@ -122,6 +122,12 @@ impl Timeline {
     #[inline]
     pub fn start_for(&self, phase: Phase, source: Source) {
         self.start(phase, self.works[source as usize], Ready::Unknown);
+    }
+
+    /// Starts an I/O callback that could have run since `ready`.
+    #[inline]
+    pub fn start_when_ready(&self, source: Source, ready: u64) {
+        self.start(Phase::Poll, self.works[source as usize], Ready::Since(ready));
     }
 
     /// The loop's own code runs, from the time that is returned.

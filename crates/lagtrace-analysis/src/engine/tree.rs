@@ -162,7 +162,7 @@ impl Tree {
             role,
             is_anonymous: work.site.origin != Origin::User,
             is_start_up: is_start_up(key.phase, work),
-            is_read: &*work.kind == kind::NET_READ,
+            is_read: matches!(&*work.kind, kind::NET_READ | kind::PIPE),
             route: None,
             root,
             queue: key.in_pool.then(|| Box::new(duration.clone())),

@@ -18,9 +18,8 @@ struct Sizes([Vec<u8>; 3]);
 fn find_sizes(isolate: usize) -> Option<Sizes> {
     let node = Module::at(crate::sys::imports::find(c"v8dbg_SmiShiftSize")? as usize)?;
     let mut pointers = memory::copy_words(isolate, ISOLATE_WORDS).into_iter();
-    let start = pointers.find(|&address| {
-        node.holds(address) && memory::bytes(address) == Some(FIRST_SIZES)
-    })?;
+    let start = pointers
+        .find(|&address| node.holds(address) && memory::bytes(address) == Some(FIRST_SIZES))?;
     let table = memory::copy(start..start + 3 * 256);
     let count = table.windows(8).position(|sizes| sizes == FIRST_WIDE_SIZES)?;
     let row = |index: usize| Some(table.get(index * count..(index + 1) * count)?.to_vec());

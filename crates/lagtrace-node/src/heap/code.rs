@@ -53,7 +53,12 @@ impl Lines {
 
     /// The table of baseline code has the length of its prologue, and then of the code for each
     /// instruction of the bytecode.
-    fn of_baseline(isolate: usize, bytecode: Object, table: &[u8], encoding: Encoding) -> Option<Self> {
+    fn of_baseline(
+        isolate: usize,
+        bytecode: Object,
+        table: &[u8],
+        encoding: Encoding,
+    ) -> Option<Self> {
         let instructions = bytecode.bytes_at(layout()?.bytecode_start, bytecode.length()?)?;
         let offsets = bytecodes::instruction_offsets(isolate, &instructions)?;
         let ends = varints(table).scan(0i32, |end, length| {

@@ -35,12 +35,15 @@ impl Encoding {
         let bytecode = Object(bytecode_start - layout()?.bytecode_start);
         let table = bytecode.field(layout()?.bytecode_positions)?.bytes()?;
         // V8 announces the position of a statement twice.
-        let mut expected: Vec<_> = announced.iter().map(|&(offset, character)| (offset, Some(character))).collect();
+        let mut expected: Vec<_> =
+            announced.iter().map(|&(offset, character)| (offset, Some(character))).collect();
         expected.dedup();
         (1..=3).map(|flags| Self { flags }).find(|encoding| {
             let entries = encoding.decode(&table).into_iter();
             let in_code = entries.filter(|&(offset, _)| offset != FUNCTION_ENTRY);
-            in_code.map(|(offset, position)| (offset, position.character)).eq(expected.iter().copied())
+            in_code
+                .map(|(offset, position)| (offset, position.character))
+                .eq(expected.iter().copied())
         })
     }
 

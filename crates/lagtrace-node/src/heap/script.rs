@@ -21,7 +21,8 @@ impl Script {
         let mut object = Object::tagged(function)?.field(layout.function_script)?;
         if object.kind()? != layout.script_type {
             // Under a debugger or coverage, Node 20 has an object between them.
-            object = object.field(3 * WORD).filter(|inner| inner.kind() == Some(layout.script_type))?;
+            object =
+                object.field(3 * WORD).filter(|inner| inner.kind() == Some(layout.script_type))?;
         }
         let id = small_integer(memory::word(object.0 + layout.script_line_ends + WORD)?)?;
         Some(Self { object, id })
@@ -79,7 +80,8 @@ fn characters(string: Object) -> Option<Vec<u16>> {
     const SLICE: u16 = 3;
     const ONE_BYTE: u16 = 8;
     const MAX_PIECES: usize = 1_000;
-    let length_of = |string: Object| Some(u32::from_ne_bytes(memory::bytes(string.0 + LENGTH)?) as usize);
+    let length_of =
+        |string: Object| Some(u32::from_ne_bytes(memory::bytes(string.0 + LENGTH)?) as usize);
 
     let mut all = Vec::new();
     let mut pieces = vec![(string, 0..length_of(string).filter(|&length| length <= LONGEST)?)];

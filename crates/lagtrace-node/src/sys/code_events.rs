@@ -71,12 +71,15 @@ extern "C" fn handle(event: &Event) {
         (ADDED, _) => super::keeping_errno(|| {
             // SAFETY: V8 passes the name with its length.
             let label = unsafe { std::slice::from_raw_parts(first as *const u8, second) };
-            code_map::add(isolate, &NewCode {
-                addresses: event.start..event.start + event.length,
-                is_bytecode: event.code_kind == BYTECODE,
-                label: &String::from_utf8_lossy(label),
-                function: event.function.copied(),
-            });
+            code_map::add(
+                isolate,
+                &NewCode {
+                    addresses: event.start..event.start + event.length,
+                    is_bytecode: event.code_kind == BYTECODE,
+                    label: &String::from_utf8_lossy(label),
+                    function: event.function.copied(),
+                },
+            );
         }),
         (MOVED, _) => code_map::move_code(isolate, event.start, first),
         (POSITION, BYTECODE) => {

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::sync::OnceLock;
 
 use super::napi::{CallInfo, Env, RawEnv, Value};
+use super::request_exports::{self, request_from};
 use crate::entry::Entry;
 use crate::session::{self, Options, guarded, with_probe};
 
@@ -19,6 +20,8 @@ macro_rules! function {
         }
     };
 }
+
+pub(super) use function;
 
 function!(start(env, trace, script, lifeline, major, timer_now) {
     let outcome = guarded(|| {
@@ -48,13 +51,14 @@ function!(line_that_sets(env, callback) {
     Some(env.new_number(line.unwrap_or(0).into()))
 });
 
-function!(timer(env, callback, due, period, repeats, line) {
+function!(timer(env, callback, due, period, repeats, line, request) {
     let [due, period, repeats, line] = [due, period, repeats, line].map(|value| env.number(value) as u64);
-    with_probe(|probe| probe.timer_starts(callback, due, period, repeats != 0, line as u32)).and(None)
+    let request = request_from(env, request);
+    with_probe(|probe| probe.timer_starts(callback, [due, period], repeats != 0, line as u32, request)).and(None)
 });
 
-function!(immediate(env, callback, queued) {
-    with_probe(|probe| probe.immediate_starts(callback, env.number(queued))).and(None)
+function!(immediate(env, callback, queued, request) {
+    with_probe(|probe| probe.immediate_starts(callback, env.number(queued), request_from(env, request))).and(None)
 });
 
 unsafe extern "C" fn now(env: RawEnv, _: CallInfo) -> Value {
@@ -107,6 +111,7 @@ unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Val
         env.export(exports, c"timer", timer);
         env.export(exports, c"immediate", immediate);
         env.export(exports, c"returned", returned);
+        request_exports::export(env, exports);
     }
     exports
 }

@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 pub mod code_events;
+pub mod context;
 mod enrol;
 mod exports;
 pub mod imports;
@@ -14,9 +15,11 @@ pub mod napi;
 pub mod phases;
 pub mod poll;
 pub mod pool;
+mod request_exports;
 pub mod stack_sample;
 pub mod uv;
 pub mod v8;
+mod writes;
 
 use std::sync::LazyLock;
 

@@ -27,6 +27,12 @@ imports! {
         c"napi_get_cb_info" fn arguments(RawEnv, CallInfo, &mut usize, *mut Value, *mut Value, *mut *mut c_void) -> c_int;
         c"napi_get_value_double" fn number(RawEnv, Value, &mut f64) -> c_int;
         c"napi_get_value_string_utf8" fn text(RawEnv, Value, *mut u8, usize, &mut usize) -> c_int;
+        c"napi_get_value_int32" fn integer(RawEnv, Value, &mut i32) -> c_int;
+        c"napi_create_int32" fn new_integer(RawEnv, i32, &mut Value) -> c_int;
+        c"napi_create_reference" fn keep(RawEnv, Value, u32, &mut *mut c_void) -> c_int;
+        c"napi_get_reference_value" fn kept(RawEnv, *mut c_void, &mut Value) -> c_int;
+        c"napi_call_function" fn call(RawEnv, Value, Value, usize, *const Value, &mut Value) -> c_int;
+        c"napi_get_and_clear_last_exception" fn take_exception(RawEnv, &mut Value) -> c_int;
         c"napi_typeof" fn type_of(RawEnv, Value, &mut c_int) -> c_int;
         c"napi_create_double" fn new_number(RawEnv, f64, &mut Value) -> c_int;
         c"napi_create_string_utf8" fn new_text(RawEnv, *const u8, usize, &mut Value) -> c_int;
@@ -90,12 +96,56 @@ impl Env {
         String::from_utf8_lossy(&bytes[..length]).into_owned()
     }
 
+    /// 0 if it is no number.
+    #[inline]
+    pub(super) fn integer(self, value: Value) -> i32 {
+        let mut integer = 0;
+        unsafe { (self.api.integer)(self.raw, value, &mut integer) };
+        integer
+    }
+
+    /// As much of a string as fits in `room`. Empty if it is none.
+    #[inline]
+    pub(super) fn short_text(self, value: Value, room: &mut [u8]) -> &str {
+        let mut length = 0;
+        unsafe { (self.api.text)(self.raw, value, room.as_mut_ptr(), room.len(), &mut length) };
+        str::from_utf8(&room[..length]).unwrap_or_default()
+    }
+
+    #[inline]
+    fn type_of(self, value: Value) -> c_int {
+        let mut kind = 0;
+        unsafe { (self.api.type_of)(self.raw, value, &mut kind) };
+        kind
+    }
+
+    pub(super) fn is_object(self, value: Value) -> bool {
+        const OBJECT: c_int = 6;
+        self.type_of(value) == OBJECT
+    }
+
     #[inline]
     pub(super) fn is_function(self, value: Value) -> bool {
         const FUNCTION: c_int = 7;
-        let mut kind = 0;
-        unsafe { (self.api.type_of)(self.raw, value, &mut kind) };
-        kind == FUNCTION
+        self.type_of(value) == FUNCTION
+    }
+
+    #[inline]
+    pub(super) fn new_integer(self, integer: i32) -> Value {
+        let mut value = Value::EMPTY;
+        unsafe { (self.api.new_integer)(self.raw, integer, &mut value) };
+        value
+    }
+
+    pub(super) fn address(self) -> usize {
+        self.raw as usize
+    }
+
+    /// Keeps a function for as long as this thread's Node lives.
+    pub(super) fn keep(self, function: Value) -> Option<Callback> {
+        let mut reference = null_mut();
+        let status = unsafe { (self.api.keep)(self.raw, function, 1, &mut reference) };
+        (status == 0).then_some(Callback { env: self, reference })
     }
 
     #[inline]
@@ -141,5 +191,32 @@ impl Env {
     /// Node aborts if the same hook is added twice.
     pub(super) fn on_cleanup(self, hook: extern "C" fn(*mut c_void)) {
         unsafe { (self.api.on_cleanup)(self.raw, hook, null_mut()) };
+    }
+}
+
+/// A function of the probe's script.
+pub struct Callback {
+    env: Env,
+    reference: *mut c_void,
+}
+
+impl Callback {
+    /// Whether it returns a number other than 0. Call it only where libuv could call JavaScript.
+    /// No tick or promise job runs after it.
+    pub fn ask(&self, argument: i32) -> bool {
+        let Self { env, reference } = *self;
+        env.in_scope(|| {
+            let (mut function, mut result, argument) =
+                (Value::EMPTY, Value::EMPTY, env.new_integer(argument));
+            // SAFETY: the environment is this thread's, and the reference is its own.
+            unsafe {
+                (env.api.kept)(env.raw, reference, &mut function);
+                if (env.api.call)(env.raw, function, function, 1, &argument, &mut result) != 0 {
+                    (env.api.take_exception)(env.raw, &mut result);
+                    return false;
+                }
+            }
+            env.integer(result) != 0
+        })
     }
 }

@@ -12,10 +12,11 @@ use std::sync::LazyLock;
 use lagtrace_stacks::{Redirect, Redirected};
 use libc::{epoll_event, sigset_t};
 
-use super::{keeping_errno, libuv};
 use super::imports::find;
 use super::uv::{self, Async, Handle, KnownLoop, Link, Loop, Readable};
+use super::{keeping_errno, libuv};
 use crate::probe::Probe;
+use crate::requests::Stream;
 use crate::session::with_probe;
 use crate::timeline::Source;
 
@@ -56,7 +57,12 @@ pub enum Found {
     Unmarked,
 }
 
-unsafe extern "C" fn epoll_wait(fd: c_int, events: *mut epoll_event, room: c_int, timeout: c_int) -> c_int {
+unsafe extern "C" fn epoll_wait(
+    fd: c_int,
+    events: *mut epoll_event,
+    room: c_int,
+    timeout: c_int,
+) -> c_int {
     // SAFETY: without a mask the two calls are the same.
     unsafe { epoll_pwait(fd, events, room, timeout, std::ptr::null()) }
 }
@@ -86,15 +92,28 @@ unsafe extern "C" fn epoll_pwait(
         return count;
     }
     let report = |probe: &Probe| {
-        let (found, count) = match probe.hooks.polls.markers() {
-            _ if count <= 0 => (Found::Nothing, count),
-            // libuv takes a full array as a sign to poll again, so markers must not fill it.
-            Some(markers) if count * 2 < room => {
-                // SAFETY: the array has room, and stays in place while libuv works through it.
-                (Found::Marked(unsafe { markers.insert(events, count as usize) }), count * 2)
-            }
-            _ => (Found::Unmarked, count),
-        };
+        if let Ok(count) = usize::try_from(count) {
+            probe.polled(count, may_wait);
+        }
+        let (found, count) =
+            match probe.hooks.polls.markers() {
+                _ if count <= 0 => (Found::Nothing, count),
+                // libuv takes a full array as a sign to poll again, so markers must not fill it.
+                Some(markers) if count * 2 < room => {
+                    // SAFETY: the array has room, and stays in place while libuv works through it.
+                    (Found::Marked(unsafe { markers.insert(events, count as usize) }), count * 2)
+                }
+                markers => {
+                    if let Some((markers, requests)) = markers.zip(probe.requests.watching()) {
+                        // SAFETY: the kernel has just filled in that many.
+                        let events = unsafe { std::slice::from_raw_parts(events, count as usize) };
+                        requests.poll_was_full(events.iter().filter_map(|&event| {
+                            readable(event, markers.event_loop.source(event)?)
+                        }));
+                    }
+                    (Found::Unmarked, count)
+                }
+            };
         probe.poll_ends(may_wait, found);
         count
     };
@@ -109,6 +128,8 @@ pub struct Markers {
     /// The real event that comes after the next marker, and the end of the array.
     rest: Cell<(*const epoll_event, *const epoll_event)>,
     has_signals: Cell<bool>,
+    /// The stream that the next callback reads.
+    readable: Cell<Option<Stream>>,
     /// The markers in libuv's count of events, and its count of waiting events before them.
     counted: Cell<(u64, u64)>,
 }
@@ -129,6 +150,7 @@ impl Markers {
             file,
             rest: Cell::default(),
             has_signals: Cell::default(),
+            readable: Cell::default(),
             counted: Cell::default(),
         })
     }
@@ -182,6 +204,12 @@ impl Markers {
         }
     }
 
+    /// The stream that the callback which starts now reads, if it reads one.
+    #[inline]
+    pub fn take_readable(&self) -> Option<Stream> {
+        self.readable.take()
+    }
+
     fn metrics(&self) -> *mut uv::Metrics {
         // SAFETY: the loop's layout is known.
         unsafe { &raw mut (*(*self.event_loop.0.raw).internals).metrics }
@@ -190,11 +218,21 @@ impl Markers {
     #[inline]
     fn source(&self, event: epoll_event) -> Option<Source> {
         let source = self.event_loop.source(event)?;
+        self.readable.set(readable(event, source));
         // libuv puts signals off until the other events are done.
         let is_signal = source == Source::Signal;
         self.has_signals.set(self.has_signals.get() || is_signal);
         (!is_signal).then_some(source)
     }
+}
+
+#[inline]
+fn readable(event: epoll_event, source: Source) -> Option<Stream> {
+    let has = |flag: c_int| event.events & flag as u32 != 0;
+    // Looking into a socket would take its error away, and copy the files that a Unix socket carries.
+    let can_peek = source == Source::Read && !has(libc::EPOLLERR);
+    (matches!(source, Source::Read | Source::Pipe) && has(libc::EPOLLIN))
+        .then_some(Stream { fd: event.u64 as c_int, can_peek })
 }
 
 impl KnownLoop {

@@ -142,7 +142,8 @@ impl Pool {
         let job = last - offset_of!(Job, link);
         Some(
             memory::word(last + offset_of!(Link, next))? == place
-                && memory::word(job + offset_of!(Job, event_loop))? == self.event_loop.0.raw as usize
+                && memory::word(job + offset_of!(Job, event_loop))?
+                    == self.event_loop.0.raw as usize
                 && libuv()?.holds(memory::word(job + offset_of!(Job, run))?),
         )
     }
@@ -184,7 +185,8 @@ impl Pool {
             // on this thread. The fields are set before the job is queued.
             unsafe {
                 if *start.byte_add(KIND_OFFSET).cast::<c_int>() != request.kind
-                    || *start.byte_add(request.loop_offset).cast::<*mut RawLoop>() != self.event_loop.0.raw
+                    || *start.byte_add(request.loop_offset).cast::<*mut RawLoop>()
+                        != self.event_loop.0.raw
                 {
                     continue;
                 }

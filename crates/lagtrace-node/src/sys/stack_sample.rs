@@ -1,7 +1,5 @@
 //! V8's own walk over the stack, which it has made for signal handlers.
 
-
-
 use lagtrace_stacks::{Registers, ThreadId};
 
 use super::imports::imports;

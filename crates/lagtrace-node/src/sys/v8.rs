@@ -93,7 +93,7 @@ impl Isolate {
         self.raw as usize
     }
 
-    fn context(self) -> Option<Value> {
+    pub(super) fn context(self) -> Option<Value> {
         unsafe { (self.api.current_context)(self.raw) }.non_empty()
     }
 

@@ -103,7 +103,12 @@ impl HeapProfiler {
         });
     }
 
-    fn visit_node(&self, node: &Node, stack: &mut Vec<Place>, visit: &mut impl FnMut(&[Place], u64)) {
+    fn visit_node(
+        &self,
+        node: &Node,
+        stack: &mut Vec<Place>,
+        visit: &mut impl FnMut(&[Place], u64),
+    ) {
         let env = self.isolate.env;
         stack.push(Place {
             function: env.text(node.function),

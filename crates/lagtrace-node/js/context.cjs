@@ -1,0 +1,132 @@
+// Carries the current request to the places that V8 does not: timers, immediates and ticks.
+'use strict';
+
+/** @typedef {import('./loader.cjs').Native} Native */
+
+/** A request's number is stored below the negative of this, where the library looks for it. */
+const ID_LIMIT = 2 ** 30;
+/** No tick that changes the request is queued. */
+const UNCHANGED = -1;
+
+/**
+ * The `| 0` makes V8 keep it as a small integer, and not as an object.
+ *
+ * @param {number} request
+ */
+const stored = (request) => (-ID_LIMIT - request) | 0;
+
+/** A subclass of this adds its private fields, which nothing can list, to an existing object. */
+class Existing {
+  /** @param {object} object */
+  constructor(object) {
+    return object;
+  }
+}
+
+/** @type {Native | undefined} Set while requests are being recorded. */
+let native;
+/** @type {import('async_hooks').AsyncLocalStorage<number> | undefined} Set if V8's slot is Node's. */
+let storage;
+let hasPatchedTicks = false;
+let marksEveryTick = false;
+
+class Owned extends Existing {
+  #request;
+
+  /**
+   * @param {object} timer
+   * @param {number} request
+   */
+  constructor(timer, request) {
+    super(timer);
+    this.#request = request;
+  }
+
+  /** @param {object} timer */
+  static requestOf(timer) {
+    return #request in timer ? timer.#request : 0;
+  }
+}
+
+/**
+ * Gives a new timer or immediate to the current request.
+ *
+ * @param {object} timer
+ */
+function claim(timer) {
+  const request = native?.starter();
+  if (request) new Owned(timer, request);
+}
+
+/**
+ * Ticks run with whatever request the code before them has left. That is right for those of one
+ * callback, but not for those of a promise job. So they are queued behind a tick that changes it.
+ * Wrapping them instead would add a frame to their stacks.
+ *
+ * @param {NodeJS.Process} process
+ */
+function carryAcrossTicks(process) {
+  const original = process.nextTick;
+  let queuedFor = UNCHANGED;
+  let changes = 0;
+
+  /** @param {number} request */
+  function change(request) {
+    native?.enter(request);
+    if (--changes === 0) queuedFor = UNCHANGED;
+  }
+
+  /** @type {typeof original} */
+  function nextTick(callback) {
+    if (native !== undefined && typeof callback === 'function') {
+      const request = marksEveryTick || changes > 0 ? native.current() : native.ownerOfJob();
+      if (request !== undefined && request !== queuedFor) {
+        queuedFor = request;
+        changes++;
+        original(change, request);
+      }
+    }
+    return Reflect.apply(original, process, arguments);
+  }
+  Reflect.set(process, 'nextTick', Object.assign(nextTick, original));
+}
+
+/**
+ * Has the library record requests from now on.
+ *
+ * @param {Native} library
+ * @param {NodeJS.Process} process
+ * @param {(fd: number) => number} review
+ * @returns {boolean} Whether it does.
+ */
+function start(library, process, review) {
+  const { AsyncLocalStorage } = require('async_hooks');
+  // The older kind is built on hooks that make every `await` slow, and leaves V8's slot free.
+  if (!('_propagate' in AsyncLocalStorage.prototype)) storage ??= new AsyncLocalStorage();
+  const sample = storage && new Map([[storage, stored(ID_LIMIT - 1)]]);
+  if (!library.watchRequests(review, sample, String(Reflect.get(process, '_eval') ?? ''))) return false;
+  native = library;
+  if (!storage && !hasPatchedTicks) carryAcrossTicks(process);
+  hasPatchedTicks = true;
+  return true;
+}
+
+function stop() {
+  native = undefined;
+}
+
+/**
+ * Completes a change of request that the library has made.
+ *
+ * @param {number} request
+ * @param {boolean} sharesCallback Whether the ticks of other requests may be queued with its own.
+ */
+function entered(request, sharesCallback) {
+  storage?.enterWith(stored(request));
+  marksEveryTick ||= sharesCallback;
+}
+
+/** @returns {number} The request whose code is running, or 0. */
+const current = () => native?.current() ?? 0;
+
+module.exports = { Existing, claim, requestOf: Owned.requestOf, start, stop, entered, current };

@@ -1,0 +1,347 @@
+// Reports the start and the end of each request that a server of `http`, `https` or `http2` gets.
+// It listens and reads, and wraps nothing that the program's handlers are called through.
+'use strict';
+
+const channels = require('diagnostics_channel');
+const context = require('./context.cjs');
+const routes = require('./routes.cjs');
+
+/** @typedef {import('./loader.cjs').Native} Native */
+/** @typedef {import('./timers.cjs').Internal} Internal */
+
+/**
+ * A request that is not over.
+ *
+ * @typedef {object} Exchange
+ * @property {number} id
+ * @property {Internal | undefined} request Missing in HTTP/2, until its stream has made one.
+ * @property {Internal | undefined} response Missing in HTTP/2, and for an upgrade.
+ * @property {Internal | undefined} stream
+ * @property {Internal} headers
+ * @property {string} method
+ * @property {string} url As it came, since routers rewrite it.
+ * @property {unknown} clue What a framework has told of its route.
+ */
+
+// The library has the same numbers.
+const [HTTP1, HTTP1_WITH_BODY, HTTP2, UPGRADE] = [0, 1, 2, 3];
+const [ANSWERED, ABORTED, OPENED, READ_WHOLE] = [0, 1, 2, 4];
+
+/** @type {Native} */
+let native;
+/** @type {NodeJS.Process} The program may have taken the global name. */
+let process;
+let isWatching = false;
+/** @type {(Connection | undefined)[]} By file descriptor. */
+const connections = [];
+/** The servers and the HTTP/2 sessions that have listeners. */
+const watched = new WeakSet();
+/** @type {Exchange | undefined} The request that began last, while it is not over. */
+let newest;
+
+/**
+ * What a listener throws would end the program.
+ *
+ * @template {unknown[]} Arguments
+ * @param {(this: Internal, ...values: Arguments) => void} listener
+ * @returns {(this: Internal, ...values: Arguments) => void}
+ */
+function guarded(listener) {
+  return function (...values) {
+    try {
+      listener.apply(this, values);
+    } catch {
+      native.caveat('Some requests were not recorded, because the probe did not understand them.');
+    }
+  };
+}
+
+/**
+ * Listens first, without bringing the emitter nearer to its warning about leaks.
+ *
+ * @param {Internal} emitter
+ * @param {string} event
+ * @param {(...values: any[]) => void} listener
+ */
+function listen(emitter, event, listener) {
+  const limit = emitter.getMaxListeners();
+  if (limit > 0 && event === 'close') emitter.setMaxListeners(limit + 1);
+  emitter.prependListener(event, listener);
+}
+
+/**
+ * @param {Internal} object
+ * @param {string} name
+ */
+function underSymbol(object, name) {
+  const key = Object.getOwnPropertySymbols(object).find((symbol) => symbol.description === name);
+  return key && object[key];
+}
+
+/** The requests of one socket, or of one HTTP/2 session. */
+class Connection {
+  /** @type {Exchange[]} Oldest first. */
+  exchanges = [];
+
+  /** @param {Internal | undefined} socket */
+  constructor(socket) {
+    /** @type {number} */
+    this.fd = socket?._handle?.fd ?? -1;
+    if (this.fd >= 0) connections[this.fd] = this;
+  }
+
+  /**
+   * @param {number} protocol
+   * @param {Internal | undefined} request
+   * @param {Internal} headers
+   * @param {string} method
+   * @param {string} url
+   */
+  start(protocol, request, headers, method, url) {
+    const number = native.requestStarts(this.fd, protocol);
+    // `lagtrace attach` may have gone.
+    if (number === 0) return void startWatching();
+    const id = Math.abs(number);
+    context.entered(id, number < 0 || protocol === HTTP2);
+    newest = { id, request, response: undefined, stream: undefined, headers, method, url, clue: undefined };
+    this.exchanges.push(newest);
+    return newest;
+  }
+
+  /**
+   * @param {Exchange} exchange
+   * @param {number} ending
+   */
+  end(exchange, ending) {
+    const { exchanges } = this;
+    if (exchanges[0] === exchange) exchanges.shift();
+    else if (exchanges.includes(exchange)) exchanges.splice(exchanges.indexOf(exchange), 1);
+    else return;
+    if (newest === exchange) newest = undefined;
+    const { id, method, url, headers } = exchange;
+    native.requestEnds(id, method, templateOf(exchange), url, statusOf(exchange), ending, headers.traceparent);
+  }
+
+  close() {
+    for (const exchange of [...this.exchanges]) {
+      this.end(exchange, exchange.response?.writableFinished ? ANSWERED : ABORTED);
+    }
+    if (connections[this.fd] === this) connections[this.fd] = undefined;
+  }
+}
+
+class Watched extends context.Existing {
+  #connection = new Connection(this);
+
+  /** @param {Internal} socket An HTTP/1 socket. */
+  static connectionOf(socket) {
+    if (#connection in socket) return socket.#connection;
+    listen(socket, 'close', onSocketClose);
+    listen(socket, 'removeListener', onListenerRemoved);
+    return new Watched(socket).#connection;
+  }
+}
+
+/** @param {Exchange} exchange */
+function templateOf(exchange) {
+  const request = exchange.request ?? (exchange.stream && underSymbol(exchange.stream, 'request'));
+  return routes.templateOf(request, exchange.url, exchange.clue);
+}
+
+/**
+ * @param {Exchange} exchange
+ * @returns {number} 0 until the reply has begun.
+ */
+function statusOf({ response, stream }) {
+  if (response) return response.headersSent ? response.statusCode : 0;
+  return stream?.headersSent ? Number(stream.sentHeaders?.[':status'] ?? 200) : 0;
+}
+
+/** @param {Exchange} exchange */
+function staysOpen({ response, stream, method }) {
+  if (response) return /^content-type: *text\/event-stream/im.test(response._header);
+  if (!stream || method === 'CONNECT') return true;
+  const isEventStream = (/** @type {[string, unknown]} */ [name, value]) =>
+    name.toLowerCase() === 'content-type' && String(value).startsWith('text/event-stream');
+  return Object.entries(stream.sentHeaders ?? {}).some(isEventStream);
+}
+
+/**
+ * The library calls this between phases, when a reply has begun or a request has run long.
+ *
+ * @param {number} fd
+ * @returns {number} 1 if a request of this socket has yet to begin its reply.
+ */
+function review(fd) {
+  const connection = connections[fd];
+  let awaitsHead = 0;
+  for (const exchange of [...(connection?.exchanges ?? [])]) {
+    const status = statusOf(exchange);
+    const isUpgrade = !exchange.response && !exchange.stream;
+    const hasHead = isUpgrade ? exchange.request?.socket.bytesWritten > 0 : status > 0;
+    if (hasHead && staysOpen(exchange)) {
+      connection?.end(exchange, OPENED);
+      const { id, stream, request } = exchange;
+      listen(stream ?? request?.socket, 'close', () => native.streamEnds(id));
+      continue;
+    }
+    if (!hasHead) awaitsHead = 1;
+    const template = templateOf(exchange);
+    if (template || !routes.hasRouter()) native.routed(exchange.id, exchange.method, template, exchange.url, status);
+  }
+  return awaitsHead;
+}
+
+const onSocketClose = guarded(function () {
+  Watched.connectionOf(this).close();
+});
+
+/** No channel tells of an upgrade. But Node takes its listeners off the socket, just before. */
+const onListenerRemoved = guarded(function (/** @type {string} */ event) {
+  const request = event === 'data' && this.parser?.incoming;
+  if (!request?.upgrade || !isWatching) return;
+  const connection = Watched.connectionOf(this);
+  if (connection.exchanges.at(-1)?.request === request) return;
+  connection.start(UPGRADE, request, request.headers, request.method, request.url);
+});
+
+const onRequest = guarded((/** @type {any} */ { request, response, socket }) => {
+  if (!isWatching && !startWatching()) return;
+  const { method } = request;
+  const protocol = method === 'GET' || method === 'HEAD' ? HTTP1 : HTTP1_WITH_BODY;
+  const exchange = Watched.connectionOf(socket).start(protocol, request, request.headers, method, request.url);
+  if (exchange) exchange.response = response;
+});
+
+const onFinish = guarded((/** @type {any} */ { request, socket }) => {
+  const connection = Watched.connectionOf(socket);
+  const exchange = connection.exchanges[0];
+  if (exchange?.request !== request) return;
+  // TLS has records of its own between two requests.
+  connection.end(exchange, request.complete && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED);
+});
+
+const onSession = guarded((/** @type {Internal} */ session) => {
+  if (watched.has(session)) return;
+  watched.add(session);
+  const connection = new Connection(session.socket);
+  listen(session, 'close', guarded(() => connection.close()));
+  const onStream = guarded((/** @type {Internal} */ stream, /** @type {Internal} */ headers) => {
+    const exchange = isWatching && connection.start(HTTP2, undefined, headers, headers[':method'], headers[':path'] ?? '');
+    if (!exchange) return;
+    exchange.stream = stream;
+    listen(stream, 'close', guarded(() => connection.end(exchange, stream.aborted || stream.rstCode ? ABORTED : ANSWERED)));
+  });
+  listen(session, 'stream', onStream);
+});
+
+const onSecureSocket = guarded((/** @type {Internal} */ socket) => {
+  if (socket.alpnProtocol !== 'h2') Watched.connectionOf(socket);
+});
+
+/**
+ * @param {Internal} server
+ * @returns {boolean} Whether it speaks HTTP.
+ */
+function watchServer(server) {
+  const isHttp2 = 'updateSettings' in server;
+  if (!isHttp2 && !('httpAllowHalfOpen' in server)) return false;
+  if (!isWatching && !startWatching()) return false;
+  if (watched.has(server)) return true;
+  watched.add(server);
+  routes.findFrameworks(native, tell);
+  if (isHttp2) listen(server, 'session', onSession);
+  if ('setSecureContext' in server) listen(server, 'secureConnection', onSecureSocket);
+  return true;
+}
+
+const onListen = guarded((/** @type {any} */ { server }) => void watchServer(server));
+
+const onAccept = guarded((/** @type {any} */ { socket }) => {
+  if (!watchServer(socket.server)) return;
+  native.accepted(socket._handle?.fd ?? -1);
+  watchSocket(socket);
+});
+
+/** @param {Internal} socket It may have got its session before its server was watched. */
+function watchSocket(socket) {
+  if (socket.parser) return void Watched.connectionOf(socket);
+  const session = underSymbol(socket, 'boundSession') ?? underSymbol(socket, 'kBoundSession');
+  if (session) onSession.call(socket, session);
+}
+
+/**
+ * Keeps what a framework says of a request's route.
+ *
+ * @param {unknown} clue
+ * @param {Internal} [request] By default, the one whose code is running.
+ */
+function tell(clue, request) {
+  const id = request ? 0 : context.current();
+  const isMeant = (/** @type {Exchange} */ exchange) =>
+    exchange.id === id || (request && (exchange.request ?? exchange.stream) === (exchange.request ? request : request.stream));
+  const socket = request?.socket;
+  const exchange = newest && isMeant(newest) ? newest : connections[socket?._handle?.fd]?.exchanges.find(isMeant);
+  if (exchange) exchange.clue = clue;
+}
+
+const onFastifyHandler = guarded((/** @type {any} */ { request, route }) => tell(route.url, request.raw));
+
+const onName = guarded((/** @type {any} */ message) => {
+  const name = typeof message === 'string' ? message : message?.name;
+  if (typeof name !== 'string' || name === '' || (!isWatching && !startWatching())) return;
+  const job = native.nameWork(name);
+  if (job) context.entered(job, true);
+});
+
+/** @type {[string, (message: unknown) => void][]} */
+const SUBSCRIPTIONS = [
+  ['tracing:net.server.listen:asyncStart', onListen],
+  ['net.server.socket', onAccept],
+  ['http.server.request.start', onRequest],
+  ['http.server.response.finish', onFinish],
+  ['tracing:fastify.request.handler:start', onFastifyHandler],
+  ['lagtrace.route', onName],
+];
+let isSubscribed = false;
+
+function startWatching() {
+  isWatching = context.start(native, process, review);
+  if (!isWatching) unsubscribe();
+  return isWatching;
+}
+
+function unsubscribe() {
+  context.stop();
+  for (const [name, listener] of SUBSCRIPTIONS) channels.unsubscribe(name, listener);
+  isSubscribed = false;
+}
+
+/** @param {boolean} isAttaching */
+function subscribe(isAttaching) {
+  if (!isSubscribed) for (const [name, listener] of SUBSCRIPTIONS) channels.subscribe(name, listener);
+  [isSubscribed, isWatching] = [true, false];
+  if (!isAttaching) return;
+  for (const handle of Reflect.get(process, '_getActiveHandles')()) {
+    const server = handle.server ?? handle;
+    if (watchServer(server) && server !== handle) watchSocket(handle);
+  }
+}
+
+/**
+ * Reports every request to `library` from now on.
+ *
+ * @param {Native} library
+ * @param {NodeJS.Process} own
+ * @param {boolean} isAttaching Whether the program has been running, and may have servers.
+ */
+function observe(library, own, isAttaching) {
+  // The timers' accessors stay those of the first recording, and so must the script that they call.
+  const attached = channels.channel('lagtrace.attached');
+  if (attached.hasSubscribers) return attached.publish({});
+  [native, process] = [library, own];
+  channels.subscribe('lagtrace.attached', guarded(() => subscribe(true)));
+  guarded(subscribe).call({}, isAttaching);
+}
+
+module.exports = { observe };

@@ -1,0 +1,445 @@
+//! Follows the requests of a server: when each arrived, whose code runs, and when its reply left.
+//!
+//! The probe's script reports each request's start and end. In between, the [slot](Slot) says whose
+//! code runs. Nothing tells when it changes, so the probe looks whenever the code does something that
+//! can be seen: a write, a new timer or pool job, a sample. The analysis joins those sightings up.
+
+mod naming;
+mod sockets;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use lagtrace_recorder::{Arrivals, MILLISECOND, Outcome, Recorder, Reply, RequestId};
+use lagtrace_stacks::Redirected;
+use rustc_hash::FxHashMap;
+
+use crate::sys::context::{ID_LIMIT, Slot, SlotReader};
+use crate::sys::napi::Callback;
+pub use naming::{Clues, Naming};
+pub use sockets::Protocol;
+use sockets::{Socket, Sockets};
+
+/// A request that is seen again within this many nanoseconds needs no new event.
+const SEEN_AGAIN: u64 = 200_000;
+/// After a callback this long, live views should not have to wait for the reply to learn its route.
+const LONG_CALLBACK: u64 = 10 * MILLISECOND;
+/// An arrival that is unknown by less is not worth a caveat.
+const UNKNOWN_WAIT: u64 = 10 * MILLISECOND;
+const NO_ARRIVALS: &str = "Some requests came by a socket that has no arrival times, such as a Unix \
+    socket. Their latency lacks the time until the loop first looked at it.";
+/// More requests than this are in flight only if their ends are being missed.
+const MAX_IN_FLIGHT: usize = 1 << 20;
+
+/// Tells a sample whose code it found, in a signal handler or on the watchdog's thread.
+#[derive(Default)]
+pub struct Owner {
+    slot: OnceLock<SlotReader>,
+    /// The request to assume where the slot has none.
+    otherwise: AtomicU32,
+}
+
+impl Owner {
+    pub fn sample(&self) -> Option<RequestId> {
+        self.slot.get()?.sample().or_else(|| self.otherwise())
+    }
+
+    fn otherwise(&self) -> Option<RequestId> {
+        RequestId::new(self.otherwise.load(Relaxed))
+    }
+
+    fn assume(&self, request: Option<RequestId>) {
+        self.otherwise.store(request.map_or(0, RequestId::get), Relaxed);
+    }
+}
+
+/// Does nothing until the program turns out to be a server.
+pub struct Requests {
+    pub owner: Arc<Owner>,
+    watching: OnceCell<Watching>,
+}
+
+impl Requests {
+    pub fn new(owner: Arc<Owner>) -> Self {
+        Self { owner, watching: OnceCell::new() }
+    }
+
+    #[inline]
+    pub fn watching(&self) -> Option<&Watching> {
+        self.watching.get()
+    }
+
+    pub fn watch(&self, recorder: &Recorder, hooks: Hooks, naming: Naming) {
+        self.owner.slot.get_or_init(|| hooks.slot.reader);
+        let now = recorder.now();
+        self.watching.get_or_init(|| Watching {
+            recorder: recorder.clone(),
+            owner: self.owner.clone(),
+            hooks,
+            naming: naming.into(),
+            arrivals: Arrivals::new(now),
+            began: now,
+            was_blind: false.into(),
+            polled: now.into(),
+            sockets: RefCell::default(),
+            in_flight: RefCell::default(),
+            opened: RefCell::default(),
+            callback: Cell::default(),
+            to_review: RefCell::default(),
+            before_collection: Cell::default(),
+        });
+    }
+}
+
+pub struct Hooks {
+    pub slot: Slot,
+    /// The script's function that looks at the requests of one socket. It says whether any of them
+    /// has yet to begin its reply.
+    pub review: Callback,
+    pub _writes: [Redirected; 2],
+}
+
+/// A socket or a pipe that is about to be read.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub fd: i32,
+    /// Its bytes may be looked at before libuv reads them.
+    pub can_peek: bool,
+}
+
+struct InFlight {
+    arrived: u64,
+    socket: i32,
+    /// What the program has called it.
+    name: Option<Box<str>>,
+}
+
+/// What is known of the running callback.
+#[derive(Clone, Copy, Default)]
+struct Running {
+    /// The socket that it reads, until a request has come of that.
+    unread: Option<i32>,
+    is_read: bool,
+    /// The request that it began for.
+    owner: Option<RequestId>,
+    /// The request that was named last in it, and when. The time is 0 for the callback's start.
+    seen: Option<(RequestId, u64)>,
+}
+
+pub struct Watching {
+    recorder: Recorder,
+    owner: Arc<Owner>,
+    hooks: Hooks,
+    pub naming: RefCell<Naming>,
+    arrivals: Arrivals,
+    began: u64,
+    was_blind: Cell<bool>,
+    /// When the latest poll returned.
+    polled: Cell<u64>,
+    sockets: RefCell<Sockets>,
+    in_flight: RefCell<FxHashMap<RequestId, InFlight>>,
+    /// The requests that became a stream, with their sockets, until those close.
+    opened: RefCell<FxHashMap<RequestId, i32>>,
+    callback: Cell<Running>,
+    /// The sockets that the script should look at when this phase ends.
+    to_review: RefCell<Vec<i32>>,
+    /// During a garbage collection, what the [`Owner`] assumed before it.
+    before_collection: Cell<Option<Option<RequestId>>>,
+}
+
+/// Ids are even for requests and odd for jobs. They go on from one attachment to the next, since
+/// the program's promises and timers may still hold old ones.
+fn next_id(is_job: bool) -> RequestId {
+    thread_local!(static LAST: Cell<u32> = const { Cell::new(0) });
+    let even = LAST.get() % (ID_LIMIT - 4) + 2;
+    LAST.set(even);
+    RequestId::new(even + u32::from(is_job)).unwrap_or(RequestId::MIN)
+}
+
+fn is_job(request: RequestId) -> bool {
+    request.get() % 2 == 1
+}
+
+/// The loop's side: which callback is whose.
+impl Watching {
+    #[inline]
+    pub fn poll_ends(&self, now: u64, count: usize, waited: bool) {
+        self.polled.set(now);
+        self.arrivals.polled(now, count, waited);
+    }
+
+    /// The poll found too many sockets to tell their callbacks apart.
+    pub fn poll_was_full(&self, readable: impl Iterator<Item = Stream>) {
+        readable.for_each(|stream| _ = self.arrival(stream));
+        self.arrivals.poll_was_full();
+    }
+
+    /// Notes when a socket that is about to be read became readable, and gives that time.
+    #[inline]
+    pub fn arrival(&self, Stream { fd, can_peek }: Stream) -> u64 {
+        let (mut sockets, polled) = (self.sockets.borrow_mut(), self.polled.get());
+        let socket = sockets.get(fd);
+        let known = if can_peek { self.arrivals.of(fd, socket.is_new()) } else { None };
+        socket.is_blind = known.is_none() && self.arrivals.gap() > UNKNOWN_WAIT;
+        // What held the loop before the recording began is not in the trace.
+        let arrived = known.unwrap_or(polled).clamp(self.began, polled.max(self.began));
+        socket.reads(arrived, polled);
+        arrived
+    }
+
+    /// A callback that reads a socket has started.
+    #[inline]
+    pub fn read_starts(&self, fd: i32) {
+        let socket = *self.sockets.borrow_mut().get(fd);
+        let is_waiting = |&(asker, was_in_flight): &(RequestId, bool)| {
+            !was_in_flight || self.is_in_flight(asker)
+        };
+        let (sure, likely) = match socket.only_request() {
+            Some((request, Protocol::Http1WithBody)) => (Some(request), Some(request)),
+            _ if socket.in_flight > 0 => (None, None),
+            _ if socket.opener.is_some() => (socket.opener, socket.opener),
+            // A pool may hand the socket on from here, so what this callback starts is not the asker's.
+            _ => (None, socket.asker.filter(is_waiting).map(|(asker, _)| asker)),
+        };
+        self.begin_callback(Running { unread: Some(fd), is_read: true, owner: likely, seen: None });
+        self.hooks.slot.enter(sure);
+        self.owner.assume(likely);
+    }
+
+    /// A timer, an immediate or a pool job's callback has started, for the request that set it.
+    #[inline]
+    pub fn callback_starts(&self, owner: Option<RequestId>) {
+        self.begin_callback(Running { owner, ..Running::default() });
+        self.hooks.slot.enter(owner);
+        self.owner.assume(None);
+    }
+
+    #[inline]
+    fn begin_callback(&self, running: Running) {
+        self.callback.set(Running { seen: running.owner.map(|owner| (owner, 0)), ..running });
+        if running.owner.is_some() {
+            self.recorder.serving(0, running.owner);
+        }
+    }
+
+    /// Whether it is in flight, or is a stream that is still open.
+    pub fn goes_on(&self, request: RequestId) -> bool {
+        self.is_in_flight(request) || self.opened.borrow().contains_key(&request)
+    }
+
+    #[inline]
+    fn is_in_flight(&self, request: RequestId) -> bool {
+        self.in_flight.borrow().contains_key(&request)
+    }
+
+    /// The request whose code is running.
+    #[inline]
+    pub fn current(&self) -> Option<RequestId> {
+        if self.before_collection.get().is_some() {
+            return None;
+        }
+        let (request, running) = (self.hooks.slot.get()?, self.callback.get());
+        // Node runs a socket's callbacks in the context of whichever request once opened it.
+        let is_stale = || {
+            let is_named = running.owner == Some(request)
+                || running.seen.is_some_and(|(seen, _)| seen == request);
+            !is_named && !is_job(request) && !self.is_in_flight(request)
+        };
+        (!(running.is_read && is_stale())).then_some(request)
+    }
+
+    /// The same, for code that is starting something. That is a sighting.
+    #[inline]
+    pub fn starter(&self) -> Option<RequestId> {
+        self.current().inspect(|&request| self.see(request, self.recorder.now()))
+    }
+
+    #[inline]
+    fn see(&self, request: RequestId, now: u64) {
+        let running = self.callback.get();
+        let since =
+            |at| if at == 0 { self.recorder.notes().running_since().unwrap_or(0) } else { at };
+        if running.seen.is_some_and(|(seen, at)| seen == request && now < since(at) + SEEN_AGAIN) {
+            return;
+        }
+        self.recorder.seen(now, request);
+        self.callback.set(Running { seen: Some((request, now)), ..running });
+        if now >= since(0) + LONG_CALLBACK {
+            self.to_review
+                .borrow_mut()
+                .extend(self.in_flight.borrow().get(&request).map(|known| known.socket));
+        }
+    }
+
+    /// libuv is about to write to a file. `status_line` gives the start of what it writes.
+    #[inline]
+    pub fn writes(&self, fd: i32, status_line: impl FnOnce() -> Option<[u8; 12]>) {
+        let writer = self.current();
+        let Ok(mut sockets) = self.sockets.try_borrow_mut() else { return };
+        let (socket, now) = (sockets.get(fd), self.recorder.now());
+        socket.last_write = now;
+        if socket.in_flight == 0 {
+            socket.asker = writer.map(|writer| (writer, self.is_in_flight(writer)));
+        } else if std::mem::take(&mut socket.awaits_head) {
+            self.to_review.borrow_mut().push(fd);
+            if let Some((_, Protocol::Upgrade)) = socket.latest {
+                socket.upgrade_status = status_line().and_then(status_in).unwrap_or(0);
+            }
+        }
+        // A reply may be written from another request's code, as when that one ends a long poll.
+        let answered = socket.only_request().map(|(request, _)| request);
+        [writer, answered].into_iter().flatten().for_each(|request| self.see(request, now));
+    }
+
+    pub fn collection_starts(&self) {
+        // A sample cannot follow the slot while objects move.
+        let (assumed, current) = (self.owner.otherwise(), self.hooks.slot.get());
+        self.before_collection.set(Some(assumed));
+        self.owner.assume(current.or(assumed));
+    }
+
+    pub fn collection_ends(&self) {
+        self.before_collection.take().into_iter().for_each(|assumed| self.owner.assume(assumed));
+    }
+
+    /// Lets the script look at the replies that have begun and not ended. JavaScript may run here.
+    #[inline]
+    pub fn phase_ends(&self) {
+        self.callback_starts(None);
+        loop {
+            let Some(fd) = self.to_review.borrow_mut().pop() else { return };
+            if self.sockets.borrow_mut().get(fd).in_flight > 0 {
+                let awaits_head = self.hooks.review.ask(fd);
+                self.sockets.borrow_mut().get(fd).awaits_head = awaits_head;
+            }
+        }
+    }
+}
+
+/// The script's side: which requests there are.
+impl Watching {
+    pub fn accepted(&self, fd: i32) {
+        *self.sockets.borrow_mut().get(fd) = Socket::accepted();
+    }
+
+    /// A stream that a request opened has closed.
+    pub fn stream_ends(&self, request: RequestId) {
+        if let Some(fd) = self.opened.borrow_mut().remove(&request) {
+            self.sockets.borrow_mut().get(fd).opener.take_if(|opener| *opener == request);
+        }
+    }
+
+    #[inline]
+    pub fn request_starts(&self, fd: i32, protocol: Protocol) -> Option<RequestId> {
+        let (mut sockets, mut in_flight) = (self.sockets.borrow_mut(), self.in_flight.borrow_mut());
+        if in_flight.len() >= MAX_IN_FLIGHT {
+            return None;
+        }
+        let (request, socket) = (next_id(false), sockets.get(fd));
+        let arrived =
+            socket.request_starts(request, protocol).unwrap_or_else(|| self.recorder.now());
+        if socket.is_blind && !self.was_blind.replace(true) {
+            self.recorder.notes().caveat(NO_ARRIVALS);
+        }
+        in_flight.insert(request, InFlight { arrived, socket: fd, name: None });
+        // Reading and parsing it are the request's own work.
+        let running = self.callback.get();
+        let is_first = running.unread == Some(fd) && running.seen.is_none();
+        self.take_over(request, if is_first { 0 } else { self.recorder.now() });
+        Some(request)
+    }
+
+    #[inline]
+    fn take_over(&self, request: RequestId, at: u64) {
+        self.recorder.serving(at, Some(request));
+        self.callback.set(Running {
+            unread: None,
+            seen: Some((request, at)),
+            ..self.callback.get()
+        });
+        self.hooks.slot.enter(Some(request));
+        self.owner.assume(None);
+    }
+
+    /// Whether the running callback has brought a request already.
+    #[inline]
+    pub fn has_started_one(&self) -> bool {
+        let running = self.callback.get();
+        running.is_read && running.unread.is_none()
+    }
+
+    /// `is_read_whole` says that the next byte on its socket will be another request's.
+    #[inline]
+    pub fn request_ends(
+        &self,
+        request: RequestId,
+        clues: Clues,
+        (mut outcome, is_read_whole): (Outcome, bool),
+        traceparent: impl FnOnce() -> Option<String>,
+    ) {
+        let Some(known) = self.in_flight.borrow_mut().remove(&request) else { return };
+        let mut sockets = self.sockets.borrow_mut();
+        let (socket, mut status) = (sockets.get(known.socket), clues.status);
+        let has_written = socket.last_write > known.arrived && outcome != Outcome::Aborted;
+        let ended = if has_written { socket.last_write } else { self.recorder.now() };
+        if socket.latest == Some((request, Protocol::Upgrade)) {
+            status = socket.upgrade_status;
+            if status >= 300 {
+                outcome = Outcome::Answered;
+            }
+        }
+        if outcome == Outcome::Opened {
+            socket.opener = socket.only_request().map(|(request, _)| request);
+            self.opened.borrow_mut().insert(request, known.socket);
+        }
+        socket.request_ends(is_read_whole);
+
+        let mut naming = self.naming.borrow_mut();
+        let route =
+            known.name.as_deref().unwrap_or_else(|| naming.route(Clues { status, ..clues }));
+        self.recorder.replied(
+            Reply { request, route, arrived: known.arrived, ended, status, outcome },
+            traceparent,
+        );
+    }
+
+    /// Names the route of a request that goes on.
+    pub fn routed(&self, request: RequestId, clues: Clues) {
+        if self.in_flight.borrow().get(&request).is_some_and(|known| known.name.is_none()) {
+            self.recorder.routed(request, self.naming.borrow_mut().route(clues));
+        }
+    }
+
+    /// The program names the current request. Without one, a job begins, which this gives.
+    pub fn name_work(&self, name: &str) -> Option<RequestId> {
+        if let Some(request) = self.starter()
+            && let Some(known) = self.in_flight.borrow_mut().get_mut(&request)
+        {
+            known.name = Some(name.into());
+            self.recorder.routed(request, name);
+            return None;
+        }
+        let (request, now) = (next_id(true), self.recorder.now());
+        self.take_over(request, now);
+        let job = Reply {
+            request,
+            route: name,
+            arrived: now,
+            ended: now,
+            status: 0,
+            outcome: Outcome::Job,
+        };
+        self.recorder.replied(job, || None);
+        Some(request)
+    }
+
+    #[inline]
+    pub fn slot(&self) -> &Slot {
+        &self.hooks.slot
+    }
+}
+
+fn status_in(line: [u8; 12]) -> Option<u16> {
+    str::from_utf8(line.strip_prefix(b"HTTP/1.")?.get(2..)?).ok()?.parse().ok()
+}

@@ -1,0 +1,73 @@
+//! Puts a route's name together, from a router's template or else from the program's own words.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use lagtrace_recorder::{Templates, known_method, spawn_without_signals};
+
+/// No more of the program's source is read.
+const MAX_SOURCE_BYTES: u64 = 16 << 20;
+
+/// What the script knows of a request's route.
+#[derive(Clone, Copy)]
+pub struct Clues<'a> {
+    pub method: &'a str,
+    /// What its router calls it, or nothing.
+    pub template: &'a str,
+    /// Read only without a template.
+    pub url: &'a str,
+    pub status: u16,
+}
+
+pub struct Naming {
+    templates: Templates,
+    /// The files are read while the server waits for its first request.
+    learning: Option<JoinHandle<()>>,
+    learnt: std::sync::mpsc::Receiver<Templates>,
+    route: String,
+}
+
+impl Naming {
+    /// `source` is code that is in no file, as from `node -e`.
+    pub fn new(files: Vec<Arc<str>>, source: String) -> Self {
+        let (sender, learnt) = std::sync::mpsc::channel();
+        let learn = move || {
+            let (mut templates, mut room) = (Templates::default(), MAX_SOURCE_BYTES);
+            templates.learn(&source);
+            for file in files {
+                let size = std::fs::metadata(&*file)
+                    .ok()
+                    .filter(|file| file.is_file())
+                    .map(|file| file.len());
+                if let Some(left) = size.and_then(|size| room.checked_sub(size)) {
+                    room = left;
+                    templates.learn(&String::from_utf8_lossy(
+                        &std::fs::read(&*file).unwrap_or_default(),
+                    ));
+                }
+            }
+            let _ = sender.send(templates);
+        };
+        let learning = spawn_without_signals("lagtrace-words", learn).ok();
+        Self { templates: Templates::default(), learning, learnt, route: String::new() }
+    }
+
+    pub fn templates(&mut self) -> &mut Templates {
+        if self.learning.take().is_some() {
+            self.templates = self.learnt.recv().unwrap_or_default();
+        }
+        &mut self.templates
+    }
+
+    #[inline]
+    pub fn route(&mut self, clues: Clues) -> &str {
+        if clues.template.is_empty() {
+            self.templates();
+            self.templates.name(clues.method, clues.url, clues.status, &mut self.route);
+        } else {
+            self.route.clear();
+            self.route.extend([known_method(clues.method), " ", clues.template]);
+        }
+        &self.route
+    }
+}
