@@ -15,6 +15,12 @@ tests:
         values: 0+6x20
       - series: lagtrace_blocked_seconds_total{instance="a", culprit="gc"}
         values: 0+1x20
+      - series: lagtrace_request_loop_wait_seconds_bucket{job="api", route="GET /health", le="0.1"}
+        values: 0+980x20
+      - series: lagtrace_request_loop_wait_seconds_bucket{job="api", route="GET /health", le="0.5"}
+        values: 0+1000x20
+      - series: lagtrace_request_loop_wait_seconds_bucket{job="api", route="GET /health", le="+Inf"}
+        values: 0+1000x20
       - series: lagtrace_recording{instance="a"}
         values: 1 0x20
     alert_rule_test:
@@ -34,6 +40,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: a, culprit: "timeout app.js:2" }
             exp_annotations: { summary: "timeout app.js:2 blocks a 10% of the time" }
+      - alertname: RouteWaitsForTheLoop
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, job: api, route: "GET /health" }
+            exp_annotations: { summary: "GET /health waits 300ms for the loop at p99" }
       - alertname: EventLoopNotRecorded
         eval_time: 15m
         exp_alerts:

@@ -26,6 +26,15 @@ groups:
         annotations:
           summary: "{{ $labels.culprit }} blocks {{ $labels.instance }} {{ $value | humanizePercentage }} of the time"
 
+      - alert: RouteWaitsForTheLoop
+        expr: |
+          histogram_quantile(0.99, sum by (job, route, le) (rate(lagtrace_request_loop_wait_seconds_bucket[5m]))) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.route }} waits {{ $value | humanizeDuration }} for the loop at p99"
+
       - alert: EventLoopNotRecorded
         expr: lagtrace_recording == 0
         for: 10m

@@ -31,11 +31,13 @@ mod digest;
 mod engine;
 mod live;
 mod metric;
+mod name_keeper;
 mod profile;
 mod recovery;
 mod run;
 mod site_names;
 mod source_maps;
+mod sources;
 mod symbols;
 mod traces;
 mod wall_clock;
@@ -47,12 +49,14 @@ pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND
 pub use lagtrace_format::{self as format, MILLISECOND};
 pub use live::Live;
 pub use metric::Metric;
+pub use name_keeper::NameKeeper;
 pub use profile::*;
 pub use recovery::Recovery;
 pub use run::{Run, SiteTotals};
 pub use site_names::SiteNames;
 pub use source_maps::SourceMaps;
-pub use traces::{Scope, Traces};
+pub use sources::Sources;
+pub use traces::{Bound, Scope, Traces};
 pub use wall_clock::WallClock;
 
 /// Why a trace could not be analysed.
@@ -64,6 +68,20 @@ pub enum Error {
     /// Nothing of it is readable.
     #[error("{} is damaged: none of its segments can be read", .0.display())]
     Unreadable(std::path::PathBuf),
+    /// The [`Scope`] names a time of day, and the trace has none.
+    #[error("the trace has no times of day: give a duration from its start, such as 90s")]
+    NoWallClock,
+    /// The [`Scope`] names a time that the clock showed at these two seconds of the trace.
+    #[error("the clock was set back over that time, so it is both {:.3}s and {:.3}s into the trace: give one of these", .0[0], .0[1])]
+    AmbiguousTime([f64; 2]),
+    /// The [`Scope`] names a route that the traces lack.
+    #[error("there is no route {route}: the trace has {}", if known.is_empty() { "no requests".to_owned() } else { known.join(", ") })]
+    NoSuchRoute {
+        /// The route that was asked for.
+        route: String,
+        /// Some of those that there are.
+        known: Vec<String>,
+    },
     /// The [`Scope`] names a loop that the traces lack.
     #[error("there is no loop {index}: the trace has {count} loop{}, numbered from 0", if *count == 1 { "" } else { "s" })]
     NoSuchLoop {

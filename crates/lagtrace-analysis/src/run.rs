@@ -48,12 +48,20 @@ impl<'a> SiteTotals<'a> {
     }
 }
 
-/// Kind, function, file, line and column.
-type Identity<'a> = (&'a str, Option<&'a str>, Option<&'a str>, Option<u32>, Option<u32>);
+/// Kind, route, function, file, line and column.
+type Identity<'a> =
+    (&'a str, Option<&'a str>, Option<&'a str>, Option<&'a str>, Option<u32>, Option<u32>);
 
 fn identity<'a>(work: &'a Work, home: &LoopProfile) -> Identity<'a> {
     let file = work.site.file.as_deref().map(|file| home.short_path(file));
-    (&work.kind, work.site.function.as_deref(), file, work.site.line, work.site.column)
+    (
+        &work.kind,
+        work.route.as_deref(),
+        work.site.function.as_deref(),
+        file,
+        work.site.line,
+        work.site.column,
+    )
 }
 
 impl<'a> Run<'a> {
@@ -102,8 +110,19 @@ impl<'a> Run<'a> {
         time as f64 / self.loop_time.max(1) as f64
     }
 
-    /// The length of its longest stall, if it had one.
+    /// How many stalls it had after start-up.
+    pub fn stall_count(&self) -> u64 {
+        let at_start_up = self.profile.stalls.iter().filter(|stall| stall.is_start_up()).count();
+        self.profile.stall_count() - at_start_up as u64
+    }
+
+    /// The longest start-up of its loops.
+    pub fn start_up(&self) -> u64 {
+        self.profile.loops.iter().map(|on| on.start_up).max().unwrap_or(0)
+    }
+
+    /// The length of its longest stall after start-up, if it had one.
     pub fn longest_stall(&self) -> Option<u64> {
-        self.profile.stalls.first().map(|stall| stall.duration)
+        self.profile.stalls.iter().find(|stall| !stall.is_start_up()).map(|stall| stall.duration)
     }
 }

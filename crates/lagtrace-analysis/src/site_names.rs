@@ -1,6 +1,8 @@
 //! All that gives a trace's sites the names that their authors know: source maps and debug info.
 
-use lagtrace_format::{Error, Folder, Names, Reader};
+use std::sync::Arc;
+
+use lagtrace_format::{Error, Folder, Names};
 
 use crate::symbols::Symbols;
 use crate::{Profile, SourceMaps};
@@ -37,14 +39,14 @@ impl SiteNames {
         }
     }
 
-    /// Looks up all sites of a finished trace and keeps the results in it, so that it shows them
-    /// after a rebuild and on another machine.
-    pub fn keep(&self) -> Result<(), Error> {
+    /// Keeps in the trace what has been looked up.
+    pub(crate) fn keep(&self) -> Result<(), Error> {
         self.maps.keep()?;
-        let mut names = self.names();
-        for mut reader in Reader::open(self.folder.clone())?.loops {
-            reader.read_until(u64::MAX, &mut names, |_, _| {});
-        }
         self.symbols.keep(&self.folder)
+    }
+
+    /// The text of a source file that is in a source map, and not on this machine as it was compiled.
+    pub(crate) fn mapped_source(&self, file: &str) -> Option<Arc<str>> {
+        self.maps.content_of(file)
     }
 }

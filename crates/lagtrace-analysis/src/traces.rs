@@ -1,28 +1,71 @@
 //! Analyses the part of some traces that was asked for, and merges the results.
 
+use std::path::PathBuf;
+
 use lagtrace_format::{Folder, Names, Phase};
 
-use crate::{Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, SiteNames, Slice};
+use crate::{
+    Activity, Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, SiteNames, Slice,
+    WallClock, is_among,
+};
 
-/// The part of a trace to look at. Moments count from the start of the trace.
+/// An error lists this many of the routes that there are.
+const MAX_SUGGESTED: usize = 10;
+
+/// One end of a range of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// Nanoseconds from the start of the trace.
+    Elapsed(u64),
+    /// Nanoseconds since 1970.
+    WallClock(u64),
+}
+
+impl Bound {
+    /// In nanoseconds from the start of this trace.
+    fn moment_in(self, folder: &Folder) -> Result<u64, Error> {
+        let time = match self {
+            Self::Elapsed(moment) => return Ok(moment),
+            Self::WallClock(time) => time,
+        };
+        match WallClock::of(folder)?.moments_at(time)[..] {
+            [] => Err(Error::NoWallClock),
+            [moment] => Ok(moment),
+            [first, second, ..] => {
+                Err(Error::AmbiguousTime([first, second].map(|moment| moment as f64 / 1e9)))
+            }
+        }
+    }
+}
+
+/// The part of a trace to look at.
 #[derive(Clone, Debug)]
 pub struct Scope {
     /// A stall is longer than this.
     pub threshold: u64,
     /// Leaves out what ended before this moment.
-    pub from: Option<u64>,
+    pub from: Option<Bound>,
     /// Stops at this moment.
-    pub to: Option<u64>,
+    pub to: Option<Bound>,
     /// Only the loops at these indexes, if there are any.
     pub loops: Vec<usize>,
     /// Only these phases, if there are any.
     pub phases: Vec<Phase>,
+    /// Only [these routes](Profile::retain_routes), if there are any.
+    pub routes: Vec<String>,
 }
 
 impl Default for Scope {
     fn default() -> Self {
         let threshold = DEFAULT_THRESHOLD;
-        Self { threshold, from: None, to: None, loops: Vec::new(), phases: Vec::new() }
+        Self {
+            threshold,
+            from: None,
+            to: None,
+            loops: Vec::new(),
+            phases: Vec::new(),
+            routes: Vec::new(),
+        }
     }
 }
 
@@ -34,6 +77,8 @@ pub struct Traces {
     pub scope: Scope,
     /// The time on the monotonic clock. A trace that is still being written is read up to it.
     pub now: Option<u64>,
+    /// A folder with the programs' code, to [quote from](crate::Sources::checkout).
+    pub checkout: Option<PathBuf>,
     /// Is told from time to time which share of a reading is done, and 1 at its end.
     pub progress: Box<dyn Fn(f64)>,
 }
@@ -41,7 +86,27 @@ pub struct Traces {
 impl Traces {
     /// All of these traces.
     pub fn new(folders: Vec<Folder>) -> Self {
-        Self { folders, scope: Scope::default(), now: None, progress: Box::new(|_| {}) }
+        Self {
+            folders,
+            scope: Scope::default(),
+            now: None,
+            checkout: None,
+            progress: Box::new(|_| {}),
+        }
+    }
+
+    /// The moments of one of them between which the scope lies.
+    pub fn range_in(&self, folder: &Folder) -> Result<(u64, Option<u64>), Error> {
+        let [from, to] = [self.scope.from, self.scope.to]
+            .map(|bound| bound.map(|bound| bound.moment_in(folder)));
+        Ok((from.transpose()?.unwrap_or(0), to.transpose()?))
+    }
+
+    /// The earliest moment in scope.
+    pub fn start(&self) -> Result<u64, Error> {
+        let starts: Result<Vec<_>, Error> =
+            self.folders.iter().map(|folder| Ok(self.range_in(folder)?.0)).collect();
+        Ok(starts?.into_iter().min().unwrap_or(0))
     }
 
     /// Reads them.
@@ -71,6 +136,18 @@ impl Traces {
         if !self.scope.phases.is_empty() {
             merged.retain_phases(&self.scope.phases);
         }
+        if !self.scope.routes.is_empty() {
+            let known = merged.routes();
+            let is_known = |route: &&String| {
+                known.iter().any(|own| is_among(&own.name, std::slice::from_ref(route)))
+            };
+            if let Some(route) = self.scope.routes.iter().find(|route| !is_known(route)) {
+                let known =
+                    known.iter().take(MAX_SUGGESTED).map(|route| route.name.to_string()).collect();
+                return Err(Error::NoSuchRoute { route: route.clone(), known });
+            }
+            merged.retain_routes(&self.scope.routes);
+        }
         Ok(merged)
     }
 
@@ -79,11 +156,12 @@ impl Traces {
         loops: &[usize],
         mut observer: Option<&mut dyn Observer>,
     ) -> Result<Profile, Error> {
-        let Scope { threshold, from, to, ref phases, .. } = self.scope;
+        let Scope { threshold, ref phases, ref routes, .. } = self.scope;
         let mut merged = Profile::default();
+        merged.sources.checkout.clone_from(&self.checkout);
         for (done, folder) in self.folders.iter().enumerate() {
             let site_names = SiteNames::of(folder);
-            let (from, names) = (from.unwrap_or(0), site_names.names());
+            let ((from, to), names) = (self.range_in(folder)?, site_names.names());
             let options = Options { threshold, from, to, now: self.now, names };
             let is_observed = observer.is_some();
             let mut in_scope = |mut slice: Slice, names: &Names| {
@@ -94,6 +172,7 @@ impl Traces {
                 }
                 if let Some(observer) = &mut observer
                     && (phases.is_empty() || phases.contains(&slice.phase))
+                    && (routes.is_empty() || is_of_routes(&slice, routes, names))
                 {
                     observer.observe(slice, names);
                 }
@@ -109,7 +188,21 @@ impl Traces {
             let is_whole = from == 0 && to.is_none();
             merged.coverage.add(folder.unrecorded(), &profile.loops, is_whole);
             merged.append(profile);
+            merged.sources.add(folder);
         }
         Ok(merged)
+    }
+}
+
+/// A loop's own slices belong to no route, and stay.
+fn is_of_routes(slice: &Slice, routes: &[String], names: &Names) -> bool {
+    match slice.activity {
+        Activity::Callback { work, .. }
+        | Activity::Resumed { work, .. }
+        | Activity::Job { work, .. } => {
+            names[work].route.as_deref().is_some_and(|name| is_among(name, routes))
+        }
+        Activity::Request { end, .. } => is_among(&names[end.route], routes),
+        _ => true,
     }
 }

@@ -5,8 +5,8 @@ use lagtrace_format::Origin;
 
 use crate::findings::{Finding, Survey, Urgency};
 use crate::terminal::story::Stories;
-use crate::terminal::{BAD, GOOD, WARNING, indented, paint, ranking};
-use crate::text::{Naming, counted, duration};
+use crate::terminal::{BAD, GOOD, WARNING, indented, paint, ranking, routes};
+use crate::text::{Naming, counted, duration, printable};
 use crate::warnings;
 
 const MAX_FINDINGS: usize = 5;
@@ -20,6 +20,8 @@ pub struct Budgets {
     pub max_p99_delay: Option<u64>,
     /// The highest 99th percentile of timer lateness allowed, on each loop.
     pub max_p99_lateness: Option<u64>,
+    /// The highest 99th percentile of the wait for the loop allowed, for each route.
+    pub max_p99_loop_wait: Option<u64>,
 }
 
 /// What became of the budgets.
@@ -97,6 +99,9 @@ impl Budgets {
         }
         if let Some(budget) = self.max_p99_lateness {
             verdicts.push(judge_lateness(budget, &profile, &survey));
+        }
+        if let Some(budget) = self.max_p99_loop_wait {
+            verdicts.push(judge_loop_wait(budget, &profile, &survey)?);
         }
         Ok(Outcome {
             is_met: verdicts.iter().all(|verdict| verdict.is_met),
@@ -189,6 +194,23 @@ fn judge_lateness(budget: u64, profile: &Profile, survey: &Survey) -> Verdict {
         }
     }
     verdict
+}
+
+/// Judges the worst route, since a quick one with many requests would hide it in a sum.
+fn judge_loop_wait(budget: u64, profile: &Profile, survey: &Survey) -> Result<Verdict, Error> {
+    let waits =
+        survey.routes.iter().filter_map(|route| Some((route.loop_wait.quantile(0.99)?, route)));
+    let (p99, route) =
+        waits.max_by_key(|&(p99, _)| p99).ok_or(Error::NothingToCheck("no request in it"))?;
+    let is_met = p99 <= budget;
+    let finding = format!(
+        "the p99 of loop wait is {} for {}, {}",
+        duration(p99),
+        printable(&route.name),
+        against(budget, is_met)
+    );
+    let evidence = if is_met { Vec::new() } else { routes::story(route, survey, profile).0 };
+    Ok(Verdict { is_met, finding, evidence })
 }
 
 /// Why meeting the budgets proves too little, if it does.

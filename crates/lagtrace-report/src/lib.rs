@@ -4,12 +4,13 @@
 //! [`html`] report and the [`budgets`] show those findings, and [`export`] writes other tools' formats.
 
 pub mod budgets;
+pub mod clock;
 pub mod diff;
 pub mod export;
 pub mod findings;
 pub mod html;
 mod relevance;
-pub mod source;
+mod routes;
 pub mod terminal;
 pub mod text;
 pub mod unrecorded;

@@ -31,7 +31,7 @@ fn runs_users_code(on: &LoopProfile) -> bool {
         || on.flame.nodes(Weight::Time).any(|(_, frame, _)| is_users(frame))
 }
 
-fn is_launcher(on: &LoopProfile) -> bool {
+pub fn is_launcher(on: &LoopProfile) -> bool {
     let name = on.info.program.rsplit('/').next().unwrap_or_default();
     LAUNCHERS.iter().any(|launcher| name.split('.').next() == Some(launcher))
 }

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
-use lagtrace_analysis::{Frame, LoopProfile, OTHER, Scope, UNRECORDED};
-use lagtrace_format::{Origin, Site, Work, kind};
+use lagtrace_analysis::{Bound, Frame, LoopProfile, OTHER, Scope, UNRECORDED};
+use lagtrace_format::{Origin, Outcome, Site, Work, kind};
+
+use crate::clock;
 
 /// Nanoseconds as milliseconds.
 pub fn milliseconds(nanoseconds: u64) -> f64 {
@@ -92,6 +94,25 @@ pub fn kind_in_words(kind: &str) -> String {
     }
 }
 
+/// How a request ended, in a word.
+pub fn outcome_name(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Answered => "answered",
+        Outcome::Aborted => "aborted",
+        Outcome::Opened => "opened",
+        Outcome::Job => "job",
+    }
+}
+
+/// The route that gets a frame of its own below this one, which stands at `depth` in its stack.
+pub fn route_before(frame: &Frame, depth: usize) -> Option<Cow<'_, str>> {
+    match frame {
+        // Further in it is a collection, inside a callback that has the route already.
+        Frame::Work(work) if depth == 1 => work.route.as_deref().map(printable),
+        _ => None,
+    }
+}
+
 /// What things are called on one loop.
 pub trait Naming {
     /// `app.js:6`, or as much of that as is known. Like the next three it is [`printable`].
@@ -105,6 +126,14 @@ pub trait Naming {
 
     /// `timeout render (app.js:6)`.
     fn work_label(&self, work: &Work) -> String;
+
+    /// `GET /cart timeout render (app.js:6)`.
+    fn routed_label(&self, work: &Work) -> String {
+        match &work.route {
+            Some(route) => format!("{} {}", printable(route), self.work_label(work)),
+            None => self.work_label(work),
+        }
+    }
 
     /// The text in a flamegraph's box.
     fn frame_label(&self, frame: &Frame) -> String;
@@ -185,11 +214,16 @@ impl Naming for LoopProfile {
 /// A few words for each way in which a scope is narrowed.
 pub fn narrowing(scope: &Scope) -> Vec<String> {
     let mut parts = Vec::new();
-    parts.extend(scope.from.map(|from| format!("from {}", duration(from))));
-    parts.extend(scope.to.map(|to| format!("up to {}", duration(to))));
+    let words = |bound| match bound {
+        Bound::Elapsed(time) => duration(time),
+        Bound::WallClock(time) => clock::in_full(time),
+    };
+    parts.extend(scope.from.map(|from| format!("from {}", words(from))));
+    parts.extend(scope.to.map(|to| format!("up to {}", words(to))));
+    let routes = scope.routes.iter().map(|route| printable(route).into_owned()).collect();
     let loops: Vec<_> = scope.loops.iter().map(usize::to_string).collect();
     let phases: Vec<_> = scope.phases.iter().map(ToString::to_string).collect();
-    for (noun, items) in [("loop", loops), ("phase", phases)] {
+    for (noun, items) in [("loop", loops), ("phase", phases), ("route", routes)] {
         if !items.is_empty() {
             parts.push(format!("{noun} {}", items.join(", ")));
         }

@@ -12,6 +12,7 @@ mod progress;
 mod recording;
 mod screen;
 mod sys;
+mod times;
 mod traces;
 mod units;
 

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
-use lagtrace_analysis::{Profile, Scope, Traces};
+use lagtrace_analysis::{Bound, Profile, Scope, Traces};
 use lagtrace_format::{Folder, Phase};
+use lagtrace_report::clock;
 
 use crate::progress::Progress;
+use crate::times::{self, When};
 use crate::units;
 
 #[derive(clap::Args)]
@@ -14,6 +16,9 @@ pub struct TraceArgs {
     /// The traces to read, merged if there are several [default: the newest in this folder]
     #[arg(value_name = "TRACE")]
     paths: Vec<PathBuf>,
+    /// Quote source lines from this checkout, where its files are those that were recorded
+    #[arg(long, value_name = "DIR")]
+    source: Option<PathBuf>,
     #[command(flatten)]
     scope: ScopeArgs,
 }
@@ -24,12 +29,15 @@ pub struct ScopeArgs {
     /// A stall is longer than this
     #[arg(long, value_name = "D", default_value = "50ms", value_parser = units::duration)]
     threshold: u64,
-    /// Leave out what ended before this much of the trace had passed
-    #[arg(long, value_name = "D", value_parser = units::duration, help_heading = "Narrowing")]
-    from: Option<u64>,
-    /// Stop when this much of the trace has passed
-    #[arg(long, value_name = "D", value_parser = units::duration, help_heading = "Narrowing")]
-    to: Option<u64>,
+    /// Leave out what ended before this: 90s into the trace, a local 14:02, or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = times::parse, help_heading = "Narrowing")]
+    from: Option<When>,
+    /// Stop at this time
+    #[arg(long, value_name = "TIME", value_parser = times::parse, help_heading = "Narrowing")]
+    to: Option<When>,
+    /// Only this route, as in 'GET /products/:id'. Can be given several times
+    #[arg(long = "route", value_name = "ROUTE", help_heading = "Narrowing")]
+    routes: Vec<String>,
     /// Only these loops, by their index in the report
     #[arg(long = "loop", value_name = "N", value_delimiter = ',', help_heading = "Narrowing")]
     loops: Vec<usize>,
@@ -41,11 +49,21 @@ pub struct ScopeArgs {
 
 impl ScopeArgs {
     pub fn traces(self, folders: Vec<Folder>) -> anyhow::Result<Traces> {
-        let Self { threshold, from, to, loops, phases } = self;
-        if to.is_some_and(|to| to <= from.unwrap_or(0)) {
-            bail!("--to must be later than --from");
+        let Self { threshold, from, to, routes, loops, phases } = self;
+        let mut traces = whole(folders);
+        let needs_a_day = [from, to].iter().any(|when| matches!(when, Some(When::TimeOfDay(_))));
+        let span = if needs_a_day { clock::span(&traces.analyse()?) } else { None };
+        let [from, to] = [from, to].map(|when| when.map(|when| when.within(span)).transpose());
+        traces.scope = Scope { threshold, from: from?, to: to?, loops, phases, routes };
+        match (traces.scope.from.unwrap_or(Bound::Elapsed(0)), traces.scope.to) {
+            (Bound::Elapsed(from), Some(Bound::Elapsed(to)))
+            | (Bound::WallClock(from), Some(Bound::WallClock(to)))
+                if to <= from =>
+            {
+                bail!("--to must be later than --from")
+            }
+            _ => Ok(traces),
         }
-        Ok(Traces { scope: Scope { threshold, from, to, loops, phases }, ..whole(folders) })
     }
 }
 
@@ -55,7 +73,10 @@ impl TraceArgs {
             [] => vec![find(None)?],
             paths => paths.iter().map(|path| find(Some(path))).collect::<Result<_, _>>()?,
         };
-        self.scope.traces(folders)
+        if let Some(checkout) = self.source.as_ref().filter(|checkout| !checkout.is_dir()) {
+            bail!("--source needs a folder, and {} is none", checkout.display());
+        }
+        Ok(Traces { checkout: self.source, ..self.scope.traces(folders)? })
     }
 }
 

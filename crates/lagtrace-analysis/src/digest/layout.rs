@@ -52,6 +52,8 @@ stored_as! {
 struct StoredProfile {
     #[serde(skip)]
     coverage: crate::Coverage,
+    #[serde(skip)]
+    sources: crate::Sources,
     threshold: u64,
     detail_from: u64,
     #[serde(skip)]

@@ -152,11 +152,12 @@ impl Flame {
         }
     }
 
-    pub(crate) fn retain_phases(&mut self, phases: &[Phase]) {
+    /// Keeps the weight of the stacks that have a wanted frame.
+    pub(crate) fn retain_below(&mut self, is_wanted: impl Fn(&Frame) -> bool) {
         let mut kept: Vec<bool> = Vec::with_capacity(self.nodes.len());
         for node in &mut self.nodes {
-            let is_wanted = matches!(&self.frames[node.frame as usize], Frame::Phase(it) if phases.contains(it));
-            kept.push(node.parent.map_or(is_wanted, |parent| kept[parent as usize]));
+            let is_below = node.parent.is_some_and(|parent| kept[parent as usize]);
+            kept.push(is_below || is_wanted(&self.frames[node.frame as usize]));
             if kept.last() == Some(&false) {
                 (node.time, node.delay) = (0, 0);
             }

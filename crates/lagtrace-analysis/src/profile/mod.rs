@@ -19,6 +19,7 @@ pub(crate) use flame::FlameNode;
 pub use flame::{Flame, Frame, Weight};
 pub use loop_delay::INSTANT;
 pub(crate) use merge::{keep_worst_delays, merge_rows};
+pub(crate) use narrow::is_among;
 pub use own_code::{OwnCode, definition, package_at};
 pub(crate) use routes::join_delayers;
 pub use routes::{Delayer, MAX_DELAYERS, MAX_SLOWEST, Route, SlowRequest};
@@ -58,6 +59,8 @@ pub struct Profile {
     pub stalls: Vec<Stall>,
     /// Each victim site's worst, longest first.
     pub delays: Vec<Delay>,
+    /// The source files. This is no part of a digest.
+    pub sources: crate::Sources,
 }
 
 /// One loop's share of a [`Profile`].

@@ -1,8 +1,8 @@
-//! Narrows a profile to some loops or phases. [`Options`](crate::Options) narrows it in time.
+//! Narrows a profile to some loops, phases or routes. [`Options`](crate::Options) narrows it in time.
 
-use lagtrace_format::Phase;
+use lagtrace_format::{Phase, Work};
 
-use super::Profile;
+use super::{Frame, Profile};
 
 impl Profile {
     /// Keeps the loops at these indexes, and numbers them anew.
@@ -28,7 +28,25 @@ impl Profile {
             it.phases.retain(|phase, _| phases.contains(phase));
             it.callbacks.retain(|callback| phases.contains(&callback.phase));
             it.culprits.retain(|culprit| phases.contains(&culprit.phase));
-            it.flame.retain_phases(phases);
+            it.flame.retain_below(
+                |frame| matches!(frame, Frame::Phase(phase) if phases.contains(phase)),
+            );
+        }
+    }
+
+    /// Keeps these routes' requests, their time, callbacks and stalls, and the delays that they caused
+    /// most of. A route is given by its name, or by its template for every method.
+    pub fn retain_routes(&mut self, routes: &[String]) {
+        let is_theirs =
+            |work: &Work| work.route.as_deref().is_some_and(|name| is_among(name, routes));
+        self.stalls.retain(|stall| is_theirs(&stall.culprit));
+        self.delays.retain(|delay| delay.blame.first().is_some_and(|part| is_theirs(&part.work)));
+        for on in &mut self.loops {
+            on.routes.retain(|route| is_among(&route.name, routes));
+            on.callbacks.retain(|row| is_theirs(&row.work));
+            on.jobs.retain(|row| is_theirs(&row.work));
+            on.culprits.retain(|row| is_theirs(&row.work));
+            on.flame.retain_below(|frame| matches!(frame, Frame::Work(work) if is_theirs(work)));
         }
     }
 
@@ -43,4 +61,10 @@ impl Profile {
             }
         }
     }
+}
+
+/// Whether a route is one of those that a user has named.
+pub(crate) fn is_among(name: &str, routes: &[String]) -> bool {
+    let template = name.split_once(' ').map(|(_, template)| template);
+    routes.iter().any(|route| route == name || Some(route.as_str()) == template)
 }

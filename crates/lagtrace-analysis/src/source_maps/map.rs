@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lagtrace_format::source_maps::inline_map_name;
-use lagtrace_format::{FileStamp, Folder, Site};
+use lagtrace_format::{FileStamp, Folder, Origin, Site};
 use oxc_sourcemap::{SourceMap, Token};
+use rustc_hash::FxHashMap;
 
 use super::references::resolve;
 
@@ -21,6 +22,8 @@ pub struct Map {
     tokens: Vec<Token>,
     sources: Vec<Option<Site>>,
     names: Vec<Arc<str>>,
+    /// By file, the text of the user's sources that cannot be read from their files.
+    pub contents: FxHashMap<Arc<str>, Arc<str>>,
 }
 
 impl Map {
@@ -53,7 +56,15 @@ impl Map {
         let mut tokens: Vec<_> = map.get_tokens().collect();
         tokens.sort_by_key(compiled_place);
         let names = map.get_names().map(Into::into).collect();
-        Some(Self { tokens, sources: map.get_sources().map(source).collect(), names })
+        let sources: Vec<_> = map.get_sources().map(source).collect();
+        let content = |(source, content): (&Option<Site>, Option<&str>)| {
+            let source = source
+                .as_ref()
+                .filter(|site| site.stamp.is_none() && site.origin == Origin::User)?;
+            Some((source.file.clone()?, content?.into()))
+        };
+        let contents = sources.iter().zip(map.get_source_contents()).filter_map(content).collect();
+        Some(Self { tokens, sources, names, contents })
     }
 
     /// Where a site in the compiled script comes from.

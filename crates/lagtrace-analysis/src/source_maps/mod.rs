@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{BufReader, Read};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_format::source_maps::{HAS_MAPS, INLINE_MAP};
-use lagtrace_format::{Error, FileStamp, Folder, Names, Origin, Reader, Site};
+use lagtrace_format::{Error, FileStamp, Folder, Names, Origin, Site};
 
 use map::{MAX_FILE_BYTES, Map};
 
@@ -55,20 +54,18 @@ impl SourceMaps {
             .unwrap_or_else(|| site.clone())
     }
 
-    /// Moves all sites of a finished trace and keeps the results in it, in place of the probe's files.
-    pub fn keep(&self) -> Result<(), Error> {
-        let folder = self.lock().folder.clone();
-        if folder.kept(HAS_MAPS).is_none() {
+    /// Keeps the results so far in the trace.
+    pub(crate) fn keep(&self) -> Result<(), Error> {
+        let state = self.lock();
+        if state.results.is_empty() {
             return Ok(());
         }
-        let mut names = self.names();
-        for mut reader in Reader::open(folder.clone())?.loops {
-            reader.read_until(u64::MAX, &mut names, |_, _| {});
-        }
-        let results = serde_json::to_vec(&Vec::from_iter(&self.lock().results));
-        folder.keep(KEPT, &results.expect("sites are plain data"))?;
-        // A map holds source code, which does not belong in a trace.
-        folder.discard_kept(INLINE_MAP)
+        let results = serde_json::to_vec(&Vec::from_iter(&state.results));
+        state.folder.keep(KEPT, &results.expect("sites are plain data"))
+    }
+
+    pub(crate) fn content_of(&self, file: &str) -> Option<Arc<str>> {
+        self.lock().maps.values().flatten().find_map(|map| map.contents.get(file).cloned())
     }
 }
 

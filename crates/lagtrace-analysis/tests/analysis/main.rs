@@ -10,6 +10,9 @@ mod samples;
 #[path = "../../../lagtrace/tests/cli/support/script.rs"]
 #[allow(dead_code)]
 mod script;
+#[path = "../../../lagtrace/tests/cli/support/server.rs"]
+#[allow(dead_code)]
+mod server;
 mod stalls;
 mod start_up;
 

@@ -4,79 +4,12 @@ use lagtrace_analysis::{Delayer, Keeper, Options, Profile, Route};
 use lagtrace_format::*;
 use proptest::prelude::*;
 
-use crate::{LoopScript, MS, Trace, line, seeded};
-
-/// A loop with a lane of requests.
-struct Server {
-    script: LoopScript,
-    ends: Writer,
-}
-
-fn id(number: u32) -> RequestId {
-    RequestId::new(number).unwrap()
-}
-
-impl Server {
-    fn new(trace: &Trace) -> Self {
-        Self::of(trace, &LoopInfo::new(Runtime::Node, "main"))
-    }
-
-    fn of(trace: &Trace, info: &LoopInfo) -> Self {
-        let mut script = LoopScript::of(&trace.folder, info);
-        script.enter(Phase::Poll).wait(1_000 * MS);
-        Self { script, ends: Writer::create(&trace.folder, info, Lane::Requests).unwrap() }
-    }
-
-    /// A callback reads bytes that arrived at this millisecond, for this request or for none.
-    fn read(&mut self, arrived: u64, request: u32) -> &mut Self {
-        self.script.start(kind::NET_READ, &Site::default(), Ready::Since(arrived * MS));
-        self.script.event(Event::Serving(RequestId::new(request)));
-        self
-    }
-
-    /// Samples find a request's code, or nobody's, in a handler that begins on the line before.
-    fn work(&mut self, request: u32, at_line: u32, milliseconds: u64) -> &mut Self {
-        let frame = Site { defined: Some((at_line - 1, 1)), ..line(at_line) };
-        let (stack, request) =
-            (self.script.writer.names().stack(&[frame]), RequestId::new(request));
-        for _ in 0..milliseconds {
-            self.script.pass(MS).event(Event::Sample {
-                stack,
-                churning: false,
-                weight: MS,
-                request,
-            });
-        }
-        self
-    }
-
-    fn idle(&mut self, milliseconds: u64) -> &mut Self {
-        self.script.wait(milliseconds * MS);
-        self
-    }
-
-    fn end(&mut self, request: u32, route: &str, arrived: u64, outcome: Outcome) -> &mut Self {
-        let (route, ended) =
-            (self.ends.names().text(route), self.script.event(Event::Seen(id(request))).now);
-        let end =
-            Request { id: id(request), route, arrived: arrived * MS, ended, status: 200, outcome };
-        self.ends.write(ended, Event::Request(end));
-        self
-    }
-
-    fn reply(&mut self, request: u32, route: &str, arrived: u64) -> &mut Self {
-        self.end(request, route, arrived, Outcome::Answered)
-    }
-
-    fn finish(&mut self) {
-        self.script.finish();
-        self.ends.close();
-    }
-}
+use crate::server::{Server, id};
+use crate::{MS, Trace, line, seeded};
 
 fn served(script: impl FnOnce(&mut Server) -> &mut Server) -> Profile {
     let trace = Trace::new();
-    script(&mut Server::new(&trace)).finish();
+    script(&mut Server::new(&trace.folder)).finish();
     trace.profile()
 }
 
@@ -204,7 +137,7 @@ fn a_slow_clients_pause_is_no_wait_for_the_loop() {
 fn a_request_moves_between_the_workers_of_a_group() {
     let trace = Trace::new();
     let [mut first, mut second] = ["a", "b"].map(|name| {
-        Server::of(&trace, &LoopInfo { group: 1, ..LoopInfo::new(Runtime::Tokio, name) })
+        Server::of(&trace.folder, &LoopInfo { group: 1, ..LoopInfo::new(Runtime::Tokio, name) })
     });
     first.read(1_000, 1).work(1, 9, 5).idle(200).finish();
     second.read(1_000, 2).work(2, 41, 100).reply(2, "GET /slow", 1_000);
@@ -243,7 +176,7 @@ fn streams_jobs_and_aborted_requests_are_counted_as_such() {
 #[test]
 fn routes_survive_the_size_cap_and_answer_for_a_dropped_range() {
     let trace = Trace::capped(512 << 10);
-    let (mut server, mut keeper) = (Server::new(&trace), Keeper::new(trace.folder.clone()));
+    let (mut server, mut keeper) = (Server::new(&trace.folder), Keeper::new(trace.folder.clone()));
     for number in 1..=40_000 {
         let (arrived, time) = (server.script.now / MS, if number == 500 { 200 } else { 1 });
         server

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Diff;
 use crate::export::{flamegraph, folded};
-use crate::text::Naming;
+use crate::text::{Naming, route_before};
 
 /// Writes the SVG.
 pub fn write(diff: &Diff, weight: Weight, out: &mut dyn Write) -> io::Result<()> {
@@ -94,7 +94,11 @@ fn for_each_stack<'a>(
             let amount = if weight == Weight::Time { time } else { delay };
             if amount > 0 {
                 let mut stack = String::new();
-                for &frame in frames {
+                for (depth, &frame) in frames.iter().enumerate() {
+                    if let Some(route) = route_before(frame, depth) {
+                        stack += &folded::escape(route.into_owned());
+                        stack.push(';');
+                    }
                     stack +=
                         labels.entry(frame).or_insert_with(|| folded::escape(label(it, frame)));
                     stack.push(';');

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use lagtrace_analysis::{Dist, Run, SiteTotals};
+use lagtrace_analysis::{Dist, Route, Run, SiteTotals};
 use lagtrace_format::Phase;
 use serde::Serialize;
 
 use super::{Change, Diff};
-use crate::export::json::{JsonDist, JsonWork};
+use crate::export::json::{JsonDist, JsonRoute, JsonWork};
 use crate::text::milliseconds;
 use crate::warnings;
 
@@ -31,6 +31,7 @@ pub fn write(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
         schema: SCHEMA,
         before,
         after,
+        routes: diff.routes.iter().map(RouteRow::new).collect(),
         phases: phases.collect(),
         sites: sites.collect(),
     };
@@ -43,6 +44,7 @@ struct Document<'a> {
     schema: u32,
     before: Summary,
     after: Summary,
+    routes: Vec<RouteRow<'a>>,
     phases: Vec<PhaseRow>,
     sites: Vec<SiteRow<'a>>,
 }
@@ -53,6 +55,7 @@ struct Summary {
     warnings: Vec<String>,
     duration_ms: f64,
     busy_ms: f64,
+    start_up_ms: f64,
     utilisation: f64,
     loop_delay: JsonDist,
     timer_lateness: JsonDist,
@@ -67,10 +70,11 @@ impl Summary {
             warnings: warnings(run.profile),
             duration_ms: milliseconds(run.length),
             busy_ms: milliseconds(run.busy),
+            start_up_ms: milliseconds(run.start_up()),
             utilisation: run.share(run.busy),
             loop_delay: (&run.loop_delay).into(),
             timer_lateness: (&run.timer_lateness).into(),
-            stall_count: run.profile.stall_count(),
+            stall_count: run.stall_count(),
             longest_stall_ms: run.longest_stall().map(milliseconds),
         }
     }
@@ -85,6 +89,20 @@ struct Time {
 impl Time {
     fn new(run: &Run, duration: &Dist) -> Self {
         Self { ms_per_second: run.per_second(duration.total()), duration: duration.into() }
+    }
+}
+
+#[derive(Serialize)]
+struct RouteRow<'a> {
+    route: Option<&'a str>,
+    before: Option<JsonRoute<'a>>,
+    after: Option<JsonRoute<'a>>,
+}
+
+impl<'a> RouteRow<'a> {
+    fn new(pair: &'a [Option<Route>; 2]) -> Self {
+        let [before, after] = pair.each_ref().map(|route| route.as_ref().map(JsonRoute::from));
+        Self { route: pair.iter().flatten().next().map(|route| &*route.name), before, after }
     }
 }
 

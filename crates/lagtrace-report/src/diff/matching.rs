@@ -42,7 +42,8 @@ pub fn pair(before: &[SiteTotals], after: &[SiteTotals]) -> Vec<Pair> {
             for (index, site) in sites.iter().enumerate().filter(|(it, _)| !is_paired[side][*it]) {
                 let function = site.work.site.function.as_deref();
                 if function.is_some() || !their_files.contains(&site.file()) {
-                    let key = file_key(site).map(|file| (&*site.work.kind, function, file));
+                    let key = file_key(site)
+                        .map(|file| (&*site.work.kind, &site.work.route, function, file));
                     key.into_iter()
                         .for_each(|key| groups.entry(key).or_default()[side].push(index));
                 }

@@ -1,4 +1,4 @@
-//! Compares two profiles, by phase and by site.
+//! Compares two profiles, by route, by phase and by site.
 //!
 //! Runs differ in length for two reasons: the same work took longer, or more work was done in more
 //! time. So a site is expected to run as often as before, or as often per second as before, or
@@ -9,10 +9,13 @@ pub mod json;
 mod matching;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use lagtrace_analysis::{MILLISECOND, Profile, Run, SiteTotals};
+use lagtrace_analysis::{MILLISECOND, Profile, Route, Run, SiteTotals};
 use lagtrace_format::Phase;
 use serde::Serialize;
+
+use crate::routes::p99;
 
 /// A site has changed once its time is this far from the expected, as a share of the smaller,
 const MIN_SHARE_OF_SITE: f64 = 0.2;
@@ -70,12 +73,16 @@ pub struct Diff<'a> {
     pub after: Run<'a>,
     /// Every site of either run. Those that matter come first, by the size of their `extra`.
     pub sites: Vec<SiteChange>,
+    /// Every route of either run, as each run has it. The p99 of the first has moved most.
+    pub routes: Vec<[Option<Route>; 2]>,
 }
 
 impl<'a> Diff<'a> {
     /// Matches the sites of two profiles and compares them.
     pub fn new(before: &'a Profile, after: &'a Profile) -> Self {
-        let mut diff = Self { before: Run::new(before), after: Run::new(after), sites: Vec::new() };
+        let routes = pair_routes(before, after);
+        let mut diff =
+            Self { before: Run::new(before), after: Run::new(after), sites: Vec::new(), routes };
         let pairs = matching::pair(&diff.before.sites, &diff.after.sites);
         diff.sites = pairs.into_iter().map(|(before, after)| diff.compare(before, after)).collect();
         diff.sites.sort_by_key(|site| Reverse((site.matters, site.extra.abs() as u64)));
@@ -132,4 +139,21 @@ impl<'a> Diff<'a> {
         site.matters = is_moved || stalls_anew(new_max, old_max) || stalls_anew(old_max, new_max);
         site
     }
+}
+
+fn pair_routes(before: &Profile, after: &Profile) -> Vec<[Option<Route>; 2]> {
+    let mut by_name = BTreeMap::<_, [Option<Route>; 2]>::new();
+    for (side, profile) in [before, after].into_iter().enumerate() {
+        for route in profile.routes() {
+            let name = route.name.clone();
+            by_name.entry(name).or_default()[side] = Some(route);
+        }
+    }
+    let mut pairs: Vec<_> = by_name.into_values().collect();
+    pairs.sort_by_cached_key(|pair| {
+        let [old, new] =
+            pair.each_ref().map(|route| route.as_ref().map_or(0, |route| p99(&route.latency)));
+        Reverse(old.abs_diff(new))
+    });
+    pairs
 }

@@ -1,4 +1,4 @@
-//! Folded stacks: `loop;phase;callback;frame… microseconds`, one to a line.
+//! Folded stacks: `loop;phase;route;callback;frame… microseconds`, one to a line.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use lagtrace_analysis::{Frame, Profile, Weight};
 use rustc_hash::FxHashMap;
 
-use crate::text::Naming;
+use crate::text::{Naming, route_before};
 
 /// A semicolon would split the frame in two.
 pub(crate) fn escape(label: String) -> String {
@@ -23,7 +23,11 @@ pub fn stacks(profile: &Profile, weight: Weight) -> BTreeMap<String, u64> {
             let nanoseconds = if weight == Weight::Time { time } else { delay };
             if nanoseconds > 0 {
                 let mut line = root.clone();
-                for &frame in frames {
+                for (depth, &frame) in frames.iter().enumerate() {
+                    if let Some(route) = route_before(frame, depth) {
+                        line.push(';');
+                        line += &escape(route.into_owned());
+                    }
                     line.push(';');
                     line += labels.entry(frame).or_insert_with(|| escape(it.frame_label(frame)));
                 }

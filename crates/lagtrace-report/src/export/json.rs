@@ -3,24 +3,26 @@
 use std::io::{self, Write};
 
 use lagtrace_analysis::{
-    Blame, Callback, Cause, Delay, Dist, Job, LoopProfile, Profile, Stall, Status,
+    Blame, Callback, Cause, Delay, Delayer, Dist, Job, LoopProfile, Profile, Route, SlowRequest,
+    Stall, Status,
 };
 use lagtrace_format::{Phase, Runtime, Site, Work};
 use serde::{Serialize, Serializer};
 
 use crate::findings::{self, Finding, Urgency};
-use crate::text::milliseconds;
-use crate::{unrecorded, warnings};
+use crate::text::{milliseconds, outcome_name};
+use crate::{clock, unrecorded, warnings};
 
 const SCHEMA: u32 = 1;
 
 /// Writes the report.
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let findings = findings::find(profile);
+    let (findings, routes) = (findings::find(profile), profile.routes());
     let report = Report {
         schema: SCHEMA,
         complete: profile.is_complete(),
         dropped_events: profile.dropped_events(),
+        started_at: clock::started_at(profile),
         threshold_ms: milliseconds(profile.threshold),
         detail_from_ms: milliseconds(profile.detail_from),
         warnings: unrecorded::missing_program(profile)
@@ -32,16 +34,22 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         stall_count: profile.stall_count(),
         findings: Each(&findings, JsonFinding::from),
         loops: Each(&profile.loops, JsonLoop::from),
-        stalls: Each(&profile.stalls, JsonStall::from),
-        delays: Each(&profile.delays, JsonDelay::from),
+        stalls: profile.stalls.iter().map(|stall| JsonStall::new(stall, profile)).collect(),
+        delays: profile.delays.iter().map(|delay| JsonDelay::new(delay, profile)).collect(),
+        routes: Each(&routes, JsonRoute::from),
+        requests: profile
+            .requests()
+            .into_iter()
+            .map(|request| JsonRequest::new(request, profile))
+            .collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
 
 /// One entry of the report's `stalls`, on one line.
-pub fn stall_line(stall: &Stall, _profile: &Profile) -> String {
-    serde_json::to_string(&JsonStall::from(stall)).expect("a stall is plain data")
+pub fn stall_line(stall: &Stall, profile: &Profile) -> String {
+    serde_json::to_string(&JsonStall::new(stall, profile)).expect("a stall is plain data")
 }
 
 /// A list that is converted one item at a time, as it is written.
@@ -58,6 +66,7 @@ struct Report<'a> {
     schema: u32,
     complete: bool,
     dropped_events: u64,
+    started_at: Option<String>,
     threshold_ms: f64,
     detail_from_ms: f64,
     warnings: Vec<String>,
@@ -66,8 +75,10 @@ struct Report<'a> {
     stall_count: u64,
     findings: Each<'a, Finding, JsonFinding<'a>>,
     loops: Each<'a, LoopProfile, JsonLoop<'a>>,
-    stalls: Each<'a, Stall, JsonStall<'a>>,
-    delays: Each<'a, Delay, JsonDelay<'a>>,
+    stalls: Vec<JsonStall<'a>>,
+    delays: Vec<JsonDelay<'a>>,
+    routes: Each<'a, Route, JsonRoute<'a>>,
+    requests: Vec<JsonRequest<'a>>,
 }
 
 #[derive(Serialize)]
@@ -239,6 +250,7 @@ impl<'a> From<&'a LoopProfile> for JsonLoop<'a> {
 struct JsonStall<'a> {
     r#loop: usize,
     start_ms: f64,
+    at: Option<String>,
     duration_ms: f64,
     phase: Phase,
     cause: Cause,
@@ -255,11 +267,12 @@ struct JsonStall<'a> {
     start_up: bool,
 }
 
-impl<'a> From<&'a Stall> for JsonStall<'a> {
-    fn from(stall: &'a Stall) -> Self {
+impl<'a> JsonStall<'a> {
+    fn new(stall: &'a Stall, profile: &Profile) -> Self {
         Self {
             r#loop: stall.loop_index,
             start_ms: milliseconds(stall.start),
+            at: clock::rfc3339(&profile.loops[stall.loop_index], stall.start),
             duration_ms: milliseconds(stall.duration),
             phase: stall.phase,
             cause: stall.cause,
@@ -283,6 +296,7 @@ struct JsonDelay<'a> {
     r#loop: usize,
     victim: JsonWork<'a>,
     ran_ms: f64,
+    at: Option<String>,
     scheduled_ms: Option<f64>,
     waited_ms: f64,
     late_ms: f64,
@@ -300,12 +314,13 @@ struct JsonBlame<'a> {
     place: JsonSite<'a>,
 }
 
-impl<'a> From<&'a Delay> for JsonDelay<'a> {
-    fn from(delay: &'a Delay) -> Self {
+impl<'a> JsonDelay<'a> {
+    fn new(delay: &'a Delay, profile: &Profile) -> Self {
         Self {
             r#loop: delay.loop_index,
             victim: (&delay.victim).into(),
             ran_ms: milliseconds(delay.ran),
+            at: clock::rfc3339(&profile.loops[delay.loop_index], delay.ran),
             scheduled_ms: delay.scheduled.map(milliseconds),
             waited_ms: milliseconds(delay.waited()),
             late_ms: milliseconds(delay.late),
@@ -317,6 +332,98 @@ impl<'a> From<&'a Delay> for JsonDelay<'a> {
                 r#loop: part.loop_index,
                 place: part.place().into(),
             }),
+        }
+    }
+}
+
+/// A route as the report has it.
+#[derive(Serialize)]
+pub struct JsonRoute<'a> {
+    route: &'a str,
+    count: u64,
+    aborted: u64,
+    opened: u64,
+    jobs: u64,
+    latency: JsonDist,
+    running: JsonDist,
+    loop_wait: JsonDist,
+    waiting: JsonDist,
+    delayed_by: Each<'a, Delayer, JsonDelayer<'a>>,
+    caused_ms: f64,
+}
+
+impl<'a> From<&'a Route> for JsonRoute<'a> {
+    fn from(route: &'a Route) -> Self {
+        Self {
+            route: &route.name,
+            count: route.count(),
+            aborted: route.aborted,
+            opened: route.opened,
+            jobs: route.jobs,
+            latency: (&route.latency).into(),
+            running: (&route.running).into(),
+            loop_wait: (&route.loop_wait).into(),
+            waiting: (&route.waiting).into(),
+            delayed_by: Each(&route.delayed_by, JsonDelayer::from),
+            caused_ms: milliseconds(route.caused),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonDelayer<'a> {
+    #[serde(flatten)]
+    work: JsonWork<'a>,
+    phase: Phase,
+    ms: f64,
+    place: JsonSite<'a>,
+}
+
+impl<'a> From<&'a Delayer> for JsonDelayer<'a> {
+    fn from(part: &'a Delayer) -> Self {
+        Self {
+            work: (&part.work).into(),
+            phase: part.phase,
+            ms: milliseconds(part.time),
+            place: part.place().into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct JsonRequest<'a> {
+    r#loop: usize,
+    route: &'a str,
+    status: Option<u16>,
+    outcome: &'static str,
+    start_ms: f64,
+    at: Option<String>,
+    trace_id: Option<&'a str>,
+    latency_ms: f64,
+    running_ms: f64,
+    loop_wait_ms: f64,
+    waiting_ms: f64,
+    blame: Each<'a, Delayer, JsonDelayer<'a>>,
+}
+
+impl<'a> JsonRequest<'a> {
+    fn new(
+        (loop_index, route, request): (usize, &'a Route, &'a SlowRequest),
+        profile: &Profile,
+    ) -> Self {
+        Self {
+            r#loop: loop_index,
+            route: &route.name,
+            status: request.status,
+            outcome: outcome_name(request.outcome),
+            start_ms: milliseconds(request.start),
+            at: clock::rfc3339(&profile.loops[loop_index], request.start),
+            trace_id: request.trace_id.as_deref(),
+            latency_ms: milliseconds(request.latency),
+            running_ms: milliseconds(request.running),
+            loop_wait_ms: milliseconds(request.loop_wait),
+            waiting_ms: milliseconds(request.waiting()),
+            blame: Each(&request.blame, JsonDelayer::from),
         }
     }
 }

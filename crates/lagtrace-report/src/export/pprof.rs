@@ -9,7 +9,7 @@ use lagtrace_format::Site;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use crate::text::{Naming, printable};
+use crate::text::{Naming, printable, route_before};
 use crate::warnings;
 
 /// Messages that follow one another are read as one, so samples are written this many at a time.
@@ -77,11 +77,20 @@ impl Encoder<'_> {
             if written.is_err() {
                 return;
             }
-            let locate =
-                |&frame: &&Frame| *located.entry(frame).or_insert_with(|| self.locate(frame, it));
-            let location_id = frames.iter().rev().map(locate).chain([root]).collect();
+            let (mut location_id, mut label) = (vec![root], labels.clone());
+            for (depth, &frame) in frames.iter().enumerate() {
+                if let Some(route) = route_before(frame, depth) {
+                    location_id.push(self.location(&route, &Site::default()));
+                    label.push(proto::Label {
+                        key: self.string("route"),
+                        text: self.string(&route),
+                    });
+                }
+                location_id.push(*located.entry(frame).or_insert_with(|| self.locate(frame, it)));
+            }
+            location_id.reverse();
             let value = vec![signed(time), signed(delay)];
-            self.batch.sample.push(proto::Sample { location_id, value, label: labels.clone() });
+            self.batch.sample.push(proto::Sample { location_id, value, label });
             if self.batch.sample.len() == BATCH {
                 written = self.flush();
             }

@@ -1,15 +1,18 @@
 //! Code that does harm without a stall: it saturates a loop, or others queue behind it.
 
-use lagtrace_analysis::{Blame, HotSpot, LoopProfile, MILLISECOND, Profile, common_stack};
+use lagtrace_analysis::{Blame, HotSpot, LoopProfile, MILLISECOND, Profile, Route, common_stack};
 use lagtrace_format::kind;
 
 use super::case::Case;
 use super::finding::{Finding, Urgency, tally};
 use super::rules;
 use super::victims::{self, CAUSE_SHARE};
+use crate::routes;
 
 /// A loop that was saturated for less time than this, outside its stalls, was just busy for a moment.
 const MIN_SATURATION: u64 = 500 * MILLISECOND;
+/// What took at least one part in this many of a route's wait is a cause of it.
+const ROUTE_SHARE: u64 = 10;
 /// A victim has felt what held it up for one part in this many of the stall threshold.
 const FELT: u64 = 5;
 
@@ -24,11 +27,16 @@ pub fn saturation(on: &LoopProfile) -> Option<u64> {
 }
 
 /// Each hot spot of the program's, and whether it is worth a finding.
-pub fn find(profile: &Profile, spots: &[HotSpot], of_stalls: &[Finding]) -> Vec<(Finding, bool)> {
+pub fn find(
+    profile: &Profile,
+    spots: &[HotSpot],
+    of_stalls: &[Finding],
+    routes: &[Route],
+) -> Vec<(Finding, bool)> {
     let has_stalls = of_stalls.iter().any(|finding| finding.urgency != Urgency::StartUp);
     let is_code =
         |spot: &&HotSpot| ![kind::LOOP, kind::DESCHEDULED].contains(&&*spot.stacks[0].work.kind);
-    spots.iter().filter(is_code).map(|spot| judge(spot, has_stalls, profile)).collect()
+    spots.iter().filter(is_code).map(|spot| judge(spot, has_stalls, routes, profile)).collect()
 }
 
 /// A hot spot as a finding, still without words.
@@ -47,7 +55,7 @@ pub fn describe(spot: &HotSpot) -> Finding {
     }
 }
 
-fn judge(spot: &HotSpot, has_stalls: bool, profile: &Profile) -> (Finding, bool) {
+fn judge(spot: &HotSpot, has_stalls: bool, routes: &[Route], profile: &Profile) -> (Finding, bool) {
     let mut finding = describe(spot);
     let on = &profile.loops[finding.loop_index];
     let held_up = |blame: &[Blame]| {
@@ -62,7 +70,16 @@ fn judge(spot: &HotSpot, has_stalls: bool, profile: &Profile) -> (Finding, bool)
         delays.filter(|(_, delay)| is_cause(delay.late, held_up(&delay.blame))).collect();
     let is_felt = !felt.is_empty() && spot.delay > profile.threshold;
     let has_made_late = felt.iter().any(|(_, delay)| delay.late > profile.threshold);
-    let is_harmful = has_made_late || is_felt && has_stalls;
+    let has_held_up = |route: &Route| {
+        let blame: Vec<_> = route
+            .delayed_by
+            .iter()
+            .map(|part| routes::as_blame(part, finding.loop_index))
+            .collect();
+        routes::has_suffered(route, profile.threshold)
+            && held_up(&blame) >= route.loop_wait.total() / ROUTE_SHARE
+    };
+    let is_harmful = has_made_late || routes.iter().any(has_held_up) || is_felt && has_stalls;
     finding.victims = felt.into_iter().map(|(index, _)| index).collect();
     finding.urgency = if is_harmful || is_felt { Urgency::Harm } else { Urgency::Load };
 

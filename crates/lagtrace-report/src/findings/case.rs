@@ -4,7 +4,6 @@ use lagtrace_analysis::{CommonStack, LoopProfile, OwnCode, Profile, Stall, packa
 use lagtrace_format::{Origin, Runtime, Site};
 
 use super::finding::Finding;
-use crate::source;
 use crate::text::{Naming, kind_in_words, printable};
 
 /// What the stalled code is written for. A remedy has to name what exists there.
@@ -54,7 +53,7 @@ pub struct Case<'a> {
     pub on: &'a LoopProfile,
     /// The frames inside the place that much of the time went through, outermost first.
     callees: Vec<&'a Site>,
-    /// The [calls](source::calls) on the line at which that time was spent. They tell which built-in
+    /// The calls on the line at which that time was spent. They tell which built-in
     /// function ran, as those seldom have frames of their own.
     hot_calls: String,
 }
@@ -69,7 +68,8 @@ impl<'a> Case<'a> {
         let on = &profile.loops[finding.loop_index];
         let hot_line =
             common.frames.iter().find(|site| site.file.is_some()).filter(|_| common.ends_here);
-        let hot_calls = hot_line.map(|site| source::calls(site, on)).unwrap_or_default();
+        let hot_calls =
+            hot_line.map(|site| profile.sources.calls(site, &on.info)).unwrap_or_default();
         let own_code = OwnCode::of(&on.info);
         let callees = common.frames.into_iter().take_while(|site| !own_code.has(site));
         let mut callees: Vec<_> = callees.collect();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use lagtrace_analysis::{Blame, Cause, FunctionId, Profile};
+use lagtrace_analysis::{Blame, Cause, FunctionId, Profile, Stall};
 use lagtrace_format::{Origin, Site, Work};
 
 use crate::text::{duration, number, percent};
@@ -93,6 +93,16 @@ impl Finding {
         if self.cause.is_some() { self.waiting.max(self.total) } else { self.waiting }
     }
 
+    /// A hang, or else the longest of its stalls that is at its place, with that stall's index.
+    pub fn worst_stall<'a>(&self, profile: &'a Profile) -> Option<(usize, &'a Stall)> {
+        let stalls = || self.stalls.iter().map(|&index| (index, &profile.stalls[index]));
+        let is_typical = |(_, stall): &(usize, &Stall)| match self.urgency {
+            Urgency::Hang => stall.unfinished,
+            _ => stall.place().line == self.place.line,
+        };
+        stalls().find(is_typical).or(stalls().next())
+    }
+
     /// Whether it is in the runtime's code, with no line of the program's or a package's to look at.
     pub fn is_nameless(&self) -> bool {
         let is_of_code = !matches!(self.cause, Some(Cause::Gc | Cause::Pool | Cause::Descheduled));
@@ -138,8 +148,17 @@ impl Finding {
 
     /// Whether a part of somebody's wait is this finding's culprit.
     pub fn is_behind(&self, part: &Blame, profile: &Profile) -> bool {
-        FunctionId::of_work(&part.work, &profile.loops[part.loop_index])
-            == FunctionId::of_work(&self.culprit, &profile.loops[self.loop_index])
+        let (theirs, ours) = (&profile.loops[part.loop_index], &profile.loops[self.loop_index]);
+        let is_nameless = part.work.site.file.is_none();
+        // One handler may serve many routes, each slow for a reason of its own.
+        let is_of_its_routes = match &part.work.route {
+            Some(route) if !self.routes.is_empty() && !is_nameless => {
+                self.routes.iter().any(|(own, _)| own == route)
+            }
+            _ => true,
+        };
+        is_of_its_routes
+            && FunctionId::of_work(&part.work, theirs) == FunctionId::of_work(&self.culprit, ours)
     }
 }
 

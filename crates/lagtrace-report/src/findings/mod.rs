@@ -15,8 +15,10 @@ mod victims;
 
 use std::cmp::Reverse;
 
-use lagtrace_analysis::{Busy, Profile, hot_spots};
+use lagtrace_analysis::{Busy, Profile, Route, hot_spots};
 use lagtrace_format::kind;
+
+use crate::routes;
 
 pub(crate) use busy::saturation;
 pub use finding::{Finding, Urgency};
@@ -41,6 +43,8 @@ pub struct Survey {
     pub findings: Vec<Finding>,
     /// Where the busy time went, busiest first, whether that did harm or not. These have no words.
     pub hot_spots: Vec<Finding>,
+    /// The routes that took or caused most time first.
+    pub routes: Vec<Route>,
     /// All busy time after start-up, without waits for a CPU.
     pub busy: u64,
     /// For each loop, whether it is worth the user's attention.
@@ -59,10 +63,12 @@ impl Survey {
         stacks.sort_by_key(|stack| !is_running(stack));
         let running = &stacks[..stacks.partition_point(is_running)];
         let busy = time_of(running);
+        let routes = routes::ranked(profile);
         let min_time = busy / SMALLEST_HOT_SPOT;
 
         let (mut findings, unclaimed) = stalls::find(profile, &matters, &stacks);
-        let spots = busy::find(profile, &hot_spots(unclaimed, min_time, profile), &findings);
+        let spots =
+            busy::find(profile, &hot_spots(unclaimed, min_time, profile), &findings, &routes);
         let (harmful, harmless): (Vec<_>, Vec<_>) =
             spots.into_iter().partition(|&(_, is_harmful)| is_harmful);
         findings.extend(harmful.into_iter().map(|(finding, _)| finding));
@@ -74,7 +80,7 @@ impl Survey {
         findings.extend(late_work::find(profile, &matters, &findings));
         rank(&mut findings);
         let hot_spots = hot_spots(running, min_time, profile).iter().map(busy::describe).collect();
-        Self { findings, hot_spots, busy, matters }
+        Self { findings, hot_spots, routes, busy, matters }
     }
 }
 

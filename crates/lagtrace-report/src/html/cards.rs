@@ -1,20 +1,22 @@
 //! The findings, as markup that needs no script to be read.
 
-use lagtrace_analysis::{Cause, LoopProfile, Stall};
+use lagtrace_analysis::{Cause, LoopProfile, Sources, Stall};
 use lagtrace_format::{Origin, Phase, Site};
 use maud::{Markup, html};
 
 use super::report::Report;
 use super::works::clip;
-use crate::findings::Finding;
-use crate::source;
-use crate::text::{Naming, counted, duration, kind_in_words, printable};
+use crate::clock;
+use crate::findings::{Finding, is_housekeeping};
+use crate::text::{Naming, counted, duration, kind_in_words, number, printable};
 
 const MAX_CARDS: usize = 100;
 /// The others are folded away, so that the timeline stays near.
 const SHOWN_CARDS: usize = 6;
 const OPEN_CARDS: usize = 3;
 const MAX_VICTIMS: usize = 3;
+/// Of a finding's loops, and of its routes.
+const MAX_LISTED: usize = 6;
 const LINES_AROUND: u32 = 3;
 /// A stack is shown with this many frames at its inner end, and as many from the user's line on.
 const FRAMES_PER_PART: usize = 6;
@@ -49,7 +51,7 @@ pub fn render(report: &Report) -> Markup {
 
 fn card(finding: &Finding, rank: usize, report: &Report) -> Markup {
     let on = &report.profile.loops[finding.loop_index];
-    let worst = finding.stalls.first().map(|&index| (index, &report.profile.stalls[index]));
+    let worst = finding.worst_stall(report.profile);
     let frames = worst.map(|(_, stall)| stack(stall, on)).unwrap_or_default();
     html! {
         details .finding .card open[rank < OPEN_CARDS] {
@@ -60,7 +62,7 @@ fn card(finding: &Finding, rank: usize, report: &Report) -> Markup {
             }
             .finding-body {
                 .evidence {
-                    (source_lines(&finding.place, on))
+                    (source_lines(&finding.place, on, &report.profile.sources))
                     @if frames.len() > 1 {
                         details .sampled {
                             summary { "Sampled stack" }
@@ -75,13 +77,18 @@ fn card(finding: &Finding, rank: usize, report: &Report) -> Markup {
                         }
                     }
                     ul .facts {
-                        @if finding.count > 1 { li { (duration(finding.total)) " in all" } }
-                        @if report.labels.len() > 1 { li { "loop " (report.labels[finding.loop_index]) } }
-                        @for fact in worst.iter().flat_map(|(_, stall)| facts(stall, on)) { li { (fact) } }
+                        @for fact in totals(finding, report) { li { (fact) } }
+                    }
+                    @if let Some((_, stall)) = worst {
+                        ul .facts {
+                            @if finding.count > 1 { li .lead { "The stall of " (duration(stall.duration)) ":" } }
+                            @if let Some(time) = clock::time_of_day(report.profile, stall.loop_index, stall.start) { li { "at " (time) } }
+                            @for fact in facts(stall, &report.profile.loops[stall.loop_index]) { li { (fact) } }
+                        }
                     }
                     (victims(finding, report))
                     @if let Some((index, _)) = worst {
-                        button .link data-stall=(index) { "Show the stall on the timeline" }
+                        a .link href=(link("stall", index)) { "Show the stall on the timeline" }
                     }
                 }
             }
@@ -89,11 +96,54 @@ fn card(finding: &Finding, rank: usize, report: &Report) -> Markup {
     }
 }
 
+/// Leads to a selection on the timeline, as `js/focus.js` reads it.
+pub fn link(kind: &str, index: usize) -> String {
+    format!("#timeline&select={kind}.{index}")
+}
+
+/// What holds for all of a finding, in a few words each.
+fn totals(finding: &Finding, report: &Report) -> Vec<String> {
+    let mut facts = Vec::new();
+    if finding.count > 1 {
+        facts.push(format!("{} in all", duration(finding.total)));
+    }
+    if finding.waiting > 0 {
+        facts.push(format!("others waited {} for it", duration(finding.waiting)));
+    }
+    facts.extend(
+        finding.routes.iter().take(MAX_LISTED).map(|(route, _)| printable(route).into_owned()),
+    );
+    if report.labels.len() > 1 {
+        facts.extend(finding.loops.iter().take(MAX_LISTED).map(|&(index, count)| match count {
+            0 => format!("loop {}", report.labels[index]),
+            _ => format!("{} on loop {}", number(count), report.labels[index]),
+        }));
+        if finding.loops.len() > MAX_LISTED {
+            facts.push(format!(
+                "and {}",
+                counted((finding.loops.len() - MAX_LISTED) as u64, "more loop")
+            ));
+        }
+    }
+    let on = &report.profile.loops[finding.loop_index];
+    facts.extend(
+        finding
+            .inside
+            .as_ref()
+            .and_then(|site| on.site_label(site))
+            .map(|label| format!("mostly in {label}")),
+    );
+    facts.into_iter().map(clip).collect()
+}
+
 /// The worst delay of each of the first few sites that were made late.
 fn victims(finding: &Finding, report: &Report) -> Markup {
     let mut shown = Vec::new();
     for &index in &finding.victims {
         let delay = &report.profile.delays[index];
+        if is_housekeeping(delay) {
+            continue;
+        }
         let site = report.profile.loops[delay.loop_index].site_label(&delay.victim.site);
         let kind = match delay.in_pool {
             true => format!("{} job", printable(&delay.victim.kind)),
@@ -108,16 +158,16 @@ fn victims(finding: &Finding, report: &Report) -> Markup {
         @if !shown.is_empty() {
             ul .victims aria-label="Victims" {
                 @for (index, late, label) in shown {
-                    li { button data-delay=(index) { b { (duration(late)) " late" } " " span { (label) } } }
+                    li { a href=(link("delay", index)) { b { (duration(late)) " late" } " " span { (label) } } }
                 }
             }
         }
     }
 }
 
-fn source_lines(site: &Site, on: &LoopProfile) -> Markup {
+fn source_lines(site: &Site, on: &LoopProfile, sources: &Sources) -> Markup {
     let Some(place) = on.place(site) else { return html! {} };
-    let mut lines = source::lines(site, &on.info, LINES_AROUND);
+    let mut lines = sources.lines(site, &on.info, LINES_AROUND);
     lines.iter_mut().for_each(|(_, text)| *text = text.replace('\t', "    "));
     let indent_of = |(_, text): &(u32, String)| text.find(|it| it != ' ');
     let indent = lines.iter().filter_map(indent_of).min().unwrap_or(0);
@@ -125,7 +175,7 @@ fn source_lines(site: &Site, on: &LoopProfile) -> Markup {
         figure .source {
             figcaption { (place) }
             @if lines.is_empty() {
-                p .note { "No source to show: the file is not on this machine as it was recorded." }
+                p .note { "No source to show: the file is not on this machine as it was recorded. Name a checkout with --source." }
             } @else {
                 pre {
                     @for (number, text) in &lines {

@@ -1,15 +1,18 @@
 //! What the report's scripts are given. `js/data.js` describes it from their side.
 
-use lagtrace_analysis::{Delay, Profile, Stall, Weight};
+use lagtrace_analysis::{Blame, Delay, Profile, Route, SlowRequest, Stall, Weight};
 use lagtrace_format::Phase;
 use serde::Serialize;
 
 use super::heat::HeatMaps;
 use super::report::Report;
+use super::routes::MAX_REQUESTS;
 use super::timeline::Lane;
 use super::works::{Works, clip};
 use super::{Timeline, cards, flame, percentiles, sites};
-use crate::text::Naming;
+use crate::findings::is_housekeeping;
+use crate::text::{Naming, duration, outcome_name, printable};
+use crate::{clock, routes};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,11 +22,13 @@ pub struct Data<'a> {
     end: u64,
     phases: [Phase; Phase::ALL.len()],
     labels: &'a [String],
-    /// The loop to show first.
-    main_loop: usize,
+    worst_loop: usize,
+    clock: Vec<(u64, f64)>,
+    first_key: Option<String>,
     lanes: Vec<Lane>,
     stalls: Vec<StallData>,
     delays: Vec<DelayData>,
+    requests: Vec<RequestData>,
     heat: HeatMaps,
     percentiles: Vec<percentiles::Plots>,
     sites: sites::Table,
@@ -58,6 +63,19 @@ struct DelayData {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RequestData {
+    #[serde(rename = "loop")]
+    loop_index: usize,
+    route: String,
+    start: u64,
+    latency: u64,
+    loop_wait: u64,
+    facts: Vec<String>,
+    blame: Vec<BlameData>,
+}
+
+#[derive(Serialize)]
 struct BlameData {
     #[serde(rename = "loop")]
     loop_index: usize,
@@ -70,17 +88,24 @@ struct BlameData {
 pub fn collect<'a>(report: &'a Report, mut timeline: Timeline) -> Data<'a> {
     let profile = report.profile;
     let mut works = Works::default();
-    let busiest = (0..profile.loops.len()).max_by_key(|&index| profile.loops[index].busy());
     Data {
         threshold: profile.threshold,
         start: timeline.start,
         end: profile.end(),
         phases: Phase::ALL,
         labels: &report.labels,
-        main_loop: report.findings.first().map(|it| it.loop_index).or(busiest).unwrap_or(0),
+        worst_loop: report.worst_loop().unwrap_or(0),
+        clock: clock_readings(report),
+        first_key: first_key(report),
         lanes: timeline.take_lanes(&mut works),
         stalls: profile.stalls.iter().map(|it| stall(it, profile, &mut works)).collect(),
         delays: profile.delays.iter().map(|it| delay(it, profile, &mut works)).collect(),
+        requests: profile
+            .requests()
+            .into_iter()
+            .take(MAX_REQUESTS)
+            .map(|slow| request(slow, profile, &mut works))
+            .collect(),
         heat: timeline.heat,
         percentiles: profile
             .loops
@@ -109,24 +134,89 @@ fn stall(stall: &Stall, profile: &Profile, works: &mut Works) -> StallData {
 }
 
 fn delay(delay: &Delay, profile: &Profile, works: &mut Works) -> DelayData {
-    let blame = delay.blame.iter().map(|part| {
-        let on = &profile.loops[part.loop_index];
-        let line = part.line.as_ref().filter(|&line| *line != part.work.site);
-        BlameData {
-            loop_index: part.loop_index,
-            work: works.id(&part.work, on),
-            phase: part.phase as usize,
-            time: part.time,
-            line: line.and_then(|line| on.site_label(line)).map(clip),
-        }
-    });
     DelayData {
         loop_index: delay.loop_index,
-        blame: blame.collect(),
+        blame: delay.blame.iter().map(|part| blame(part, profile, works)).collect(),
         work: works.id(&delay.victim, &profile.loops[delay.loop_index]),
         ran: delay.ran,
         late: delay.late,
         scheduled: delay.scheduled,
         in_pool: delay.in_pool,
     }
+}
+
+fn request(
+    (loop_index, route, request): (usize, &Route, &SlowRequest),
+    profile: &Profile,
+    works: &mut Works,
+) -> RequestData {
+    let mut facts = vec![
+        request.status.map_or_else(
+            || outcome_name(request.outcome).to_owned(),
+            |status| format!("status {status}"),
+        ),
+        format!("ran for {}", duration(request.running)),
+        format!("waited {} for its backend, a timer or its client", duration(request.waiting())),
+    ];
+    facts.extend(request.trace_id.as_ref().map(|id| format!("trace id {}", printable(id))));
+    RequestData {
+        loop_index,
+        route: clip(printable(&route.name).into_owned()),
+        start: request.start,
+        latency: request.latency,
+        loop_wait: request.loop_wait,
+        facts,
+        blame: request
+            .blame
+            .iter()
+            .map(|part| blame(&routes::as_blame(part, loop_index), profile, works))
+            .collect(),
+    }
+}
+
+fn blame(part: &Blame, profile: &Profile, works: &mut Works) -> BlameData {
+    let on = &profile.loops[part.loop_index];
+    let line = part.line.as_ref().filter(|&line| *line != part.work.site);
+    BlameData {
+        loop_index: part.loop_index,
+        work: works.id(&part.work, on),
+        phase: part.phase as usize,
+        time: part.time,
+        line: line.and_then(|line| on.site_label(line)).map(clip),
+    }
+}
+
+/// What the summary leads with: a request, or the first finding's worst victim or stall.
+fn first_key(report: &Report) -> Option<String> {
+    let profile = report.profile;
+    if let Some(route) = routes::worst_off(&report.routes, profile.threshold) {
+        let index = profile
+            .requests()
+            .iter()
+            .take(MAX_REQUESTS)
+            .position(|(_, own, _)| own.name == route.name)?;
+        return Some(format!("request.{index}"));
+    }
+    let finding = report.findings.first()?;
+    let victim = finding.victims.iter().find(|&&index| !is_housekeeping(&profile.delays[index]));
+    let stall = finding.worst_stall(profile).map(|(index, _)| format!("stall.{index}"));
+    victim.map(|index| format!("delay.{index}")).or(stall)
+}
+
+/// Moments, each with the local time in milliseconds, of the trace that has the worst loop.
+fn clock_readings(report: &Report) -> Vec<(u64, f64)> {
+    let Some(worst) = report.worst_loop().map(|index| &report.profile.loops[index]) else {
+        return Vec::new();
+    };
+    let mut readings = Vec::new();
+    for on in report.profile.loops.iter().filter(|on| on.info.host == worst.info.host) {
+        for moment in [on.start].into_iter().chain(on.clock_steps.iter().map(|&(moment, _)| moment))
+        {
+            let Some(time) = on.wall_time(moment) else { continue };
+            let offset = f64::from(clock::local(time).offset().seconds());
+            readings.push((moment, time as f64 / 1e6 + offset * 1e3));
+        }
+    }
+    readings.sort_by_key(|&(moment, _)| moment);
+    readings
 }

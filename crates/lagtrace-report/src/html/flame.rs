@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::works::clip;
-use crate::text::{Naming, counted};
+use crate::text::{Naming, counted, route_before};
 
 const MAX_NODES: usize = 6_000;
 /// Of a longer run of frames that are all equally wide, only the two ends are drawn.
@@ -87,10 +87,14 @@ impl Tree {
             for (parent, frame, own) in on.flame.nodes(weight) {
                 let label =
                     *labels.entry(frame).or_insert_with(|| tree.label(on.frame_label(frame)));
-                let branch =
-                    tree.child(parent.map_or(top, |it| placed[it]), label, class_of(frame));
+                let (mut parent, depth) = parent.map_or((top, 0), |parent| placed[parent]);
+                if let Some(route) = route_before(frame, depth) {
+                    let route = tree.label(route.into_owned());
+                    parent = tree.child(parent, route, "request");
+                }
+                let branch = tree.child(parent, label, class_of(frame));
                 tree.add(branch, own);
-                placed.push(branch);
+                placed.push((branch, depth + 1));
             }
         }
         for index in (1..tree.branches.len()).rev() {

@@ -28,6 +28,7 @@ mod heat;
 mod page;
 mod percentiles;
 mod report;
+mod routes;
 mod sites;
 mod timeline;
 mod works;

@@ -4,11 +4,12 @@ use lagtrace_analysis::LoopProfile;
 use lagtrace_format::kind;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::cards;
 use super::report::Report;
 use super::works::clip;
+use super::{cards, routes};
+use crate::findings::Urgency;
 use crate::text::{counted, duration, duration_or_dash, number, printable};
-use crate::warnings;
+use crate::{clock, warnings};
 
 /// The page can load nothing and send nothing.
 const POLICY: &str =
@@ -34,7 +35,9 @@ const SCRIPT: &str = concat!(
         "dom",
         "format",
         "theme",
+        "state",
         "view",
+        "details",
         "lanes",
         "paint",
         "timeline",
@@ -49,8 +52,9 @@ const SCRIPT: &str = concat!(
     ");}"
 );
 
-const SECTIONS: [(&str, &str); 6] = [
+const SECTIONS: [(&str, &str); 7] = [
     ("findings", "Findings"),
+    ("routes", "Routes"),
     ("timeline", "Timeline"),
     ("heat", "Heat map"),
     ("percentiles", "Percentiles"),
@@ -60,7 +64,12 @@ const SECTIONS: [(&str, &str); 6] = [
 
 pub fn render(report: &Report, data: &str) -> Markup {
     let title = title(&report.profile.loops);
-    let sections = if report.is_empty() { &SECTIONS[..1] } else { &SECTIONS };
+    let is_shown = |&(id, _): &(&str, &str)| match id {
+        "findings" => true,
+        "routes" => !report.routes.is_empty(),
+        _ => !report.is_empty(),
+    };
+    let sections: &Vec<_> = &SECTIONS.into_iter().filter(is_shown).collect();
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -83,7 +92,7 @@ pub fn render(report: &Report, data: &str) -> Markup {
                     @for (id, name) in sections {
                         section id=(id) aria-label=(name) {
                             header { h2 { (name) } }
-                            @if *id == "findings" { (cards::render(report)) } @else {
+                            @if *id == "findings" { (cards::render(report)) } @else if *id == "routes" { (routes::render(report)) } @else {
                                 noscript { p .note { "This part needs JavaScript." } }
                             }
                         }
@@ -114,16 +123,26 @@ fn header(report: &Report, title: &str) -> Markup {
     let callbacks =
         callbacks.filter(|row| &*row.work.kind != kind::GC).map(|row| row.duration.count());
     let longest = profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0);
-    let p99 = report.loop_delays.iter().filter_map(|delay| delay.quantile(0.99)).max();
+    let p99 = report.worst_loop().and_then(|index| report.loop_delays[index].quantile(0.99));
     let busiest = profile.loops.iter().max_by_key(|it| it.busy());
     let of = |one: &str, many: &str| {
         if profile.loops.len() > 1 { format!("{one}, {many}") } else { one.to_owned() }
     };
+    // Start-up counts where nothing else went wrong, as it does among the findings.
+    let has_later = report.findings.first().is_some_and(|first| first.urgency != Urgency::StartUp);
+    let stalls = || {
+        report.findings.iter().filter(|finding| {
+            finding.count > 0 && !(has_later && finding.urgency == Urgency::StartUp)
+        })
+    };
     let figures = [
-        (format!("Stalls over {}", duration(profile.threshold)), number(profile.stall_count())),
+        (
+            format!("Stalls over {}", duration(profile.threshold)),
+            number(stalls().map(|finding| finding.count).fold(0, u64::saturating_add)),
+        ),
         (
             "Longest stall".to_owned(),
-            duration_or_dash(profile.stalls.first().map(|it| it.duration)),
+            duration_or_dash(stalls().map(|finding| finding.longest).max()),
         ),
         (of("Loop delay p99", "worst loop"), duration_or_dash(p99)),
         (of("Busy", "busiest loop"), busiest.map_or_else(|| "–".to_owned(), utilisation)),
@@ -141,6 +160,7 @@ fn header(report: &Report, title: &str) -> Markup {
                     @for runtime in runtimes { (runtime) " · " }
                     (counted(profile.loops.len() as u64, "loop")) " · " (duration(longest)) " · "
                     (counted(callbacks.fold(0, u64::saturating_add), "callback"))
+                    @if let Some((first, last)) = clock::span(profile) { " · " (clock::stretch(first, last)) }
                 }
             }
             dl .figures { @for (name, value) in figures { div { dt { (name) } dd { (value) } } } }
@@ -160,23 +180,30 @@ fn utilisation(on: &LoopProfile) -> String {
 }
 
 fn loop_table(report: &Report) -> Markup {
-    let columns = ["Length", "Busy", "Turns", "Delay p99", "Delay max", "Stalls"];
+    let columns = [
+        ("Length", true),
+        ("Busy", false),
+        ("Turns", true),
+        ("Delay p99", false),
+        ("Delay max", true),
+        ("Stalls", false),
+    ];
     let loops = report.profile.loops.iter().zip(&report.labels).zip(&report.loop_delays);
     html! {
         section #loops aria-label="Loops" {
             header { h2 { "Loops" } }
             .card .scrolls tabindex="0" {
                 table {
-                    thead { tr { th .text { "Loop" } @for column in columns { th { (column) } } } }
+                    thead { tr { th .text { "Loop" } @for (column, is_minor) in columns { th .minor[is_minor] { (column) } } } }
                     tbody {
                         @for ((on, label), delay) in loops {
                             tr {
-                                td .text { (label) }
-                                td { (duration(on.duration())) }
+                                td .text .name title=(label) { (label) }
+                                td .minor { (duration(on.duration())) }
                                 td { (utilisation(on)) }
-                                td { (number(on.turns.count())) }
+                                td .minor { (number(on.turns.count())) }
                                 td { (duration_or_dash(delay.quantile(0.99))) }
-                                td { (duration_or_dash(delay.max())) }
+                                td .minor { (duration_or_dash(delay.max())) }
                                 td { (number(on.culprits.iter().map(|it| it.duration.count()).fold(0, u64::saturating_add))) }
                             }
                         }

@@ -1,9 +1,9 @@
 //! What the parts of the page share.
 
-use lagtrace_analysis::{Dist, LoopProfile, Profile, Scope};
+use lagtrace_analysis::{Dist, LoopProfile, Profile, Route, Scope};
 
 use super::works;
-use crate::findings::{self, Finding};
+use crate::findings::{Finding, Survey};
 use crate::text::{self, Naming};
 
 /// A profile with what several parts of the report need of it.
@@ -11,6 +11,9 @@ pub struct Report<'a> {
     pub profile: &'a Profile,
     pub narrowing: Vec<String>,
     pub findings: Vec<Finding>,
+    pub routes: Vec<Route>,
+    /// For each loop, whether it is worth the reader's attention.
+    pub matters: Vec<bool>,
     /// For each loop, a name that no other has.
     pub labels: Vec<String>,
     pub loop_delays: Vec<Dist>,
@@ -18,17 +21,27 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(profile: &'a Profile, scope: &Scope) -> Self {
+        let Survey { findings, routes, matters, .. } = Survey::of(profile);
         Self {
             profile,
             narrowing: text::narrowing(scope),
-            findings: findings::find(profile),
+            findings,
+            routes,
+            matters,
             labels: loop_labels(&profile.loops),
             loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),
         }
     }
 
+    /// The loop with the highest p99 of loop delay.
+    pub fn worst_loop(&self) -> Option<usize> {
+        let loops = (0..self.profile.loops.len())
+            .filter(|&index| self.matters[index] && self.profile.loops[index].duration() > 0);
+        loops.rev().max_by_key(|&index| self.loop_delays[index].quantile(0.99))
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.profile.loops.iter().all(|it| it.duration() == 0)
+        self.profile.loops.iter().all(|on| on.duration() == 0) && self.profile.stalls.is_empty()
     }
 }
 

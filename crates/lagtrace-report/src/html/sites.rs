@@ -65,7 +65,7 @@ fn group_by_site(profile: &Profile) -> Vec<Group<'_>> {
         for callback @ Callback { work, phase, duration } in &on.callbacks {
             let Some(max) = duration.max() else { continue };
             let file = work.site.file.as_deref().map(|file| on.short_path(file));
-            let key = (&work.kind, &work.site.function, file, work.site.line, phase);
+            let key = (&work.kind, &work.site.function, file, work.site.line, &work.route, phase);
             let index = *index_of.entry(key).or_insert(groups.len());
             match groups.get_mut(index) {
                 None => groups.push(Group {

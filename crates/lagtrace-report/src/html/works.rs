@@ -9,9 +9,9 @@ use crate::text::{Naming, printable};
 
 const MAX_NAME_CHARS: usize = 240;
 
-/// Kind, function and place, as they are shown.
+/// Kind, function, place and route, as they are shown.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-struct Name(String, Option<String>, Option<String>);
+struct Name(String, Option<String>, Option<String>, Option<String>);
 
 #[derive(Default, Serialize)]
 #[serde(transparent)]
@@ -25,7 +25,12 @@ impl Works {
     pub fn id(&mut self, work: &Work, on: &LoopProfile) -> u32 {
         let shown = |text: &str| clip(printable(text).into_owned());
         let (function, place) = (work.site.function.as_deref(), on.place(&work.site));
-        let name = Name(shown(&work.kind), function.map(shown), place.map(clip));
+        let name = Name(
+            shown(&work.kind),
+            function.map(shown),
+            place.map(clip),
+            work.route.as_deref().map(shown),
+        );
         *self.ids.entry(name).or_insert_with_key(|name| {
             self.names.push(name.clone());
             self.names.len() as u32 - 1

@@ -1,13 +1,14 @@
-//! Two runs side by side: the sites that changed first, then the loops' figures and their phases.
+//! Two runs side by side: the routes and the sites that changed first, then the loops' figures and their phases.
 
-use lagtrace_analysis::{Dist, Run};
+use lagtrace_analysis::{Dist, Route, Run};
 
 use super::table::Table;
 use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs};
 use crate::diff::{Change, Diff, SiteChange};
-use crate::text::{Naming, counted, duration, duration_or_dash, number, percent};
+use crate::text::{Naming, counted, duration, duration_or_dash, number, percent, printable};
 use crate::warnings;
 
+const MAX_ROUTES: usize = 10;
 const MAX_SITES: usize = 10;
 
 /// The comparison, with a line break at its end.
@@ -16,7 +17,42 @@ pub fn render(diff: &Diff) -> String {
         warnings(run.profile).into_iter().map(move |it| paint(WARNING, format!("{name}: {it}")))
     };
     let notes = [("before", &diff.before), ("after", &diff.after)].into_iter().flat_map(notes);
-    paragraphs([sites(diff), overview(diff), phases(diff), notes.collect()]).join("\n") + "\n"
+    paragraphs([routes(diff), sites(diff), overview(diff), phases(diff), notes.collect()])
+        .join("\n")
+        + "\n"
+}
+
+fn routes(diff: &Diff) -> Vec<String> {
+    if diff.routes.is_empty() {
+        return Vec::new();
+    }
+    let mut table = Table::new("<>>>>>").with_header([
+        "route",
+        "requests",
+        "p50",
+        "p99",
+        "loop wait p99",
+        "running p50",
+    ]);
+    for pair in diff.routes.iter().take(MAX_ROUTES) {
+        let both = |figure: &dyn Fn(&Route) -> String| {
+            pair.each_ref()
+                .map(|route| route.as_ref().map_or_else(|| "–".to_owned(), figure))
+                .join(" → ")
+        };
+        let name = pair.iter().flatten().next().map(|route| printable(&route.name).into_owned());
+        table.row([
+            paint(BOLD, name.unwrap_or_default()),
+            both(&|route| number(route.count())),
+            both(&|route| duration_or_dash(route.latency.quantile(0.5))),
+            both(&|route| duration_or_dash(route.latency.quantile(0.99))),
+            both(&|route| duration_or_dash(route.loop_wait.quantile(0.99))),
+            both(&|route| duration_or_dash(route.running.quantile(0.5))),
+        ]);
+    }
+    let more = diff.routes.len().saturating_sub(MAX_ROUTES) as u64;
+    let more = (more > 0).then(|| paint(DIM, format!("and {} more; --json has all", number(more))));
+    table.lines().into_iter().chain(more).collect()
 }
 
 fn sites(diff: &Diff) -> Vec<String> {
@@ -49,7 +85,7 @@ fn site_name(diff: &Diff, site: &SiteChange) -> String {
         [old, Some(shown)].map(|it| it.and_then(|it| it.home.place(&it.work.site)));
     let moved = old_place.filter(|old| Some(old) != place.as_ref());
     let moved = moved.map(|old| paint(DIM, format!(", was {old}"))).unwrap_or_default();
-    format!("{}  {}{moved}", shown.phase, paint(PLACE, shown.home.work_label(shown.work)))
+    format!("{}  {}{moved}", shown.phase, paint(PLACE, shown.home.routed_label(shown.work)))
 }
 
 fn site_figures(diff: &Diff, site: &SiteChange) -> String {
@@ -71,10 +107,11 @@ fn overview(diff: &Diff) -> Vec<String> {
         table.row([name.to_owned(), figure(&diff.before), figure(&diff.after)]);
     };
     row("length", |run| duration(run.length));
+    row("start-up", |run| duration(run.start_up()));
     row("busy", |run| percent(run.share(run.busy)));
     row("loop delay p99", |run| duration_or_dash(run.loop_delay.quantile(0.99)));
     row("timer lateness p99", |run| duration_or_dash(run.timer_lateness.quantile(0.99)));
-    row("stalls", |run| number(run.profile.stall_count()));
+    row("stalls", |run| number(run.stall_count()));
     row("longest stall", |run| duration_or_dash(run.longest_stall()));
     table.lines()
 }

@@ -8,13 +8,14 @@ use lagtrace_format::kind;
 use super::histogram::{bar, by_decade};
 use super::story::Stories;
 use super::table::{Table, side_by_side};
-use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs, ranking};
+use super::{BAD, BOLD, DIM, GOOD, PLACE, WARNING, indented, paint, paragraphs, ranking, routes};
 use crate::findings::{self, Urgency};
 use crate::text::{Naming, counted, duration, duration_or_dash, number, percent, printable};
-use crate::warnings;
+use crate::{clock, warnings};
 
 const MAX_ONGOING_STALLS: usize = 3;
 const MIN_SITE_ROWS: usize = 3;
+const ROOMY_SCREEN: usize = 40;
 const BAR_COLUMNS: usize = 10;
 
 /// What the user has chosen to see.
@@ -33,12 +34,17 @@ pub fn keys(view: View) -> String {
     paint(DIM, format!("q quit   s sort by {order}   w {range}"))
 }
 
-/// Tries to keep to `rows` lines.
-pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
+/// Tries to keep to `rows` lines. With `only_routes`, the routes and the sites are those routes' alone.
+pub fn render(live: &Live, view: View, only_routes: &[String], rows: usize) -> Vec<String> {
     let whole = live.analyzer().profile();
     let is_recording = whole.loops.iter().any(|it| it.status == Status::Running);
     let recent = (is_recording && !view.whole_run).then(|| live.recent());
-    let run = Run::new(recent.as_ref().unwrap_or(whole));
+    let narrowed = (!only_routes.is_empty()).then(|| {
+        let mut profile = recent.as_ref().unwrap_or(whole).clone();
+        profile.retain_routes(only_routes);
+        profile
+    });
+    let run = Run::new(narrowed.as_ref().or(recent.as_ref()).unwrap_or(whole));
     let stories = Stories { profile: whole };
 
     let range = match recent {
@@ -53,7 +59,10 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
         }
     };
     let name = live.analyzer().folder().path().file_name().unwrap_or_default().to_string_lossy();
-    let mut head = vec![format!("{}  {state}", paint(BOLD, printable(&name)))];
+    let now = clock::span(whole)
+        .map(|(_, end)| paint(DIM, format!("  {}", clock::local(end).strftime("%H:%M:%S"))));
+    let mut head =
+        vec![format!("{}  {state}{}", paint(BOLD, printable(&name)), now.unwrap_or_default())];
     if whole.loops.is_empty() {
         return head;
     }
@@ -64,8 +73,12 @@ pub fn render(live: &Live, view: View, rows: usize) -> Vec<String> {
 
     let delay =
         [vec![paint(DIM, "loop delay")], by_decade(&run.loop_delay, 4, BAR_COLUMNS)].concat();
-    let figures = side_by_side(&phases(&run), &delay);
-    let upper = paragraphs([head, loops(run.profile, rows / 8), figures, worst(whole, rows / 12)]);
+    // On a small screen a server's routes take the place of its phases.
+    let routes = routes::table(&crate::routes::ranked(run.profile), rows / 6, whole.threshold);
+    let has_room = routes.is_empty() || rows >= ROOMY_SCREEN;
+    let figures = if has_room { side_by_side(&phases(&run), &delay) } else { Vec::new() };
+    let upper =
+        paragraphs([head, loops(run.profile, rows / 8), routes, figures, worst(whole, rows / 12)]);
     // Each of the two lists also has a blank line and a heading.
     let room = rows.saturating_sub(upper.len() + 4);
     let stall_rows = (room / 3).min(room.saturating_sub(MIN_SITE_ROWS));
@@ -152,7 +165,7 @@ fn sites(run: &Run, view: View, rows: usize) -> Vec<String> {
             duration_or_dash(site.duration.quantile(0.99)),
             duration_or_dash(site.duration.max()),
             site.phase.to_string(),
-            paint(PLACE, site.home.work_label(site.work)),
+            paint(PLACE, site.home.routed_label(site.work)),
         ]);
     }
     table.lines()
@@ -172,7 +185,8 @@ fn latest_stalls(live: &Live, stories: Stories, rows: usize) -> Vec<String> {
     let mut table = Table::new("><");
     for (stall, row) in stalls().zip(stories.stall_rows(stalls())) {
         let age = whole.end().saturating_sub(stall.start.saturating_add(stall.duration));
-        table.row([format!("{} s ago", number(age / 1_000_000_000)), row]);
+        let time = clock::time_of_day(whole, stall.loop_index, stall.start);
+        table.row([time.unwrap_or_else(|| format!("{} s ago", number(age / 1_000_000_000))), row]);
     }
     [vec![paint(DIM, title)], table.lines()].concat()
 }

@@ -5,6 +5,7 @@ pub mod comparison;
 pub mod dashboard;
 pub mod histogram;
 pub(crate) mod ranking;
+pub(crate) mod routes;
 pub(crate) mod story;
 pub mod summary;
 pub mod table;

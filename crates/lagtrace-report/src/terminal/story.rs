@@ -5,8 +5,8 @@ use lagtrace_format::{Origin, Site, Work, kind};
 
 use super::table::Table;
 use super::{BAD, BOLD, DIM, PLACE, WIDTH, indented, paint};
+use crate::clock;
 use crate::findings::{Finding, Urgency, is_housekeeping};
-use crate::source;
 use crate::text::{self, Naming, counted, duration, kind_in_words, printable};
 
 const MAX_BLAME_ROWS: usize = 3;
@@ -30,24 +30,17 @@ impl<'a> Stories<'a> {
         let delay = delay.filter(|delay| {
             delay.late > self.profile.threshold && finding.urgency != Urgency::Hang
         });
-        let stall = self.worst_stall(finding);
+        let stall = finding.worst_stall(self.profile).map(|(_, stall)| stall);
         let mut lines = match (delay, stall) {
             (Some(delay), _) => self.delay_story(delay),
             (None, Some(stall)) => self.stall_story(stall),
             (None, None) => wrapped(&finding.sentence, WIDTH),
         };
+        let late_at =
+            delay.and_then(|delay| clock::time_of_day(self.profile, delay.loop_index, delay.ran));
+        lines.extend(late_at.map(|time| paint(DIM, format!("  That was at {time}."))));
         lines.extend(self.advice(finding));
         lines
-    }
-
-    /// A hang, or else the longest of a finding's stalls that is at its place.
-    pub fn worst_stall(self, finding: &Finding) -> Option<&'a Stall> {
-        let stalls = || finding.stalls.iter().map(|&index| &self.profile.stalls[index]);
-        let is_typical = |stall: &&Stall| match finding.urgency {
-            Urgency::Hang => stall.unfinished,
-            _ => stall.place().line == finding.place.line,
-        };
-        stalls().find(is_typical).or(stalls().next())
     }
 
     /// Of some delays, longest first, the one that makes the clearest story.
@@ -90,6 +83,7 @@ impl<'a> Stories<'a> {
     pub fn blame_rows(self, blame: &[Blame], (from, to): (u64, u64), in_pool: bool) -> Vec<String> {
         let total: u64 = blame.iter().map(|part| part.time).fold(0, u64::saturating_add);
         let mut table = Table::new("><<<<");
+        let has_routes = blame.iter().any(|part| part.work.route.is_some());
         for part in
             blame.iter().take(MAX_BLAME_ROWS).take_while(|part| part.time >= total / SMALLEST_PART)
         {
@@ -98,9 +92,14 @@ impl<'a> Stories<'a> {
                 Some(stall) if matches!(stall.cause, Cause::Descheduled | Cause::Gc) => {
                     stall.place()
                 }
+                Some(stall) if stall.place().function == part.place().function => stall.place(),
                 _ => part.place(),
             };
-            let phase = if in_pool { "pool" } else { part.phase.name() };
+            let phase = match (has_routes, in_pool) {
+                (true, _) => "",
+                (_, true) => "pool",
+                _ => part.phase.name(),
+            };
             let [phase, kind, place] =
                 self.work_cells(part.loop_index, phase, &part.work, place, in_pool);
             table.row([
@@ -122,7 +121,12 @@ impl<'a> Stories<'a> {
                 format!("the loop had been stalled for {time} when the trace ends")
             }
             _ if stall.is_start_up() => format!("start-up held the loop for {time}"),
-            _ => format!("the loop stalled for {time}, {} into the trace", duration(stall.start)),
+            _ => match clock::time_of_day(self.profile, stall.loop_index, stall.start) {
+                Some(start) => format!("the loop stalled for {time}, at {start}"),
+                None => {
+                    format!("the loop stalled for {time}, {} into the trace", duration(stall.start))
+                }
+            },
         };
         [vec![headline], indented(self.stall_rows([stall]))].concat()
     }
@@ -130,8 +134,11 @@ impl<'a> Stories<'a> {
     /// The finding's source line, how often it happened, and its remedy.
     pub fn advice(self, finding: &Finding) -> Vec<String> {
         let on = &self.profile.loops[finding.loop_index];
-        let mut lines =
-            self.evidence(finding.loop_index, &finding.place, self.worst_stall(finding));
+        let mut lines = self.evidence(
+            finding.loop_index,
+            &finding.place,
+            finding.worst_stall(self.profile).map(|(_, stall)| stall),
+        );
         let inside = finding.inside.as_ref().and_then(|site| on.site_label(site));
         lines.extend(inside.map(|label| format!("  {} {label}", paint(DIM, "mostly in"))));
         if finding.count > 1 {
@@ -155,7 +162,9 @@ impl<'a> Stories<'a> {
         if !spans.is_empty() {
             lines.push(format!("in {}", spans.join(" › ")));
         }
-        for (number, line) in source::lines(place, &self.profile.loops[loop_index].info, 0) {
+        for (number, line) in
+            self.profile.sources.lines(place, &self.profile.loops[loop_index].info, 0)
+        {
             let line = line.replace('\t', " ");
             let mut line = printable(line.trim()).into_owned();
             if let Some((cut, _)) = line.char_indices().nth(MAX_SOURCE_CHARS - 1) {
@@ -183,7 +192,7 @@ impl<'a> Stories<'a> {
     }
 
     /// The phase and the kind, or the route in their place, and the path from the culprit to its line.
-    fn work_cells(
+    pub fn work_cells(
         self,
         loop_index: usize,
         phase: &str,
@@ -194,8 +203,13 @@ impl<'a> Stories<'a> {
         let path = self.profile.loops[loop_index].path_label(&work.site, None, place);
         let path = path.map(|path| paint(PLACE, path)).unwrap_or_default();
         match &work.route {
-            Some(route) => [String::new(), printable(route).into_owned(), path],
-            None => [phase.to_owned(), kind_of(work, in_pool), path],
+            Some(route) if &*work.kind == kind::GC => {
+                [String::new(), format!("{}, collecting", printable(route)), path]
+            }
+            Some(route) if &*work.kind != kind::DESCHEDULED => {
+                [String::new(), printable(route).into_owned(), path]
+            }
+            _ => [phase.to_owned(), kind_of(work, in_pool), path],
         }
     }
 }

@@ -1,16 +1,18 @@
 //! A profile on one screen: the worst finding first, then the others, then the loop's figures.
 
-use lagtrace_analysis::{Dist, LoopProfile, MILLISECOND, Profile};
+use lagtrace_analysis::{Dist, LoopProfile, MILLISECOND, Profile, Route};
 
 use super::histogram::by_decade;
 use super::story::{Stories, wrapped};
 use super::table::{Table, side_by_side};
-use super::{BAD, BOLD, DIM, GOOD, WARNING, WIDTH, indented, paint, paragraphs, ranking};
+use super::{BAD, BOLD, DIM, GOOD, WARNING, WIDTH, indented, paint, paragraphs, ranking, routes};
 use crate::findings::{self, Finding, Survey, Urgency};
+use crate::routes::Slowness;
 use crate::text::{self, Naming, counted, duration, duration_or_dash, percent};
-use crate::warnings;
+use crate::{clock, warnings};
 
 const MAX_FINDINGS: usize = 5;
+const MAX_ROUTES: usize = 8;
 const MAX_HOT_SPOTS: usize = 4;
 /// Less busy time than this has too few samples to be shared out.
 const MIN_BUSY: u64 = 200 * MILLISECOND;
@@ -39,23 +41,43 @@ fn sections(profile: &Profile) -> Vec<Vec<String>> {
     let Some((busiest, _)) = loops.max_by_key(|(_, on)| on.busy_after_start_up()) else {
         return vec![vec!["The trace has no loop in it.".to_owned()]];
     };
+    if profile.loops.iter().all(|on| on.duration() == 0) && profile.stalls.is_empty() {
+        return vec![vec!["The trace has no recorded time in this range.".to_owned()]];
+    }
     let first = survey.findings.first();
     let shown = first.map_or(busiest, |finding| finding.loop_index);
     let mut hot_spots = hot_spots(&survey, profile);
     let stories = Stories { profile };
-    let lead = match first {
-        None => [all_is_well(&survey, stories), std::mem::take(&mut hot_spots)].concat(),
-        Some(finding) => match saturation_story(finding, &survey, stories) {
-            Some(story) => {
-                hot_spots.clear();
-                story
-            }
-            None => stories.finding_story(finding),
-        },
+    let threshold = profile.threshold;
+    let hangs = first.is_some_and(|finding| finding.urgency == Urgency::Hang);
+    let mut told = Vec::from_iter(first);
+    let lead = match (crate::routes::worst_off(&survey.routes, threshold), first) {
+        (Some(route), _) if !hangs => {
+            let story;
+            (story, told) = routes::story(route, &survey, profile);
+            story
+        }
+        (_, None) => {
+            let slow = routes::slowest(&survey.routes, threshold);
+            let slow =
+                slow.and_then(|route| routes::innocence(route, threshold)).unwrap_or_default();
+            [slow, all_is_well(&survey, stories), std::mem::take(&mut hot_spots)].concat()
+        }
+        (_, Some(finding)) => {
+            let is_its = |route: &&Route| {
+                finding.routes.first().is_some_and(|(name, _)| *name == route.name)
+            };
+            let own = survey.routes.iter().find(is_its).filter(|_| !hangs);
+            let own = own.filter(|route| Slowness::of(route, threshold) == Some(Slowness::OwnWork));
+            let own = own.and_then(|route| routes::innocence(route, threshold)).unwrap_or_default();
+            let story = saturation_story(finding, &survey, stories).inspect(|_| hot_spots.clear());
+            [own, story.unwrap_or_else(|| stories.finding_story(finding))].concat()
+        }
     };
     vec![
         lead,
-        other_findings(&survey, profile),
+        routes::table(&survey.routes, MAX_ROUTES, threshold),
+        other_findings(&survey, &told, profile),
         hot_spots,
         start_up(&survey, shown, stories),
         phase_table(profile, shown),
@@ -96,10 +118,11 @@ fn saturation_story(finding: &Finding, survey: &Survey, stories: Stories) -> Opt
     is_of_the_load.then(|| [vec![headline], rows, stories.advice(finding)].concat())
 }
 
-fn other_findings(survey: &Survey, profile: &Profile) -> Vec<String> {
+fn other_findings(survey: &Survey, told: &[&Finding], profile: &Profile) -> Vec<String> {
     let is_harm = |finding: &&Finding| finding.urgency <= Urgency::Harm;
     let findings: Vec<_> = survey.findings.iter().filter(is_harm).collect();
-    if findings.len() < 2 {
+    let is_told = |finding: &&Finding| told.iter().any(|other| std::ptr::eq(*other, *finding));
+    if findings.len() < 2 && findings.iter().all(is_told) {
         return Vec::new();
     }
     let stalls = findings.iter().map(|finding| finding.count).fold(0, u64::saturating_add);
@@ -131,7 +154,8 @@ fn hot_spots(survey: &Survey, profile: &Profile) -> Vec<String> {
 fn start_up(survey: &Survey, shown: usize, stories: Stories) -> Vec<String> {
     let time = stories.profile.loops[shown].start_up;
     let unled = survey.findings.iter().skip(1).find(|finding| finding.urgency == Urgency::StartUp);
-    let stall = unled.and_then(|finding| stories.worst_stall(finding));
+    let stall =
+        unled.and_then(|finding| finding.worst_stall(stories.profile)).map(|(_, stall)| stall);
     let title = match stall {
         _ if time > stories.profile.threshold => {
             format!("Start-up took {}, which is left out of the loop's delay.", duration(time))
@@ -144,6 +168,12 @@ fn start_up(survey: &Survey, shown: usize, stories: Stories) -> Vec<String> {
 
 fn phase_table(profile: &Profile, index: usize) -> Vec<String> {
     let on = &profile.loops[index];
+    if on.duration() == 0 {
+        return vec![format!(
+            "{}: the trace has no figures for this range.",
+            paint(BOLD, on.label())
+        )];
+    }
     let busy =
         on.utilisation().map_or_else(String::new, |share| format!(", {} busy", percent(share)));
     let among = match profile.loops.len() {
@@ -160,12 +190,18 @@ fn phase_table(profile: &Profile, index: usize) -> Vec<String> {
         let (count, total) = (text::number(visits.count()), duration(visits.total()));
         table.row([phase.to_string(), count, total, p50, p99, max]);
     }
-    [vec![title], indented(table.lines())].concat()
+    let times = [on.start, on.end].map(|moment| on.wall_time(moment));
+    let when = times[0]
+        .zip(times[1])
+        .map(|(start, end)| paint(DIM, format!("recorded {}", clock::stretch(start, end))));
+    [vec![title], Vec::from_iter(when), indented(table.lines())].concat()
 }
 
 fn histograms(on: &LoopProfile) -> Vec<String> {
     let draw = |title: &str, dist: &Dist| {
-        let Some(p99) = dist.quantile(0.99) else { return Vec::new() };
+        let Some(p99) = dist.quantile(0.99).filter(|_| on.duration() > 0) else {
+            return Vec::new();
+        };
         let title = format!("{}: p99 {}", paint(BOLD, title), duration(p99));
         [vec![title], indented(by_decade(dist, 4, 16))].concat()
     };

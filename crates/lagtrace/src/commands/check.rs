@@ -28,14 +28,24 @@ pub struct Args {
     /// The highest 99th percentile of timer lateness allowed, on each loop
     #[arg(long, value_name = "D", value_parser = units::duration)]
     max_p99_lateness: Option<u64>,
+    /// The highest 99th percentile of the wait for the loop allowed, for each route
+    #[arg(long, value_name = "D", value_parser = units::duration)]
+    max_p99_loop_wait: Option<u64>,
     /// Pass a trace that has lost events, if what is left of it meets the budgets
     #[arg(long)]
     allow_lost_events: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let Args { traces, max_stall, max_p99_delay, max_p99_lateness, allow_lost_events } = args;
-    let budgets = Budgets { max_stall, max_p99_delay, max_p99_lateness };
+    let Args {
+        traces,
+        max_stall,
+        max_p99_delay,
+        max_p99_lateness,
+        max_p99_loop_wait,
+        allow_lost_events,
+    } = args;
+    let budgets = Budgets { max_stall, max_p99_delay, max_p99_lateness, max_p99_loop_wait };
     let outcome = budgets.check(traces.open()?)?;
     // A reader that has gone away must not change the status.
     let _ = anstream::stdout().write_all(outcome.text.as_bytes());

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use lagtrace_analysis::{MILLISECOND, Metric, Observer, Profile, Status, Traces, Weight};
+use lagtrace_analysis::{Bound, MILLISECOND, Metric, Observer, Profile, Status, Traces, Weight};
 use lagtrace_report::export::{Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof};
 use lagtrace_report::text;
 
@@ -98,7 +98,7 @@ fn replay(
     mut profile: Profile,
     write: impl FnOnce(&Replay) -> io::Result<()>,
 ) -> io::Result<()> {
-    let from = traces.scope.from.unwrap_or(0);
+    let from = traces.start().map_err(io::Error::other)?;
     if profile.detail_from > from {
         let start = text::duration(profile.detail_from);
         crate::complain(&format!(
@@ -106,7 +106,7 @@ fn replay(
         ));
     }
     if profile.loops.iter().any(|it| it.status == Status::Running) {
-        traces.scope.to = Some(profile.end());
+        traces.scope.to = Some(Bound::Elapsed(profile.end()));
     }
     // The second reading builds these again, and they are most of a profile's memory.
     profile.loops.iter_mut().for_each(|it| (it.callbacks, it.flame) = Default::default());

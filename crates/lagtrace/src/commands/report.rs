@@ -33,7 +33,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let page = args.html.as_deref().map(Output::open).transpose()?;
     let profile = traces.analyse()?;
     if let Some(page) = page {
-        let mut timeline = Timeline::new(&profile, traces.scope.from.unwrap_or(0));
+        let mut timeline = Timeline::new(&profile, traces.start()?);
         traces.observe(&mut timeline)?;
         page.write(|out| html::write(&profile, timeline, &traces.scope, out))?;
     } else if args.json {

@@ -26,6 +26,9 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     trace: FollowArgs,
+    /// Of the routes and the sites, only this route's. Can be given several times
+    #[arg(long = "route", value_name = "ROUTE")]
+    routes: Vec<String>,
     /// Print the view once, as when the output is not a terminal
     #[arg(long)]
     once: bool,
@@ -36,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut live = Live::new(analyzer, monotonic())?;
     let mut view = View::default();
     if args.once || !std::io::stdout().is_terminal() {
-        let lines = dashboard::render(&live, view, PRINTED_ROWS);
+        let lines = dashboard::render(&live, view, &args.routes, PRINTED_ROWS);
         writeln!(anstream::stdout(), "{}", lines.join("\n"))?;
         return Ok(ExitCode::SUCCESS);
     }
@@ -47,7 +50,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         if let Some(fresh) = recovery.replace(live.analyzer(), monotonic())? {
             live.go_on_with(fresh);
         }
-        screen.draw(|rows| dashboard::render(&live, view, rows), &dashboard::keys(view))?;
+        screen.draw(
+            |rows| dashboard::render(&live, view, &args.routes, rows),
+            &dashboard::keys(view),
+        )?;
         match screen.wait(pause_after(began.elapsed()))? {
             Input::Quit | Input::Key('q') => return Ok(ExitCode::SUCCESS),
             Input::Key('s') => view.by_longest = !view.by_longest,

@@ -12,7 +12,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
-use lagtrace_analysis::{Keeper, SiteNames};
+use lagtrace_analysis::{Keeper, NameKeeper};
 use lagtrace_format::{Error, Folder};
 use lagtrace_report::terminal::{DIM, paint, summary};
 use lagtrace_report::text::printable;
@@ -120,8 +120,6 @@ impl Recording {
         }
         let (folder, name) = self.stop_keeping();
         let name = name.to_string_lossy();
-        // Without the results, the trace shows compiled lines once its files have changed.
-        let _ = SiteNames::of(&folder).keep();
         match folder.is_empty() {
             Err(_) => return complain(&format!("the trace {name} was removed during the run")),
             Ok(true) if !folder.caveats().is_empty() => {
@@ -169,14 +167,18 @@ fn open_trace(args: &RecordingArgs) -> anyhow::Result<(PathBuf, Folder)> {
 
 fn keep_cap(folder: Folder, stopped: &Receiver<()>) {
     let mut room = folder.max_bytes() / 2;
+    // Without the names that it keeps, the trace depends on files that may change.
+    let mut names = NameKeeper::new(&folder).ok();
     let mut keeper = Keeper::new(folder);
     loop {
         let pause =
             (room / MAX_BYTES_PER_MILLISECOND).clamp(TIDY_INTERVAL_MS.0, TIDY_INTERVAL_MS.1);
         let woken = stopped.recv_timeout(Duration::from_millis(pause));
+        let _ = names.as_mut().map(NameKeeper::catch_up_now_and_then);
         // A trace that was deleted, or a disk that is full, is reported when the recording ends.
         room = keeper.tidy(lagtrace_recorder::monotonic()).unwrap_or(u64::MAX);
         if woken != Err(RecvTimeoutError::Timeout) {
+            let _ = names.map(NameKeeper::finish);
             return;
         }
     }

@@ -243,7 +243,7 @@ fn a_long_queue_of_short_turns_is_found_without_a_stall() {
         (0..100).for_each(|_| _ = it.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
         it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
     });
-    assert_says(&finding, "busy-loop", "more work than it can keep up with");
+    assert_says(&finding, "busy-loop", "other work queues behind it");
     assert_eq!((finding.place, finding.victims), (handler("src/busy.rs"), vec![0]));
 
     let finding = only_finding(Runtime::Tokio, |it| {

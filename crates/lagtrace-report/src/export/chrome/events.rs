@@ -37,6 +37,7 @@ pub enum Side {
     Stalls,
     Pool,
     Spans,
+    Requests,
 }
 
 /// Where a slice is drawn.
@@ -113,7 +114,7 @@ impl<'a> Events<'a> {
             Some(tightest) => tightest,
             None => {
                 known.push(self.tracks.len());
-                let word = ["stalls", "pool", "spans"][side as usize];
+                let word = ["stalls", "pool", "spans", "requests"][side as usize];
                 let suffix = format!(": {word} {}", known.len());
                 self.add_track(loop_index, suffix.strip_suffix(" 1").unwrap_or(&suffix))?
             }

@@ -1,6 +1,6 @@
 //! Chrome's trace events, for Perfetto and the Performance panel of DevTools.
 //!
-//! Each loop is a thread whose phases hold its callbacks. Stalls and pool jobs have tracks beside
+//! Each loop is a thread whose phases hold its callbacks. Stalls, requests and pool jobs have tracks beside
 //! it, and an arrow leads from each culprit of a listed delay to its victim.
 
 mod arrows;
@@ -9,12 +9,12 @@ mod events;
 use std::io::{self, Write};
 
 use lagtrace_analysis::{Activity, Profile, Slice};
-use lagtrace_format::{Names, Ready, SiteId, WorkId, kind};
+use lagtrace_format::{Names, Ready, Request, SiteId, WorkId, kind};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::Replay;
-use crate::text::{Naming, duration, milliseconds};
+use crate::text::{Naming, duration, milliseconds, outcome_name, printable};
 use arrows::Arrows;
 use events::{Bar, Events, Name, Side};
 
@@ -63,8 +63,16 @@ impl Timeline<'_> {
             self.states_end[loop_index] = end;
         }
         let (subject, side, ready) = match activity {
-            Activity::Wait | Activity::Loop | Activity::Turn | Activity::Request { .. } => {
+            Activity::Wait | Activity::Loop | Activity::Turn => {
                 return Ok(());
+            }
+            Activity::Request { end: request, running, loop_wait } => {
+                return self.add_request(
+                    slice,
+                    &names[request.route],
+                    request,
+                    [running, loop_wait],
+                );
             }
             Activity::Phase => (Subject::Phase(phase), None, None),
             Activity::Gc => (Subject::Gc, straddles, None),
@@ -81,7 +89,7 @@ impl Timeline<'_> {
         let (name, party) = self.subjects.entry((loop_index, subject)).or_insert_with(|| {
             let (it, arrows) = (&self.profile.loops[loop_index], &self.arrows);
             let work = |work, in_pool| {
-                (Name::work(&it.work_label(work)), arrows.party(loop_index, work, in_pool))
+                (Name::work(&it.routed_label(work)), arrows.party(loop_index, work, in_pool))
             };
             let gc = lagtrace_format::Work {
                 kind: kind::GC.into(),
@@ -110,6 +118,32 @@ impl Timeline<'_> {
         if is_shown { self.events.bar(bar, name) } else { Ok(()) }
     }
 
+    fn add_request(
+        &mut self,
+        slice: Slice,
+        route: &str,
+        request: Request,
+        parts: [u64; 2],
+    ) -> io::Result<()> {
+        let Slice { loop_index, start, end, .. } = slice;
+        if end - start < self.min_duration {
+            return Ok(());
+        }
+        let [running, loop_wait] = parts.map(milliseconds);
+        let details = json!({
+            "status": (request.status > 0).then_some(request.status),
+            "outcome": outcome_name(request.outcome),
+            "running_ms": running,
+            "loop_wait_ms": loop_wait,
+        });
+        let track = self.events.track(loop_index, Some(Side::Requests), start..end)?;
+        self.events.bar_with(
+            Bar { track, start, end, late: None },
+            &Name::new("request", &printable(route)),
+            &details,
+        )
+    }
+
     fn add_stalls(&mut self, from: u64) -> io::Result<()> {
         let mut stalls: Vec<_> = self.profile.stalls.iter().collect();
         stalls.sort_by_key(|stall| stall.start);
@@ -119,7 +153,7 @@ impl Timeline<'_> {
             if end <= from {
                 continue;
             }
-            let culprit = it.work_label(&stall.culprit);
+            let culprit = it.routed_label(&stall.culprit);
             let name =
                 Name::new("stall", &format!("{} stall: {culprit}", duration(stall.duration)));
             let stack: Vec<_> = stall.stack.iter().filter_map(|site| it.site_label(site)).collect();

@@ -1,15 +1,15 @@
 //! OpenMetrics: histograms with fixed buckets, which add up across hosts, and a bounded set of labels.
 
 mod exposition;
+mod routes;
 mod series;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use crate::text::Naming;
-
 pub use exposition::Dialect;
 use exposition::Exposition;
+use routes::Routes;
 use series::{Group, Labels};
 
 use lagtrace_analysis::{LoopProfile, Profile, Stall, Status};
@@ -33,6 +33,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
 pub struct Metrics {
     groups: BTreeMap<Labels, Group>,
     culprits: Vec<Labels>,
+    routes: Routes,
     is_recording: bool,
     has_lost_events: bool,
     dropped_events: u64,
@@ -50,7 +51,7 @@ impl Metrics {
         let mut totals = BTreeMap::<_, u64>::new();
         for (it, group) in profile.loops.iter().zip(&group_of) {
             for culprit in &it.culprits {
-                let labels = group.of_culprit(culprit.cause, &it.work_label(&culprit.work));
+                let labels = group.of_culprit(culprit.cause, &culprit.work, it);
                 let total = totals.entry((labels, group)).or_default();
                 *total = total.saturating_add(culprit.duration.total());
             }
@@ -68,10 +69,11 @@ impl Metrics {
 
         for stall in ongoing {
             let (it, group) = (&profile.loops[stall.loop_index], &group_of[stall.loop_index]);
-            let labels = group.of_culprit(stall.cause, &it.work_label(&stall.culprit));
+            let labels = group.of_culprit(stall.cause, &stall.culprit, it);
             let culprit = self.admit_culprit(labels, group);
             self.group(group).note_ongoing(culprit, stall.duration);
         }
+        self.routes.update(profile);
         self.is_recording = profile.loops.iter().any(|it| it.status == Status::Running);
         self.has_lost_events = profile.has_lost_events();
         self.dropped_events = self.dropped_events.max(profile.dropped_events());
@@ -167,6 +169,7 @@ impl Metrics {
             "Loops that are being recorded.",
             groups().map(|(labels, it)| (labels, it.running as f64)),
         );
+        self.routes.expose(&mut out);
         let alone = |value: u64| [(Labels::default(), value as f64)];
         out.gauge(
             "recording",

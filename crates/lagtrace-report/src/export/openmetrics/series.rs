@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use lagtrace_analysis::{Cause, Dist, LoopProfile, MILLISECOND, OTHER, Precision, Status};
-use lagtrace_format::{LoopInfo, Phase};
+use lagtrace_format::{LoopInfo, Phase, Work};
 
-use crate::text::printable;
+use crate::text::{Naming, printable};
 
 /// The buckets' upper bounds in microseconds. They are the same everywhere, so that hosts add up.
 pub const BOUNDS: [u64; 22] = [
@@ -36,8 +36,9 @@ impl Labels {
         Self::default().and("runtime", OTHER).and("program", OTHER).and("thread", OTHER)
     }
 
-    pub fn of_culprit(&self, cause: Cause, culprit: &str) -> Self {
-        self.and("cause", cause.name()).and("culprit", culprit)
+    pub fn of_culprit(&self, cause: Cause, culprit: &Work, on: &LoopProfile) -> Self {
+        let labels = self.and("cause", cause.name()).and("culprit", &on.work_label(culprit));
+        culprit.route.as_ref().map(|route| labels.and("route", route)).unwrap_or(labels)
     }
 
     pub fn of_other_culprits(&self) -> Self {
@@ -63,7 +64,7 @@ pub struct Buckets {
 impl Buckets {
     /// Takes the counts of `dist`. A value that was rounded across a bound since the last call must
     /// not lower a count.
-    fn raise_to(&mut self, dist: &Dist) {
+    pub fn raise_to(&mut self, dist: &Dist) {
         let mut values = dist.values().into_iter().peekable();
         let mut seen = 0u64;
         for (within, bound) in self.within.iter_mut().zip(BOUNDS) {
@@ -147,7 +148,7 @@ impl Group {
     }
 }
 
-fn sum<'a>(parts: impl IntoIterator<Item = &'a Dist>) -> Dist {
+pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Dist>) -> Dist {
     let mut sum = Dist::new(Precision::Fine);
     parts.into_iter().for_each(|part| sum.merge(part));
     sum

@@ -10,6 +10,7 @@
  * @property {number | null} work In a summary, that of the longest slice.
  * @property {number} late How long it had been ready; 0 if that is not known.
  * @property {number} count
+ * @property {number} workTime The time of `work` in it, or a little less.
  * @property {number} idle The time between the slices of a summary.
  *
  * @typedef {object} Lane
@@ -42,6 +43,15 @@
  * @property {boolean} inPool
  * @property {Blame[] | null} blame `null` for one that is not among its site's worst.
  *
+ * @typedef {object} Request
+ * @property {number} loop
+ * @property {string} route
+ * @property {number} start
+ * @property {number} latency
+ * @property {number} loopWait
+ * @property {string[]} facts
+ * @property {Blame[]} blame
+ *
  * @typedef {object} Curve
  * @property {string} name
  * @property {number | null} count
@@ -51,7 +61,7 @@
  * @typedef {{work: number, phase: number, count: number, total: number, p50: number, p99: number, max: number}} SiteRow
  * @typedef {{parent: number | null, label: string, class: string, total: number}} FlameNode
  * @typedef {'callbacks' | 'lateness' | 'turns'} Measure
- * @typedef {[kind: string, name: string | null, place: string | null]} Work
+ * @typedef {[kind: string, name: string | null, place: string | null, route: string | null]} Work
  *
  * @typedef {object} Data
  * @property {number} threshold
@@ -59,10 +69,13 @@
  * @property {number} end
  * @property {string[]} phases
  * @property {string[]} labels
- * @property {number} mainLoop
+ * @property {number} worstLoop That with the highest p99 of loop delay.
+ * @property {[moment: number, local: number][]} clock Milliseconds since 1970 in the report's time zone, from each moment on.
+ * @property {string | null} firstKey What the first finding selects.
  * @property {Lane[]} lanes
  * @property {Stall[]} stalls
  * @property {Delay[]} delays
+ * @property {Request[]} requests Slowest first.
  * @property {{start: number, columnWidth: number, firstRow: number} & Record<Measure, number[][]>} heat
  * @property {{latency: Curve[], phases: Curve[]}[]} percentiles
  * @property {{rows: SiteRow[], count: number}} sites
@@ -90,12 +103,13 @@ async function loadData(packed) {
  * @param {Record<string, number[]>} columns
  * @returns {Block[]}
  */
-function unpackBlocks({ gap, length, phase, work, late, count, idle }) {
+function unpackBlocks({ gap, length, phase, work, late, count, idle, workTime }) {
   let end = 0;
   return gap.map((before, i) => {
     const start = end + before;
     end = start + length[i];
-    return { start, end, phase: phase[i], work: work[i], late: late[i], count: count[i], idle: idle[i] };
+    const own = count[i] > 1 ? workTime[i] : length[i];
+    return { start, end, phase: phase[i], work: work[i], late: late[i], count: count[i], idle: idle[i], workTime: own };
   });
 }
 

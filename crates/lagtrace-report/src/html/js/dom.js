@@ -70,7 +70,7 @@ function swatch(color) {
  */
 function switcher(label, names, onChoose) {
   /** @param {number} chosen */
-  const press = (chosen) => buttons.forEach((it, index) => (it.ariaPressed = String(index === chosen)));
+  const press = (chosen) => buttons.forEach((each, index) => (each.ariaPressed = String(index === chosen)));
   const buttons = names.map((name, index) => button('', () => (press(index), onChoose(index)), name));
   press(0);
   return element('div.switcher', { role: 'group', 'aria-label': label }, ...buttons);

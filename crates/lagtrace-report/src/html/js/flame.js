@@ -1,7 +1,7 @@
 // The two flamegraphs, with the root at the top. A click zooms to a frame.
 'use strict';
 
-const { button, element, hideTooltip, moveWithArrows, showTooltip } = require('./dom.js');
+const { button, element, hideTooltip, moveWithArrows, showTooltip, swatch } = require('./dom.js');
 const { duration, percent } = require('./format.js');
 
 /**
@@ -15,6 +15,10 @@ const { duration, percent } = require('./format.js');
 const GRAPHS = [
   ['Where the time went', 'A frame is as wide as the time for which it held a loop.', 'No loop was busy.'],
   ['What caused the waiting', 'A frame is as wide as its time multiplied by the victims that waited for it.', 'Nothing had to wait.'],
+];
+const LEGEND = [
+  ['poll', 'phase'], ['request', 'route'], ['work', 'callback'], ['span', 'span'],
+  ['user', 'your code'], ['library', 'package'], ['runtime', 'runtime'],
 ];
 const ROW_HEIGHT = 21;
 /** A frame with a smaller share of the width is drawn only after zooming in. */
@@ -35,13 +39,17 @@ class FlameGraph {
     /** @type {Map<EventTarget | null, Frame>} */
     this.drawn = new Map();
     this.root = element('div.flame');
-    this.readout = element('span', 'Click a frame to zoom in, and one above it to zoom out. Arrow keys, Enter and Esc work too.');
+    this.readout = element('span.help', 'Click a frame to zoom in, and one above it to zoom out. Arrow keys, Enter and Esc work too.');
 
     moveWithArrows(this.root, (from, key) => this.neighbour(this.drawn.get(from), key)?.box);
     this.root.onpointermove = (event) => showTooltip(event, this.describe(event.target));
     this.root.onpointerleave = hideTooltip;
     this.root.addEventListener('focusin', ({ target }) => (this.readout.textContent = this.describe(target).join(': ')));
-    this.root.onkeydown = ({ key }) => void (key === 'Escape' && this.zoomTo(this.top).focus());
+    this.reset = button('.link', () => this.zoomTo(this.top).focus(), 'Reset zoom');
+    this.root.addEventListener('keydown', (event) => {
+      if (event.key === 'Escape') this.reset.click();
+      if (event.key === 'Escape' || event.key.startsWith('Arrow')) event.preventDefault();
+    });
     this.zoomTo(this.top);
   }
 
@@ -73,7 +81,7 @@ class FlameGraph {
     /** @type {(frame: Frame, depth: number, left: number, share: number) => HTMLElement} */
     const place = (frame, depth, left, share) => {
       const style = `top: ${depth * ROW_HEIGHT}px; left: ${100 * left}%; width: ${100 * share}%; --tint: var(--${frame.node.class})`;
-      frame.box = button('', () => this.zoomTo(frame).focus(), { style, tabindex: frame === chosen ? 0 : -1 }, frame.node.label);
+      frame.box = button('', () => this.zoomTo(frame).focus({ preventScroll: true }), { style, tabindex: frame === chosen ? 0 : -1 }, frame.node.label);
       frame.box.classList.toggle('narrow', share < MIN_LABELLED_SHARE);
       this.drawn.set(frame.box, frame);
       deepest = Math.max(deepest, depth);
@@ -95,10 +103,18 @@ class FlameGraph {
         left += share;
       }
     }
-    this.root.style.height = `${(deepest + 1) * ROW_HEIGHT}px`;
+    // A graph that shrank would pull the page, and the frame with it, from under the pointer.
+    this.root.style.height = `${Math.max((deepest + 1) * ROW_HEIGHT, this.root.offsetHeight)}px`;
+    this.reset.style.visibility = chosen === this.top ? 'hidden' : '';
     this.root.replaceChildren(boxes);
     return box;
   }
+}
+
+/** @param {import('./data.js').FlameNode[]} nodes */
+function legendOf(nodes) {
+  const drawn = LEGEND.filter(([color, name]) => name === 'phase' || nodes.some((node) => node.class === color));
+  return drawn.map(([color, name]) => element('span', swatch(color), name));
 }
 
 /**
@@ -109,9 +125,9 @@ function mountFlames(section, data) {
   GRAPHS.forEach(([title, meaning, whenEmpty], index) => {
     const graph = data.flames[index].length > 0 ? new FlameGraph(data.flames[index]) : null;
     section.append(element('div.card',
-      element('h3', title, element('span.note', graph ? meaning : whenEmpty)),
+      element('h3', title, element('span.note', graph ? meaning : whenEmpty), graph?.reset),
       graph && element('div.scrolls', graph.root),
-      graph && element('div.legend', graph.readout),
+      graph && element('div.legend', ...legendOf(data.flames[index]), graph.readout),
     ));
   });
 }

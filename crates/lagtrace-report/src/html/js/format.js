@@ -41,21 +41,47 @@ function moment(time, step) {
 }
 
 /**
- * Round moments for an axis of this many pixels, each with its label.
+ * The time of day at a moment, with enough digits to tell it from one that is `step` away.
+ * @param {import('./data.js').Data['clock']} clock
+ * @param {number} time
+ * @param {number} step
+ */
+function timeOfDay(clock, time, step) {
+  const places = Math.min(6, Math.max(0, Math.ceil(Math.log10(1e9 / step) - 1e-9)));
+  const unit = 10 ** (9 - places);
+  const local = Math.round((time + sinceMidnight(clock, time)) / unit) * unit;
+  const text = new Date(Math.floor(local / 1e9) * 1e3).toISOString().slice(11, step < 60e9 ? 19 : 16);
+  return places > 0 ? `${text}.${String((local % 1e9) / unit).padStart(places, '0')}` : text;
+}
+
+/**
+ * What to add to moments near this one to get nanoseconds since a midnight.
+ * @param {import('./data.js').Data['clock']} clock
+ * @param {number} time
+ */
+function sinceMidnight(clock, time) {
+  const [since, local] = clock.findLast(([from]) => from <= time) ?? clock[0] ?? [0, 0];
+  return Math.round((local % 864e5) * 1e3) * 1e3 - since;
+}
+
+/**
+ * Round times of day for an axis of this many pixels, each as a moment with its label.
+ * @param {import('./data.js').Data['clock']} clock
  * @param {number} from
  * @param {number} to
  * @param {number} width
  * @returns {[number, string][]}
  */
-function timeTicks(from, to, width) {
-  const least = Math.max(1, ((to - from) * 110) / Math.max(110, width));
+function timeTicks(clock, from, to, width) {
+  const least = Math.max(1e3, ((to - from) * 120) / Math.max(120, width));
   const decade = 10 ** Math.floor(Math.log10(least));
-  const onTheClock = [15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200].map((it) => it * 1e9);
+  const onTheClock = [15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200].map((seconds) => seconds * 1e9);
   const steps = [...(least > 10e9 ? onTheClock : []), decade, 2 * decade, 5 * decade];
-  const step = steps.find((it) => it >= least) ?? 10 * decade;
-  const first = Math.ceil(from / step);
-  const times = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
-  return times.map((time) => [time, moment(time, step)]);
+  const step = steps.find((length) => length >= least) ?? 10 * decade;
+  const shift = sinceMidnight(clock, from);
+  const first = Math.ceil((from + shift) / step);
+  const times = Array.from({ length: Math.floor((to + shift) / step) - first + 1 }, (_, i) => (first + i) * step - shift);
+  return times.map((time) => [time, timeOfDay(clock, time, step)]);
 }
 
 /**
@@ -89,8 +115,33 @@ function percent(share) {
  * `timeout render (app.js:6)`.
  * @param {import('./data.js').Work} work
  */
-function workLabel([kind, name, place]) {
-  return [kind, name, name && place ? `(${place})` : place].filter(Boolean).join(' ');
+function workLabel([kind, name, place, route]) {
+  return [route ?? kind, name, name && place ? `(${place})` : place].filter(Boolean).join(' ');
 }
 
-module.exports = { duration, moment, timeTicks, decadeLabel, number, counted, percent, workLabel };
+/** @type {Record<string, string | undefined>} */
+const MEANINGS = {
+  loop: "the loop's own code, and waking up",
+  io: 'an event of a source that the probe cannot name',
+  pending: 'I/O results that were put off from the turn before',
+  message: 'another thread woke the loop',
+  'v8.task': "V8's own work, mostly garbage collection",
+  gc: 'garbage collection',
+  descheduled: 'the operating system did not run the thread',
+  unrecorded: 'the trace does not cover this time',
+  other: 'many small parts together',
+  exit: 'the handlers that run as the process ends',
+  microtask: 'promise jobs and ticks',
+  'net.read': 'data arrived on a socket',
+  'net.accept': 'a client connected',
+};
+
+/**
+ * What a kind of work is, for those whose name does not say.
+ * @param {import('./data.js').Work} work
+ */
+function meaningOf([kind, name, place]) {
+  return !name && !place && Object.hasOwn(MEANINGS, kind) ? MEANINGS[kind] : undefined;
+}
+
+module.exports = { duration, moment, timeOfDay, timeTicks, decadeLabel, number, counted, percent, workLabel, meaningOf };

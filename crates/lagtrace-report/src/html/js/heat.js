@@ -2,7 +2,8 @@
 'use strict';
 
 const { element, followWidth, hideTooltip, shape, showTooltip, switcher } = require('./dom.js');
-const { counted, decadeLabel, duration, moment, number, timeTicks } = require('./format.js');
+const { focusOf } = require('./focus.js');
+const { counted, decadeLabel, duration, number, timeOfDay, timeTicks } = require('./format.js');
 
 /** @type {{key: import('./data.js').Measure, name: string, noun: string}[]} */
 const MEASURES = [
@@ -11,29 +12,36 @@ const MEASURES = [
   { key: 'lateness', name: 'Lateness', noun: 'wait' },
 ];
 const [LEFT, TOP, RIGHT, PLOT_HEIGHT, BOTTOM] = [64, 16, 18, 200, 28];
+/** A click may miss a cell above the threshold by this many pixels. */
+const REACH = 18;
 
 class HeatMap {
   /**
    * @param {import('./data.js').Data} data
-   * @param {(from: number, to: number) => void} onPick
+   * @param {import('./timeline.js').Timeline['reveal']} onPick
    */
   constructor(data, onPick) {
     this.data = data;
     this.measure = MEASURES[0];
     this.width = 0;
     this.column = 0;
+    /** The row of the cell that is pointed at, or -1. */
+    this.row = -1;
     this.cursor = shape('rect.cursor', { y: TOP, height: PLOT_HEIGHT });
     this.scale = element('span.heat-scale');
-    this.readout = element('span.help', { 'aria-live': 'polite' }, 'Click a column, or use ← → and Enter, to see it on the timeline');
+    this.readout = element('span.help', { 'aria-live': 'polite' }, 'Click a cell, or use ← → and Enter, to see it on the timeline');
     this.root = element('div.heat', { tabindex: 0, role: 'application', 'aria-label': 'Heat map' });
 
-    const pick = () => onPick(this.timeOf(this.column), this.timeOf(this.column + 1));
+    const pick = () => onPick(this.target());
     this.root.onpointermove = (event) => showTooltip(event, this.pointAt(event));
     this.root.onpointerleave = hideTooltip;
     this.root.onclick = (event) => (this.pointAt(event), hideTooltip(), pick());
     this.root.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (event.key === 'Enter') pick();
+      if (event.key === 'Enter') {
+        this.row = this.columns[this.column].length - 1;
+        pick();
+      }
       if (!step) return;
       event.preventDefault();
       this.moveTo(this.column + step);
@@ -47,7 +55,7 @@ class HeatMap {
 
   /** High enough to show the threshold, so that a healthy run looks it. */
   get rowCount() {
-    return Math.max(Math.ceil(Math.log2(this.data.threshold / 1000 + 1)) + 3, ...this.columns.map((it) => it.length));
+    return Math.max(Math.ceil(Math.log2(this.data.threshold / 1000 + 1)) + 3, ...this.columns.map((cells) => cells.length));
   }
 
   get cellWidth() {
@@ -80,23 +88,65 @@ class HeatMap {
    */
   pointAt({ clientX, clientY }) {
     const { left, top } = this.root.getBoundingClientRect();
-    this.moveTo(Math.floor((clientX - left - LEFT) / this.cellWidth));
-    const row = Math.floor((1 - (clientY - top - TOP) / PLOT_HEIGHT) * this.rowCount);
+    const [x, y] = [(clientX - left - LEFT) / this.cellWidth, (1 - (clientY - top - TOP) / PLOT_HEIGHT) * this.rowCount];
+    let [column, row] = [Math.floor(x), Math.floor(y)];
+    let least = this.columns[column]?.[row] && this.isOver(row) ? 0 : REACH;
+    this.columns.forEach((cells, near) => cells.forEach((count, high) => {
+      const distance = Math.hypot((near + 0.5 - x) * this.cellWidth, ((high + 0.5 - y) * PLOT_HEIGHT) / this.rowCount);
+      if (count > 0 && this.isOver(high) && distance < least) [column, row, least] = [near, high, distance];
+    }));
+    this.moveTo(column);
+    this.row = row;
     const count = this.columns[this.column][row];
     if (!count) return [];
     const range = `of ${duration(this.floorOf(row))} to ${duration(this.floorOf(row + 1))}`;
     return [`${counted(count, this.measure.noun)} ${range}`, this.columnTime()];
   }
 
+  /** @param {number} row */
+  isOver(row) {
+    return this.floorOf(row + 0.5) > this.data.threshold;
+  }
+
+  /** The stall or the delay that the cell stands for, or else its column's stretch of time. */
+  target() {
+    const { data, row } = this;
+    const [from, to] = [this.timeOf(this.column), this.timeOf(this.column + 1)];
+    if (!this.columns[this.column][row] || !this.isOver(row)) return { from, to };
+    // Both lists have the longest first. A stall is no longer than its turn, and a late callback is counted as it runs.
+    const ceiling = this.floorOf(row + 1);
+    /** @type {(start: number, end: number) => boolean} */
+    const touches = (start, end) => start < to && end >= from;
+    const delay = data.delays.findIndex(({ ran, late }) => touches(ran, ran) && late < ceiling && late >= this.floorOf(row));
+    if (this.measure.key === 'lateness' && delay >= 0) return focusOf(data, `delay.${delay}`);
+    const stalls = [...data.stalls.entries()].filter(([, { cause }]) => cause !== 'pool');
+    const [index] =
+      stalls.find(([, { start, duration: length }]) => touches(start, start) && length < ceiling) ??
+      stalls.find(([, { start, duration: length }]) => touches(start, start + length)) ?? [];
+    return focusOf(data, `stall.${index}`) ?? { from, to: to + ceiling };
+  }
+
   columnTime() {
-    return [0, 1].map((it) => moment(this.timeOf(this.column + it), this.data.heat.columnWidth / 2)).join(' to ');
+    const { clock, heat } = this.data;
+    return [0, 1].map((edge) => timeOfDay(clock, this.timeOf(this.column + edge), heat.columnWidth / 2)).join(' to ');
   }
 
   describeColumn() {
     const cells = this.columns[this.column];
-    const count = counted(cells.reduce((sum, it) => sum + it, 0), this.measure.noun);
+    const count = counted(cells.reduce((sum, cell) => sum + cell, 0), this.measure.noun);
     const longest = cells.length > 0 ? `, all under ${duration(this.floorOf(cells.length))}` : '';
     return `${this.columnTime()}: ${count}${longest}`;
+  }
+
+  /**
+   * Of the columns that reach this high, the one with the longest stall or delay.
+   * @param {number} height
+   */
+  worstColumn(height) {
+    const { stalls, delays, heat } = this.data;
+    const time = this.measure.key === 'lateness' ? delays[0]?.ran : stalls[0]?.start;
+    const column = Math.floor((time - heat.start) / heat.columnWidth);
+    return this.columns[column]?.length === height ? column : this.columns.findIndex((cells) => cells.length === height);
   }
 
   draw() {
@@ -114,13 +164,13 @@ class HeatMap {
       parts.push(rule('grid', y), shape('text.left', { x: LEFT - 8, y }, decadeLabel(exponent)));
     }
     const [from, to] = [this.timeOf(0), this.timeOf(columns.length)];
-    for (const [time, label] of timeTicks(from, to, width - LEFT - RIGHT)) {
+    for (const [time, label] of timeTicks(this.data.clock, from, to, width - LEFT - RIGHT)) {
       const x = LEFT + ((time - from) / (to - from)) * cellWidth * columns.length;
       if (x < width - 30) parts.push(shape('text.below', { x, y: TOP + PLOT_HEIGHT + 15 }, label));
     }
     columns.forEach((cells, column) => cells.forEach((count, row) => {
       if (count === 0) return;
-      parts.push(shape(this.floorOf(row + 0.5) > this.data.threshold ? 'rect.cell.over' : 'rect.cell', {
+      parts.push(shape(this.isOver(row) ? 'rect.cell.over' : 'rect.cell', {
         x: LEFT + column * cellWidth,
         y: TOP + PLOT_HEIGHT - (row + 1) * cellHeight,
         width: cellWidth - (cellWidth > 4 ? 1 : 0),
@@ -128,6 +178,13 @@ class HeatMap {
         style: `--share: ${Math.round((100 * Math.log(count)) / Math.log(Math.max(2, most)))}%`,
       }));
     }));
+    const height = Math.max(...columns.map((cells) => cells.length));
+    if (height === 0) {
+      parts.push(shape('text.below.empty', { x: width / 2, y: TOP + PLOT_HEIGHT / 2 }, `No ${this.measure.noun} was recorded here.`));
+    } else if (this.isOver(height - 1)) {
+      const cx = LEFT + (this.worstColumn(height) + 0.5) * cellWidth;
+      parts.push(shape('circle.worst', { cx, cy: TOP + PLOT_HEIGHT - (height - 0.5) * cellHeight, r: 11 }, shape('title', 'The worst')));
+    }
     if (this.data.threshold >= 1000) parts.push(rule('threshold', yOf(this.data.threshold)));
 
     this.root.replaceChildren(shape('svg', { width, height: TOP + PLOT_HEIGHT + BOTTOM }, ...parts, this.cursor));
@@ -142,11 +199,8 @@ class HeatMap {
  * @param {import('./timeline.js').Timeline} timeline
  */
 function mountHeat(section, data, timeline) {
-  const map = new HeatMap(data, (from, to) => {
-    timeline.view.frame(from, to);
-    timeline.reveal();
-  });
-  const since = data.heat.start > data.start ? `, from ${moment(data.heat.start, 1e6)} on` : '';
+  const map = new HeatMap(data, (target) => timeline.reveal(target));
+  const since = data.heat.start > data.start ? `, from ${timeOfDay(data.clock, data.heat.start, 1e9)} on` : '';
   section.firstElementChild?.append(
     element('span.note', `How long things took, over time${since}`),
     switcher('Measure', MEASURES.map(({ name }) => name), (index) => {

@@ -2,32 +2,35 @@
 'use strict';
 
 const { blocksBetween } = require('./data.js');
-const { delayOf, focusOnBlock, focusOnDelay, focusOnStall, keyOf } = require('./focus.js');
+const { CALLBACKS, delayOf, identityOf, keyOfBlock } = require('./focus.js');
 const { counted, duration, percent, workLabel } = require('./format.js');
 
-/** @import {Block, Data, Delay, Stall} from './data.js' */
+/** @import {Block, Data, Delay, Request, Stall} from './data.js' */
 
 /**
  * @typedef {object} Row
- * @property {'stalls' | 'phases' | 'callbacks' | 'gc' | 'victims' | 'pool'} kind
+ * @property {'stalls' | 'requests' | 'phases' | 'callbacks' | 'gc' | 'victims' | 'pool'} kind
  * @property {number} top
  * @property {number} height
  * @property {Block[]} blocks
  * @property {Stall[]} stalls
+ * @property {Request[]} requests
+ * @property {number} number That of a row of blocks, as a key has it.
  *
  * @typedef {object} LaidLane
  * @property {number} loop
  * @property {number} top
  * @property {number} height
  * @property {Row[]} rows
- * @property {Delay[]} victims Longest wait first.
+ * @property {(Delay & {key: string})[]} victims Longest wait first.
  *
- * @typedef {{lines: string[], focus?: import('./focus.js').Focus}} Hit
+ * @typedef {{lines: string[], key?: string, block?: Block}} Hit
  */
 
-const HEIGHTS = { stalls: 18, phases: 16, callbacks: 30, gc: 12, victims: 22, pool: 16 };
+const HEIGHTS = { stalls: 18, requests: 16, phases: 16, callbacks: 30, gc: 12, victims: 22, pool: 16 };
 const TITLE_HEIGHT = 26;
 const ROW_GAP = 3;
+const MAX_REQUEST_ROWS = 3;
 /** A click may miss by this many pixels. */
 const REACH = 5;
 
@@ -38,8 +41,9 @@ const REACH = 5;
  */
 function layOut(data) {
   const stalls = Map.groupBy(data.stalls, (stall) => stall.loop);
-  const delays = Map.groupBy(data.delays, (delay) => delay.loop);
-  const stalled = data.lanes.map((_, loop) => (stalls.get(loop) ?? []).reduce((sum, it) => sum + it.duration, 0));
+  const delays = Map.groupBy(data.delays.map((delay, index) => ({ ...delay, key: `delay.${index}` })), (delay) => delay.loop);
+  const requests = Map.groupBy(data.requests, (request) => request.loop);
+  const stalled = data.lanes.map((_, loop) => (stalls.get(loop) ?? []).reduce((sum, stall) => sum + stall.duration, 0));
   const order = [...data.lanes.keys()].sort((a, b) => stalled[b] - stalled[a]);
   let y = 0;
   return order.map((loop) => {
@@ -50,21 +54,22 @@ function layOut(data) {
     /** @type {(kind: Row['kind'], isWanted: boolean, contents?: Partial<Row>) => Row[]} */
     const row = (kind, isWanted, contents) => {
       if (!isWanted) return [];
-      const made = { kind, top: y, height: HEIGHTS[kind], blocks: [], stalls: [], ...contents };
+      const made = { kind, top: y, height: HEIGHTS[kind], blocks: [], stalls: [], requests: [], number: CALLBACKS, ...contents };
       y += made.height + ROW_GAP;
       return [made];
     };
     // The pool can stall while the loop does.
-    const { own, inPool } = Object.groupBy(stalls.get(loop) ?? [], (it) => (it.cause === 'pool' ? 'inPool' : 'own'));
+    const { own, inPool } = Object.groupBy(stalls.get(loop) ?? [], ({ cause }) => (cause === 'pool' ? 'inPool' : 'own'));
     const hasOnePhase = data.percentiles[loop].phases.some(({ name }) => name === 'run');
     const rows = [
       ...row('stalls', Boolean(own), { stalls: own }),
       ...row('stalls', Boolean(inPool), { stalls: inPool }),
+      ...stack(requests.get(loop) ?? []).flatMap((apart) => row('requests', true, { requests: apart })),
       ...row('phases', !hasOnePhase, { blocks: phases }),
       ...row('callbacks', true, { blocks: callbacks }),
       ...row('victims', victims.length > 0),
       ...row('gc', gc.length > 0, { blocks: gc }),
-      ...pool.flatMap((blocks) => row('pool', true, { blocks })),
+      ...pool.flatMap((blocks, index) => row('pool', true, { blocks, number: index + 1 })),
     ];
     y += 6;
     return { loop, top, height: y - top, rows, victims };
@@ -72,18 +77,34 @@ function layOut(data) {
 }
 
 /**
+ * Rows in which no request overlaps another, but for the last, which takes all that are left.
+ * @param {Request[]} requests Slowest first.
+ */
+function stack(requests) {
+  /** @type {Request[][]} */
+  const rows = [];
+  for (const request of requests) {
+    /** @param {Request} other */
+    const overlaps = (other) => other.start < request.start + request.latency && request.start < other.start + other.latency;
+    const free = rows.findIndex((row) => !row.some(overlaps));
+    (rows[free < 0 ? Math.min(rows.length, MAX_REQUEST_ROWS - 1) : free] ??= []).push(request);
+  }
+  return rows;
+}
+
+/**
  * The delays that get a mark: the listed ones that are worth a look, and all others above the
  * threshold whose callback is drawn.
  * @param {Data} data
  * @param {number} loop
- * @param {Delay[]} listed
+ * @param {LaidLane['victims']} listed
  */
 function victimsOf(data, loop, listed) {
-  const known = new Set(listed.map(keyOf));
+  const known = new Set(listed.map(identityOf));
   const others = data.lanes[loop].callbacks
-    .filter((block) => block.late > data.threshold)
-    .map((block) => delayOf(block, loop, false))
-    .filter((delay) => !known.has(keyOf(delay)));
+    .flatMap((block, index) =>
+      block.late > data.threshold ? [{ ...delayOf(block, loop, false), key: `late.${loop}.${CALLBACKS}.${index}` }] : [])
+    .filter((delay) => !known.has(identityOf(delay)));
   const least = Math.min(data.threshold, data.delays[0]?.late ?? 0) / 5;
   return [...listed.filter((delay) => delay.late >= least), ...others].sort((a, b) => b.late - a.late);
 }
@@ -104,27 +125,34 @@ function hitTest(data, lanes, view, x, y) {
   const distanceTo = (from, to) => Math.max(0, view.x(from) - x, x - view.x(to));
 
   if (row.kind === 'stalls') {
-    const stall = nearest(row.stalls, (it) => distanceTo(it.start, it.start + it.duration));
+    const stall = nearest(row.stalls, ({ start, duration: length }) => distanceTo(start, start + length));
     return stall && {
       lines: [`${duration(stall.duration)} stall: ${stall.cause}`, stall.place ?? workLabel(data.works[stall.work])],
-      focus: focusOnStall(stall),
+      key: `stall.${data.stalls.indexOf(stall)}`,
+    };
+  }
+  if (row.kind === 'requests') {
+    const request = nearest(row.requests, ({ start, latency }) => distanceTo(start, start + latency));
+    return request && {
+      lines: [request.route, `${duration(request.latency)}, of which it waited ${duration(request.loopWait)} for the loop`],
+      key: `request.${data.requests.indexOf(request)}`,
     };
   }
   if (row.kind === 'victims') {
     // Of marks that lie on top of each other, the longest wait is meant.
     const delay =
-      nearest(lane.victims, (it) => Math.max(2, distanceTo(it.ran, it.ran) - 3)) ??
-      nearest(lane.victims, (it) => distanceTo(it.ran - it.late, it.ran));
+      nearest(lane.victims, ({ ran }) => Math.max(2, distanceTo(ran, ran) - 3)) ??
+      nearest(lane.victims, ({ ran, late }) => distanceTo(ran - late, ran));
     return delay && {
       lines: [`${duration(delay.late)} late`, workLabel(data.works[delay.work])],
-      focus: focusOnDelay(delay),
+      key: delay.key,
     };
   }
   const near = blocksBetween(row.blocks, view.timeAt(x - REACH), view.timeAt(x + REACH));
-  const block = nearest(near, (it) => distanceTo(it.start, it.end));
+  const block = nearest(near, ({ start, end }) => distanceTo(start, end));
   if (!block) return undefined;
-  const focus = block.work === null ? undefined : focusOnBlock(data, block, lane.loop, row.kind === 'pool');
-  return { lines: describeBlock(data, block, row.kind), focus };
+  const key = block.work === null ? undefined : keyOfBlock(data, block, lane.loop, row.number);
+  return { lines: describeBlock(data, block, row.kind), key, block };
 }
 
 /**

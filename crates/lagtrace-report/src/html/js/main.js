@@ -4,10 +4,11 @@
 const { loadData } = require('./data.js');
 const { byId, element } = require('./dom.js');
 const { mountFlames } = require('./flame.js');
-const { focusOnDelay, focusOnStall } = require('./focus.js');
+const { focusOf } = require('./focus.js');
 const { mountHeat } = require('./heat.js');
 const { mountPercentiles } = require('./percentiles.js');
 const { mountSites } = require('./sites.js');
+const { State } = require('./state.js');
 const { mountThemeButton } = require('./theme.js');
 const { Timeline } = require('./timeline.js');
 
@@ -26,16 +27,21 @@ async function main() {
 
 /** @param {import('./data.js').Data} data */
 function mountCharts(data) {
-  const timeline = new Timeline(byId('timeline'), data);
+  const state = new State();
+  const timeline = new Timeline(byId('timeline'), data, state);
   mountHeat(byId('heat'), data, timeline);
-  mountPercentiles(byId('percentiles'), data);
+  mountPercentiles(byId('percentiles'), data, state);
   mountSites(byId('sites'), data, timeline);
   mountFlames(byId('flames'), data);
+  state.restoreScroll();
 
-  for (const button of byId('findings').querySelectorAll('button')) {
-    const { stall, delay } = button.dataset;
-    button.onclick = () =>
-      timeline.reveal(stall ? focusOnStall(data.stalls[+stall]) : focusOnDelay(data.delays[Number(delay)]));
+  for (const link of document.querySelectorAll('a')) {
+    link.onclick = (event) => {
+      event.preventDefault();
+      const [section, key] = link.hash.slice(1).split('&select=');
+      if (key) timeline.reveal(focusOf(data, key));
+      else state.go({ section });
+    };
   }
 }
 

@@ -54,7 +54,7 @@ class Painter {
 
   /** @param {number} height */
   axis(height) {
-    for (const [time, label] of timeTicks(this.view.from, this.view.to, this.view.width)) {
+    for (const [time, label] of timeTicks(this.data.clock, this.view.from, this.view.to, this.view.width)) {
       const x = Math.round(this.view.x(time));
       this.box('grid', x, 8, 1, height);
       const fits = x + this.pen.measureText(label).width + 10 < this.view.width;
@@ -71,12 +71,13 @@ class Painter {
     const { start, detailFrom } = this.data.lanes[lane.loop];
     if (detailFrom > start) this.dropped(lane, start, detailFrom);
     const ownFocus = focus?.loop === lane.loop ? focus : undefined;
-    if (ownFocus && !ownFocus.block) {
+    if (ownFocus && (ownFocus.delay || !ownFocus.block)) {
       const [x, width] = this.extent(ownFocus.from, ownFocus.to);
-      this.box(ownFocus.delay ? 'victim-wash' : 'stall-wash', x, lane.top + 1, width, lane.height - 1);
+      this.box(ownFocus.stall ? 'stall-wash' : 'victim-wash', x, lane.top + 1, width, lane.height - 1);
     }
     for (const row of lane.rows) {
       if (row.kind === 'stalls') this.stalls(row, focus?.stall);
+      else if (row.kind === 'requests') this.requests(row, focus?.request);
       else if (row.kind === 'victims') this.victims(lane, row, ownFocus?.delay);
       else this.blocks(row, focus && ((block) => focus.lights(block, lane.loop, row.kind === 'pool')));
     }
@@ -92,7 +93,10 @@ class Painter {
     const [left, width] = this.extent(from, to);
     for (let x = left; x < left + width; x += 6) this.box('grid', x, lane.top + 1, 3, lane.height - 1);
     const x = Math.max(0, left);
-    this.text('Detail was dropped here; the worst stalls and delays remain', 'muted', x + 8, lane.top + 14, left + width - x - 16);
+    // The row of callbacks is the one that is empty here.
+    const { top, height } = lane.rows.find(({ kind }) => kind === 'callbacks') ?? lane;
+    const words = 'Detail was dropped here; the worst stalls and delays remain';
+    this.text(words, 'muted', x + 8, top + height / 2, left + width - x - 16);
   }
 
   /**
@@ -104,6 +108,19 @@ class Painter {
       const [x, width] = this.extent(stall.start, stall.start + stall.duration);
       this.pen.globalAlpha = selected && selected !== stall ? DIMMED : 1;
       this.bar('stall', x, Math.max(2, width), row, () => `${duration(stall.duration)} · ${stall.cause}`);
+    }
+    this.pen.globalAlpha = 1;
+  }
+
+  /**
+   * @param {Row} row
+   * @param {import('./data.js').Request} [selected]
+   */
+  requests(row, selected) {
+    for (const request of row.requests.toSorted((a, b) => Number(a === selected) - Number(b === selected))) {
+      const [x, width] = this.extent(request.start, request.start + request.latency);
+      this.pen.globalAlpha = selected && selected !== request ? DIMMED : 1;
+      this.bar('request', x, Math.max(2, width), row, () => `${request.route} · ${duration(request.latency)}`);
     }
     this.pen.globalAlpha = 1;
   }

@@ -57,12 +57,18 @@ function plot(curves, width) {
 }
 
 /**
+ * The figures of the percentile that is nearest, which are the table's where it has them.
  * @param {Curve[]} curves
  * @param {number} nines
  */
 function valuesAt(curves, nines) {
-  const values = curves.map(({ name, points }) => `${name}: ${duration(points.findLast(([at]) => at <= nines)?.[1] ?? null)}`);
-  return [`p${(100 * (1 - 0.1 ** nines)).toFixed(Math.max(0, Math.ceil(nines) - 1))}`, ...values];
+  const distances = TICKS.map(([at]) => Math.abs(at - nines));
+  const index = distances.indexOf(Math.min(...distances));
+  const [at, label] = TICKS[index];
+  /** @param {Curve} curve */
+  const valueOf = ({ marks, points }) =>
+    (index < marks.length - 1 ? marks[index] : points.findLast(([reached]) => reached <= at)?.[1]) ?? null;
+  return [label, ...curves.map((curve) => `${curve.name}: ${duration(valueOf(curve))}`)];
 }
 
 /** @param {Curve[]} curves */
@@ -79,11 +85,11 @@ function table(curves) {
 /**
  * @param {HTMLElement} section
  * @param {import('./data.js').Data} data
+ * @param {import('./state.js').State} state
  */
-function mountPercentiles(section, data) {
+function mountPercentiles(section, data, state) {
   const options = data.labels.map((label) => element('option', label));
   const chooser = /** @type {HTMLSelectElement} */ (element('select.button', { 'aria-label': 'Loop' }, ...options));
-  chooser.selectedIndex = data.mainLoop;
   if (options.length > 1) section.firstElementChild?.append(chooser);
 
   const pair = section.appendChild(element('div.pair'));
@@ -93,7 +99,15 @@ function mountPercentiles(section, data) {
     const [card, curves] = [cards[index], data.percentiles[chooser.selectedIndex][kind]];
     card.replaceChildren(element('h3', title), plot(curves, card.clientWidth), element('div.scrolls', table(curves)));
   });
-  chooser.onchange = draw;
+  chooser.onchange = () => state.go({ loop: String(chooser.selectedIndex) });
+  let shown = -1;
+  state.follow(() => {
+    const wanted = Number(state.fields.loop);
+    const loop = wanted in data.percentiles ? wanted : data.worstLoop;
+    if (loop === shown) return;
+    shown = chooser.selectedIndex = loop;
+    draw();
+  });
   followWidth(pair, draw);
 }
 

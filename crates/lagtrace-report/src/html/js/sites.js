@@ -2,10 +2,10 @@
 'use strict';
 
 const { button, element, swatch } = require('./dom.js');
-const { focusOnSite } = require('./focus.js');
-const { counted, duration, number, workLabel } = require('./format.js');
+const { CALLBACKS, focusOf } = require('./focus.js');
+const { counted, duration, meaningOf, number, workLabel } = require('./format.js');
 
-/** @import {Block, Data, SiteRow} from './data.js' */
+/** @import {Data, SiteRow} from './data.js' */
 /** @typedef {SiteRow & {site: string, kind: string, text: string}} Row */
 /** @typedef {'site' | 'kind' | 'phase' | 'count' | 'total' | 'p50' | 'p99' | 'max'} Column */
 
@@ -17,24 +17,22 @@ const COLUMNS = [
 const TEXT_COLUMNS = ['site', 'kind', 'phase'];
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
+const NO_RUN = ' (not on the timeline: its runs were summarised or dropped)';
 
 /** @param {{work: number | null, phase: number}} site */
 const keyOf = ({ work, phase }) => (work ?? -1) * 16 + phase;
 
 /**
- * Each site's longest run among those that the timeline has as blocks of their own.
+ * The key of each site's longest run on the timeline, or else of a summary in which it ran longest.
  * @param {Data} data
  */
 function longestRuns(data) {
-  /** @type {Map<number, {block: Block, loop: number}>} */
+  /** @type {Map<number, {key: string, length: number}>} */
   const runs = new Map();
-  data.lanes.forEach(({ callbacks }, loop) => {
-    for (const block of callbacks) {
-      const best = runs.get(keyOf(block))?.block;
-      const isLonger = !best || block.end - block.start > best.end - best.start;
-      if (block.count === 1 && isLonger) runs.set(keyOf(block), { block, loop });
-    }
-  });
+  data.lanes.forEach(({ callbacks }, loop) => callbacks.forEach((block, index) => {
+    const length = block.count === 1 ? block.end - block.start : -1;
+    if (length > (runs.get(keyOf(block))?.length ?? -2)) runs.set(keyOf(block), { key: `site.${loop}.${CALLBACKS}.${index}`, length });
+  }));
   return runs;
 }
 
@@ -48,9 +46,9 @@ class SiteTable {
     this.timeline = timeline;
     /** @type {Row[]} */
     this.rows = data.sites.rows.map((row) => {
-      const [kind, name, place] = data.works[row.work];
-      const text = `${workLabel(data.works[row.work])} ${data.phases[row.phase]}`.toLowerCase();
-      return { ...row, kind, site: `${name ?? ''} ${place ?? ''}`.trim(), text };
+      const [kind, name, place, route] = data.works[row.work];
+      const text = `${kind} ${workLabel(data.works[row.work])} ${data.phases[row.phase]}`.toLowerCase();
+      return { ...row, kind, site: `${route ?? ''} ${name ?? ''} ${place ?? ''}`.trim(), text };
     });
     this.largestTotal = Math.max(1, ...this.rows.map((row) => row.total));
     this.runs = longestRuns(data);
@@ -60,8 +58,9 @@ class SiteTable {
     );
     this.filter.oninput = () => this.draw();
     this.heads = COLUMNS.map(([column, name], index) =>
-      element(TEXT_COLUMNS.includes(column) ? 'th.text' : 'th', button('.sort', () => this.sortBy(index), name)));
+      element(TEXT_COLUMNS.includes(column) ? `th.text.of-${column}` : `th.of-${column}`, button('.sort', () => this.sortBy(index), name)));
     this.body = element('tbody');
+    this.table = element('table', element('thead', element('tr', ...this.heads, element('td.share'))), this.body);
     this.status = element('span', { 'aria-live': 'polite' });
     this.more = button('.link', () => {
       this.limit += MORE_ROWS;
@@ -77,6 +76,7 @@ class SiteTable {
   sortBy(index) {
     const [[column], before] = [COLUMNS[index], this.heads[index].ariaSort];
     const ascends = before ? before === 'descending' : TEXT_COLUMNS.includes(column);
+    this.table.dataset.sort = column;
     this.heads.forEach((head) => (head.ariaSort = null));
     this.heads[index].ariaSort = ascends ? 'ascending' : 'descending';
     const { compare } = new Intl.Collator('en', { numeric: true });
@@ -98,23 +98,24 @@ class SiteTable {
 
   /** @param {Row} row */
   line(row) {
-    const [, name, place] = this.data.works[row.work];
+    const [, name, place, route] = this.data.works[row.work];
     const phase = this.data.phases[row.phase];
-    const label = [name !== null && element('b', `${name} `), element('span.note', place ?? (name ? '' : 'no known site'))];
+    const where = place ?? (name ? '' : (meaningOf(this.data.works[row.work]) ?? 'no known site'));
+    const label = [route !== null && `${route} `, name !== null && element('b', `${name} `), element('span.note', where)];
     const run = this.runs.get(keyOf(row));
     const site = run
-      ? button('.site', () => this.timeline.reveal(focusOnSite(run)), { title: 'Show on the timeline' }, ...label)
-      : element('span', ...label);
-    /** @param {number} value */
-    const time = (value) => element(value > this.data.threshold ? 'td.stalled' : 'td', duration(value));
+      ? button('.site', () => this.timeline.reveal(focusOf(this.data, run.key)), { title: `Show ${row.site} on the timeline` }, ...label)
+      : element('span.site', ...label, element('small.note', row.kind === 'gc' ? " (see the timeline's gc row)" : NO_RUN));
+    /** @param {'p50' | 'p99' | 'max'} column */
+    const time = (column) => element(`td.of-${column}${row[column] > this.data.threshold ? '.stalled' : ''}`, duration(row[column]));
     const bar = element('i', { style: `width: ${(100 * row.total) / this.largestTotal}%; background: var(--${phase})` });
     return element('tr',
-      element('td.text', site),
-      element('td.text.kind', row.kind),
-      element('td.phase', swatch(phase), phase),
-      element('td', number(row.count)),
-      time(row.p50), time(row.p99), time(row.max),
-      element('td', duration(row.total)),
+      element('td.text.of-site', site),
+      element('td.text.kind.of-kind', row.kind),
+      element('td.phase.of-phase', swatch(phase), phase),
+      element('td.of-count', number(row.count)),
+      time('p50'), time('p99'), time('max'),
+      element('td.of-total', duration(row.total)),
       element('td.share', bar),
     );
   }
@@ -126,9 +127,8 @@ class SiteTable {
  * @param {import('./timeline.js').Timeline} timeline
  */
 function mountSites(section, data, timeline) {
-  const { filter, heads, body, status, more } = new SiteTable(data, timeline);
+  const { filter, table, status, more } = new SiteTable(data, timeline);
   section.firstElementChild?.append(filter);
-  const table = element('table', element('thead', element('tr', ...heads, element('td'))), body);
   section.append(element('div.card', element('div.scrolls', table), element('div.legend', status, more)));
 }
 

@@ -1,8 +1,9 @@
-// Light and dark. The page follows the system until the button is pressed.
+// Light and dark. The page follows the system until the button is pressed, and always prints light.
 'use strict';
 
 const { element } = require('./dom.js');
 
+const STORAGE_KEY = 'lagtrace-theme';
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 /** @type {(() => void)[]} */
 const listeners = [];
@@ -22,11 +23,27 @@ function mountThemeButton(button) {
     listeners.forEach((listener) => listener());
   }
   button.onclick = () => {
-    document.documentElement.style.colorScheme = isDark() ? 'light' : 'dark';
+    const chosen = isDark() ? 'light' : 'dark';
+    document.documentElement.style.colorScheme = chosen;
+    withStorage((storage) => storage.setItem(STORAGE_KEY, chosen));
     update();
   };
+  withStorage((storage) => (document.documentElement.style.colorScheme = storage.getItem(STORAGE_KEY) ?? ''));
   systemIsDark.onchange = update;
+  matchMedia('print').onchange = update;
   update();
+}
+
+/**
+ * A sandboxed page, as CI systems serve it, has no storage, and then the choice is not kept.
+ * @param {(storage: Storage) => void} use
+ */
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+  }
 }
 
 /** @param {() => void} listener */

@@ -45,10 +45,15 @@ class View {
    * @param {number} to
    */
   show(from, to) {
+    this.set(from, to);
+    this.onChange();
+  }
+
+  /** @type {(from: number, to: number) => void} */
+  set(from, to) {
     const span = Math.min(this.end - this.start, Math.max(MIN_SPAN, to - from));
     this.from = Math.max(this.start, Math.min((from + to - span) / 2, this.end - span));
     this.to = this.from + span;
-    this.onChange();
   }
 
   showAll() {
@@ -61,8 +66,7 @@ class View {
    * @param {number} to
    */
   frame(from, to) {
-    const margin = (to - from) / 3;
-    this.show(from - margin, to + margin);
+    this.show(...withMargins(from, to));
   }
 
   /**
@@ -80,4 +84,7 @@ class View {
   }
 }
 
-module.exports = { View };
+/** @type {(from: number, to: number) => [number, number]} */
+const withMargins = (from, to) => [from - (to - from) / 3, to + (to - from) / 3];
+
+module.exports = { View, withMargins };

@@ -3,6 +3,7 @@
 use lagtrace_analysis::Profile;
 
 use super::track::{Edge, Track};
+use crate::html::routes::MAX_REQUESTS;
 
 /// A profile with no more callbacks, visits to phases and jobs than this is drawn in full.
 const MAX_DRAWN_IN_FULL: u64 = 200_000;
@@ -46,6 +47,15 @@ impl Plan {
             {
                 add(part.loop_index, stretch, 0);
             }
+        }
+        for ((loop_index, _, request), rank) in
+            profile.requests().into_iter().take(MAX_REQUESTS).zip(1..)
+        {
+            add(
+                loop_index,
+                (request.start, request.start.saturating_add(request.latency)),
+                DELAY_NEIGHBOURS / rank,
+            );
         }
         let durations = profile.loops.iter().flat_map(|it| {
             let callbacks = it.callbacks.iter().map(|callback| &callback.duration);

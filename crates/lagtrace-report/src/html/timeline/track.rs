@@ -23,12 +23,14 @@ pub struct Block {
     count: u64,
     /// The time between the slices of a summary.
     idle: u64,
+    /// In a summary, the time of `work` since its slice became the longest.
+    work_time: u64,
 }
 
 impl Block {
     #[inline]
     pub fn single(start: u64, end: u64, phase: Phase) -> Self {
-        Self { start, end, phase, work: None, late: 0, count: 1, idle: 0 }
+        Self { start, end, phase, work: None, late: 0, count: 1, idle: 0, work_time: 0 }
     }
 
     /// The same slice as a run of `work`, which had been ready for `late`.
@@ -40,6 +42,7 @@ impl Block {
 
 /// Blocks by their fields, which packs and loads much better. `js/data.js` unpacks them.
 #[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Columns {
     /// From the end of the block before.
     gap: Vec<u64>,
@@ -49,6 +52,7 @@ pub struct Columns {
     late: Vec<u64>,
     count: Vec<u64>,
     idle: Vec<u64>,
+    work_time: Vec<u64>,
 }
 
 /// A moment with this many slices on each side kept as they are.
@@ -145,7 +149,7 @@ impl Track {
         let length = slice.end - slice.start;
         let summary = match &mut self.summary {
             None => self.summary.insert(Summary {
-                block: slice,
+                block: Block { work_time: length, ..slice },
                 longest: length,
                 time_in: Default::default(),
             }),
@@ -153,9 +157,12 @@ impl Track {
                 let block = &mut summary.block;
                 block.idle += slice.start - block.end;
                 (block.end, block.count, block.late) = (slice.end, block.count + 1, 0);
-                if length > summary.longest {
-                    (summary.longest, block.work) = (length, slice.work);
+                if block.work == slice.work {
+                    block.work_time += length;
+                } else if length > summary.longest {
+                    (block.work, block.work_time) = (slice.work, length);
                 }
+                summary.longest = summary.longest.max(length);
                 summary
             }
         };
@@ -182,6 +189,7 @@ impl Track {
             columns.late.push(block.late);
             columns.count.push(block.count);
             columns.idle.push(block.idle);
+            columns.work_time.push(if block.count > 1 { block.work_time } else { 0 });
         }
         columns
     }

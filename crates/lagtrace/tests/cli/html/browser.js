@@ -1,17 +1,27 @@
-// Opens a report in the Chromium on the PATH. The scripts that draw and time reports use it too.
+// Opens a report in the Chromium on the PATH, or in Firefox with LAGTRACE_TEST_BROWSER=firefox.
+// The scripts that draw and time reports use it too.
 'use strict';
 
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { chromium } = require('playwright-core');
+const { chromium, firefox } = require('playwright-core');
 
-function findChromium() {
+/** @param {string[]} names */
+function findProgram(names) {
   const folders = (process.env.PATH ?? '').split(path.delimiter);
-  const names = ['chromium', 'chromium-browser', 'google-chrome'];
-  const found = names.flatMap((name) => folders.map((it) => path.join(it, name))).find(fs.existsSync);
-  return found ?? assert.fail('chromium is not on the PATH');
+  const found = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(fs.existsSync);
+  return found ?? assert.fail(`${names[0]} is not on the PATH`);
+}
+
+function launch() {
+  if (process.env.LAGTRACE_TEST_BROWSER === 'firefox') {
+    return firefox.launch({ channel: 'moz-firefox', executablePath: findProgram(['firefox', 'firefox-esr']) });
+  }
+  // Chromium's sandbox does not start as root.
+  const executablePath = findProgram(['chromium', 'chromium-browser', 'google-chrome']);
+  return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
 }
 
 /**
@@ -21,8 +31,7 @@ function findChromium() {
  * @param {import('playwright-core').BrowserContextOptions} [options]
  */
 async function withReport(file, use, options) {
-  // Chromium's sandbox does not start as root.
-  const browser = await chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });
+  const browser = await launch();
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
     const url = pathToFileURL(file).href;
@@ -32,7 +41,7 @@ async function withReport(file, use, options) {
     page.on('pageerror', (error) => faults.push(String(error.stack)));
     page.on('console', (message) => faults.push(message.text()));
     page.on('dialog', (dialog) => (faults.push(dialog.message()), dialog.dismiss()));
-    page.on('request', (request) => request.url() !== url && faults.push(request.url()));
+    page.on('request', (request) => request.url().split('#')[0] !== url && faults.push(request.url()));
     await page.goto(url);
     await page.waitForSelector('body[data-ready]');
     assert.deepEqual(faults, []);

@@ -15,7 +15,7 @@ async function findings(page) {
   assert.deepEqual(await textsOf(page, '.source .hot'), ['function spin() { while (a < b && c > d); }']);
   await assertShows(page, '.remedy', /worker thread/);
 
-  await page.getByRole('button', { name: 'Show the stall on the timeline' }).click();
+  await page.getByRole('link', { name: 'Show the stall on the timeline' }).click();
   await assertShows(page, '.details', /300 ms stall · spin \(app.js:8\).*onRead \(app.js:7\)/);
   assert.deepEqual(await shownStretch(page), [100, 600]);
 }
@@ -45,7 +45,9 @@ async function zooming(page) {
   const [x, y] = await pointAt(page, 'callbacks', 400, WHOLE);
   await page.mouse.move(x, y);
   await assertShows(page, '#tooltip', /onRead \(app.js:6\) 300 ms in the poll phase/);
+  await page.keyboard.down('Control');
   await page.mouse.wheel(0, -300);
+  await page.keyboard.up('Control');
   await page.waitForFunction(() => !document.querySelector('#timeline output').textContent.startsWith('0 '));
   const [from, to] = await shownStretch(page);
   assert.ok(from > 200 && from < 400 && to > 400 && to < 700, `zoomed to ${from}–${to}`);
@@ -72,8 +74,7 @@ async function keyboardAlone(page) {
   await press(...Array(23).fill('ArrowRight'));
   await assertShows(page, '#heat .help', /: 1 turn, all under 400 ms/);
   await press('Enter');
-  const [from, to] = await shownStretch(page);
-  assert.ok(from > 180 && from < 200 && to > 200 && to < 215, `the heat map led to ${from}–${to}`);
+  assert.deepEqual(await shownStretch(page), [100, 600], 'the heat map leads to the whole stall');
 
   await page.locator('.flame button').first().focus();
   await press('ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowRight', 'Enter');

@@ -14,7 +14,7 @@ withReport(process.argv[2], async (page) => {
   for (const place of places) await assertShows(page, place, AS_TEXT);
   assert.deepEqual(await textsOf(page, '.source .hot'), ['</pre><script>alert(2)</script>']);
 
-  await page.locator('[data-stall]').click();
+  await page.getByRole('link', { name: 'Show the stall' }).click();
   await assertShows(page, '.details', AS_TEXT);
   assert.deepEqual([await page.locator('img').count(), await page.locator('script').count()], [0, 2]);
 });

@@ -18,6 +18,6 @@ withReport(process.argv[2], async (page) => {
   await page.mouse.click(...(await at('callbacks', 2250)));
   await assertShows(page, '.details', /routes.js/);
 
-  await page.locator('.finding', { hasText: 'beta' }).locator('[data-delay]').click();
+  await page.locator('.finding', { hasText: 'beta' }).locator('.victims a').click();
   await assertShows(page, '.details', /victim.js:2 ran 290 ms late.*beta/);
 });

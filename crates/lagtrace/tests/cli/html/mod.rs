@@ -5,6 +5,7 @@ use std::process::Command;
 use lagtrace_analysis::Keeper;
 use lagtrace_format::*;
 
+use crate::support::server::shop;
 use crate::support::{LoopScript, MS, Ran, Scratch, repository};
 
 const APP: &str = "\
@@ -179,4 +180,47 @@ fn a_bad_path_is_refused() {
     LoopScript::new(&scratch.trace("trace")).finish();
     let complaint = scratch.lagtrace(&["report", "--html", "missing/report.html"]).refusal();
     assert!(complaint.contains("cannot write missing/report.html"), "{complaint}");
+}
+
+#[test]
+fn one_selection_and_one_view_serve_every_chart_and_live_in_the_url() {
+    let scratch = Scratch::new();
+    let folder = scratch.trace("trace");
+    for worker in 0..5 {
+        let info = LoopInfo {
+            started_unix: 1_800_000_000_000 * MS,
+            ..LoopInfo::new(Runtime::Node, &format!("worker {worker}"))
+        };
+        let mut script = LoopScript::of(&folder, &info);
+        if worker == 4 {
+            stall(script.wait(3_000 * MS), 9, &[]);
+        }
+        // A burst of short callbacks makes a heartbeat late, twice as often on some workers.
+        for _ in (0..12).filter(|round| worker < 4 && (worker < 2 || round % 2 == 0)) {
+            let ready = Ready::Timer { deadline: script.wait(300 * MS).now + MS, period: 10 * MS };
+            script.enter(Phase::Check);
+            (0..10_000).for_each(|_| {
+                _ = script
+                    .run(kind::IMMEDIATE, &Site::at("often.js", 3), 6_000)
+                    .enter(Phase::Check)
+                    .pass(1_000)
+            });
+            script
+                .enter(Phase::Timers)
+                .start(kind::INTERVAL, &Site::at("beat.js", 1), ready)
+                .pass(5_000);
+        }
+        let rest = 6_000 * MS - script.now;
+        script.wait(rest).finish();
+    }
+    report(&scratch, &[]);
+    try_in_browser(&scratch, "workers.js");
+}
+
+#[test]
+fn a_servers_routes_lead_to_their_slowest_requests() {
+    let scratch = Scratch::new();
+    shop(&scratch.trace("trace"), 40);
+    report(&scratch, &[]);
+    try_in_browser(&scratch, "routes.js");
 }

@@ -41,4 +41,12 @@ async function opacityAt(page, point) {
   }, point);
 }
 
-module.exports = { textsOf, assertShows, shownStretch, pointAt, opacityAt };
+/** Whether nothing hides an element: no edge of the window, no scrolled box and no other element. */
+function isInView(locator) {
+  return locator.evaluate((shown) => {
+    const { left, right, top, bottom } = shown.getBoundingClientRect();
+    return [[left + 3, top + 3], [right - 3, bottom - 3]].every(([x, y]) => shown.contains(document.elementFromPoint(x, y)));
+  });
+}
+
+module.exports = { isInView, textsOf, assertShows, shownStretch, pointAt, opacityAt };

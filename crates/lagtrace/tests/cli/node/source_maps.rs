@@ -132,3 +132,41 @@ fn references_are_urls() {
         assert_eq!(found["function"], "slow");
     }
 }
+
+#[test]
+fn a_trace_gives_the_same_advice_elsewhere_and_quotes_only_a_checkout_that_matches() {
+    let program = "const rows = Array.from({ length: 1e6 }, (_, id) => ({ id }));\n\
+        setTimeout(() => {\n  for (let i = 0; i < 4; i++) JSON.stringify(rows, null, 'private');\n});\n";
+    let scratch = Scratch::new();
+    scratch.write("srv/lib/app.js", program);
+    record(&scratch, &["node", "srv/lib/app.js"]).ok();
+    let findings = || scratch.report(&["trace", "--threshold", "20ms"])["findings"].clone();
+    let at_home = findings();
+    assert!(items(&at_home).any(|finding| finding["rule"] == "large-json"), "{at_home}");
+    fs::remove_dir_all(scratch.path("srv")).unwrap();
+    assert_eq!(findings(), at_home);
+    for file in fs::read_dir(scratch.path("trace")).unwrap().flatten() {
+        assert!(
+            !String::from_utf8_lossy(&fs::read(file.path()).unwrap_or_default())
+                .contains("private")
+        );
+    }
+
+    let is_quoted = |args: &[&str]| {
+        let page = ["report", "trace", "--threshold", "20ms", "--html", "-"];
+        scratch.lagtrace(&[&page, args].concat()).ok().contains("'private'")
+    };
+    scratch.write("same/lib/app.js", program.replace('\n', "\r\n"));
+    scratch.write("edited/lib/app.js", format!("{program}// more"));
+    fs::create_dir(scratch.path("linked")).unwrap();
+    std::os::unix::fs::symlink("../same/lib", scratch.path("linked/lib")).unwrap();
+    assert!(is_quoted(&["--source", "same"]));
+    assert!(
+        !is_quoted(&[])
+            && !is_quoted(&["--source", "edited"])
+            && !is_quoted(&["--source", "linked"])
+    );
+    assert!(
+        scratch.lagtrace(&["report", "trace", "--source", "none"]).refusal().contains("folder")
+    );
+}

@@ -6,6 +6,7 @@ mod capped;
 pub mod readers;
 mod running;
 mod script;
+pub mod server;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
