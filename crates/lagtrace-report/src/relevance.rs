@@ -1,11 +1,8 @@
 //! Tells the program's loops from those of the tools that started it.
 
-use lagtrace_analysis::{Frame, LoopProfile, Profile, Weight};
+use lagtrace_analysis::{Frame, LoopProfile, Profile, Weight, is_launcher};
 use lagtrace_format::Origin;
 use rustc_hash::FxHashSet;
-
-/// The programs that only start other programs.
-const LAUNCHERS: [&str; 7] = ["npm", "npx", "npm-cli", "npx-cli", "pnpm", "yarn", "corepack"];
 
 /// For each loop, whether it is worth the user's attention.
 ///
@@ -29,9 +26,4 @@ fn runs_users_code(on: &LoopProfile) -> bool {
         |frame: &Frame| matches!(frame, Frame::Code(site) if site.origin == Origin::User);
     on.callbacks.iter().any(|row| row.work.site.origin == Origin::User || row.work.route.is_some())
         || on.flame.nodes(Weight::Time).any(|(_, frame, _)| is_users(frame))
-}
-
-pub fn is_launcher(on: &LoopProfile) -> bool {
-    let name = on.info.program.rsplit('/').next().unwrap_or_default();
-    LAUNCHERS.iter().any(|launcher| name.split('.').next() == Some(launcher))
 }

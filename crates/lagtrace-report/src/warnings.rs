@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lagtrace_analysis::{LoopProfile, Profile, Status};
+use lagtrace_analysis::{LoopProfile, Profile, Status, is_launcher};
 
-use crate::relevance::is_launcher;
 use crate::text::{counted, duration, printable};
 
 /// A sentence for each thing that the trace lacks, or that could not be measured.

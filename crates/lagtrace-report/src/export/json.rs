@@ -263,6 +263,7 @@ struct JsonStall<'a> {
     gc_ms: f64,
     off_cpu_ms: Option<f64>,
     runnable_ms: Option<f64>,
+    cpu_limit: Option<f64>,
     unfinished: bool,
     start_up: bool,
 }
@@ -285,6 +286,7 @@ impl<'a> JsonStall<'a> {
             gc_ms: milliseconds(stall.gc),
             off_cpu_ms: stall.off_cpu().map(milliseconds),
             runnable_ms: stall.cpu.map(|_| milliseconds(stall.runnable)),
+            cpu_limit: stall.cpu_limit.map(|thousandths| f64::from(thousandths) / 1e3),
             unfinished: stall.unfinished,
             start_up: stall.is_start_up(),
         }

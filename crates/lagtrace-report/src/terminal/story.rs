@@ -227,10 +227,13 @@ pub fn wrapped(text: &str, width: usize) -> Vec<String> {
 
 /// What the thread did in a stall, in a word or two, without what other rows have `told`.
 fn nature(stall: &Stall, told: &[Blame]) -> String {
+    let throttled =
+        stall.cpu_limit.map(|limit| format!("throttled at {} CPUs", f64::from(limit) / 1e3));
     let mut words = match (stall.cause, stall.was_blocked()) {
         (Cause::Callback, Some(false)) => vec!["cpu".to_owned()],
         (Cause::Callback, Some(true)) => vec!["blocked".to_owned()],
         (Cause::Callback, None) => Vec::new(),
+        (Cause::Descheduled, _) if throttled.is_some() => return throttled.unwrap_or_default(),
         (Cause::Descheduled, _) if !stall.stack.is_empty() => return "no free CPU".to_owned(),
         (Cause::Gc | Cause::Descheduled, _) => return String::new(),
         (Cause::Microtasks, _) => vec!["starved the loop".to_owned()],
@@ -239,7 +242,7 @@ fn nature(stall: &Stall, told: &[Blame]) -> String {
     };
     for (time, kind, what) in [
         (stall.gc, kind::GC, "collecting"),
-        (stall.runnable, kind::DESCHEDULED, "waiting for a CPU"),
+        (stall.runnable, kind::DESCHEDULED, throttled.as_deref().unwrap_or("waiting for a CPU")),
     ] {
         if time >= stall.duration / NOTABLE_WAIT && told.iter().all(|part| &*part.work.kind != kind)
         {
