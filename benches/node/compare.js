@@ -158,6 +158,7 @@ const comparisons = {
   express: () => compareServers('express', 'Express'),
   immediates: () => compareScripts('immediates', 'chain of a million immediates', 1.25),
   awaits: () => compareScripts('awaits', 'chain of 3 million awaits', 1.05),
+  stall: () => compareScripts('stall', 'one long callback, 38 frames deep'),
   start: () => compareScripts('start', 'start and load Express'),
 };
 

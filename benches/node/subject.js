@@ -44,6 +44,12 @@ const works = {
     time(async () => {
       for (let i = 0; i < 3_000_000; i++) await null;
     }),
+  stall: () =>
+    time(() => new Promise((resolve) => setTimeout(() => {
+      /** @type {(n: number) => number} */
+      const fibonacci = (n) => (n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2));
+      resolve(fibonacci(38));
+    }))),
   start() {
     require(name);
     console.log(performance.now());

@@ -27,14 +27,15 @@ pub fn all(rounds: usize) -> Result<()> {
         let [one_line, wrapper, hooks, dial9, dial9_wrapper, metrics, console] =
             race(contestants, workload, rounds)?;
         let work = |mode| format!("Tokio {workload}, {mode}, per poll");
-        hooks.print_against(&dial9, &work("poll hooks"), Some(0.5));
-        wrapper.print_against(&dial9_wrapper, &work("`spawn` wrapper with wakes"), Some(0.5));
+        hooks.print_against(&dial9, &work("poll hooks"), Some(0.2));
+        wrapper.print_against(&dial9_wrapper, &work("`spawn` wrapper with wakes"), Some(0.2));
         wrapper.print_time(&metrics, &work("`spawn` wrapper with wakes"), None);
         wrapper.print_time(&console, &work("`spawn` wrapper with wakes"), None);
         one_line.print_time(&dial9, &work("one line, stalls only"), None);
     }
     let [layer, flame] = race([LAYER, FLAME], "spans", rounds)?;
     layer.print_against(&flame, "`tracing` layer, per span", Some(0.33));
+    crate::routes::compare(rounds)?;
     print_memory()
 }
 
@@ -88,7 +89,7 @@ impl Costs {
 }
 
 /// `target` is the most that ours may be, as a share of the peer's.
-fn print_row(
+pub fn print_row(
     work: &str,
     unit: &str,
     ours: &[f64],
@@ -103,7 +104,7 @@ fn print_row(
     let verdict =
         target.map_or("none | -".into(), |most| format!("≤ {most} | {}", verdict(ratio <= most)));
     println!(
-        "| {work} | {ours} | {peer} {theirs} | {ratio:.2} ({least:.2}–{most:.2}) | {verdict} |"
+        "| {work} | {ours} | {peer} {theirs} | {ratio:.3} ({least:.2}–{most:.2}) | {verdict} |"
     );
 }
 
@@ -137,7 +138,7 @@ fn print_memory() -> Result<()> {
     Ok(())
 }
 
-fn quantile(values: &[f64], q: f64) -> f64 {
+pub fn quantile(values: &[f64], q: f64) -> f64 {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted[((sorted.len() - 1) as f64 * q).round() as usize]

@@ -6,6 +6,7 @@
 
 mod compare;
 mod measure;
+mod routes;
 mod tools;
 mod workloads;
 
@@ -13,10 +14,14 @@ fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compare", rounds] => compare::all(rounds.parse()?),
+        ["routes", rounds] => routes::compare(rounds.parse()?),
+        ["serve", tool] => routes::serve(tool),
         [tool, workload, count] => {
             tools::run(tool, workload, count.parse()?)?;
             measure::print_usage()
         }
-        _ => anyhow::bail!("usage: compare ROUNDS | TOOL WORKLOAD COUNT"),
+        _ => anyhow::bail!(
+            "usage: compare ROUNDS | routes ROUNDS | serve TOOL | TOOL WORKLOAD COUNT"
+        ),
     }
 }

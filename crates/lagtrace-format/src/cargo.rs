@@ -46,6 +46,12 @@ fn is_lagtraces(path: &str) -> bool {
     })
 }
 
+/// Whether this file calls a web framework's handlers. What lies outside it only passes requests
+/// on, so a middleware is not to blame for the reply that a handler has returned.
+pub fn calls_handlers(path: &str) -> bool {
+    path.ends_with("/src/handler/mod.rs") && dependency_of_file(path).as_deref() == Some("axum")
+}
+
 /// The body of an `async fn` is a closure to the compiler, but not to its author.
 pub fn function_name(path: &str) -> &str {
     path.trim_end_matches("::{{closure}}")

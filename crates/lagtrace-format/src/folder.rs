@@ -1,12 +1,13 @@
 //! A trace on disk: a manifest and the segment files beside it.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::sys::Lock;
 use crate::{Error, VERSION, sys};
 
 /// The size cap of a recording that was given none.
@@ -345,7 +346,7 @@ impl Folder {
         let manifest = File::options().read(true).write(true).open(self.path.join(MANIFEST));
         let manifest = manifest.map_err(Error::at(&self.path))?;
         // Without locks a live trace looks dead, and could be replaced or dropped under its writers.
-        manifest.lock().map_err(|cause| {
+        crate::sys::lock(&manifest, Lock::Exclusive).map_err(|cause| {
             let why = format!("its file system does not lock files ({cause})");
             Error::Io(self.path.clone(), io::Error::new(cause.kind(), why))
         })?;
@@ -424,6 +425,8 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
 
 /// A writer holds a lock on its file, which the kernel releases however the process ends.
 pub(crate) fn is_locked(path: &Path) -> bool {
-    open_regular(path)
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    open_regular(path).is_ok_and(|file| {
+        crate::sys::lock(&file, Lock::TryShared)
+            .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    })
 }

@@ -9,6 +9,36 @@ pub(crate) use platform::{
     allocate, file_identity, file_size_limit, is_root, keep_blocks_in_place, path_through, prefault,
 };
 
+/// What to do to the lock on a file. The standard library has this only since Rust 1.89.
+#[derive(Clone, Copy)]
+pub(crate) enum Lock {
+    Exclusive,
+    /// Fails with `WouldBlock` if somebody holds it exclusively.
+    TryShared,
+    Release,
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+pub(crate) fn lock(file: &File, how: Lock) -> io::Result<()> {
+    let operation = match how {
+        Lock::Exclusive => libc::LOCK_EX,
+        Lock::TryShared => libc::LOCK_SH | libc::LOCK_NB,
+        Lock::Release => libc::LOCK_UN,
+    };
+    // SAFETY: the call takes no pointer.
+    match unsafe { libc::flock(std::os::fd::AsRawFd::as_raw_fd(file), operation) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Nothing records here, so no trace is live.
+#[cfg(not(unix))]
+pub(crate) fn lock(_: &File, _: Lock) -> io::Result<()> {
+    Ok(())
+}
+
 /// Creates a new file that only its owner can read.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();

@@ -27,10 +27,10 @@ fn with_tokios(name: &str, arguments: TokenStream, function: TokenStream) -> Tok
         }
     };
     let mut attribute = tokens(&format!("{path}::__tokio_{name}"));
-    attribute.extend([Group::new(Delimiter::Parenthesis, arguments)]);
+    attribute.extend([TokenTree::from(Group::new(Delimiter::Parenthesis, arguments))]);
 
     let mut output = tokens("#");
-    output.extend([Group::new(Delimiter::Bracket, attribute)]);
+    output.extend([TokenTree::from(Group::new(Delimiter::Bracket, attribute))]);
     output.extend(function);
     output
 }

@@ -21,8 +21,11 @@
 //! | each poll of a task, and its wait after a wake | [`spawn`], [`task::spawn_local`] |
 //! | how late each timer was, and why | [`time`] |
 //! | how long blocking jobs queue | [`task::spawn_blocking`] |
+//! | each route's latency, and which route delays which | `axum::serve`, or `RequestLayer` |
 //! | your `tracing` spans | `layer` |
 
+#[cfg(feature = "axum")]
+pub mod axum;
 mod block_on;
 #[cfg(feature = "tracing")]
 mod layer;
@@ -31,6 +34,8 @@ mod loops;
 mod parks;
 #[cfg(tokio_unstable)]
 mod poll_hooks;
+#[cfg(feature = "tower")]
+mod requests;
 pub mod runtime;
 mod start;
 pub mod task;
@@ -43,6 +48,8 @@ mod works;
 pub use lagtrace_tokio_macros::{main, test};
 #[cfg(feature = "tracing")]
 pub use layer::{SpanLayer, layer};
+#[cfg(feature = "tower")]
+pub use requests::{Recorded, RecordedBody, RecordedFuture, RequestLayer, name_request};
 pub use start::start;
 pub use task::spawn;
 #[doc(hidden)]

@@ -88,13 +88,18 @@ mod hooks {
         let wait = || unsafe {
             transmute::<usize, Original>(EPOLL_WAIT.original())(fd, events, room, timeout)
         };
-        if timeout != 0 {
-            return parked(Park::OnDriver, wait);
+        let count = if timeout == 0 {
+            if let Some(context) = context_outside_polls() {
+                keeping_errno(|| worker::looks_for_work(&context));
+            }
+            wait()
+        } else {
+            parked(Park::OnDriver, wait)
+        };
+        if cfg!(feature = "axum") && count > 0 {
+            worker::has_events(timeout != 0);
         }
-        if let Some(context) = context_outside_polls() {
-            keeping_errno(|| worker::looks_for_work(&context));
-        }
-        wait()
+        count
     }
 
     unsafe extern "C" fn syscall(

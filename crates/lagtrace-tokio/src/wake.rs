@@ -10,12 +10,14 @@ const NOT_WOKEN: u64 = 0;
 
 /// Stands between a task and its waker, to note when the task became ready.
 pub(crate) struct WakeClock {
-    spawned_at: u64,
+    ready_since: u64,
+    clock: fn() -> u64,
     relay: Option<(Arc<Relay>, Waker)>,
 }
 
 pub(crate) struct Relay {
     task: Waker,
+    clock: fn() -> u64,
     /// The first wake since the task was last polled.
     woken_at: AtomicU64,
 }
@@ -33,7 +35,7 @@ impl Wake for Relay {
 
     fn wake_by_ref(self: &Arc<Self>) {
         if self.woken_at.load(Ordering::Relaxed) == NOT_WOKEN {
-            self.woken_at.store(worker::now(), Ordering::Relaxed);
+            self.woken_at.store((self.clock)(), Ordering::Relaxed);
         }
         self.task.wake_by_ref();
     }
@@ -41,7 +43,16 @@ impl Wake for Relay {
 
 impl WakeClock {
     pub fn new() -> Self {
-        Self { spawned_at: worker::now(), relay: None }
+        Self::ready_since(worker::now())
+    }
+
+    pub fn ready_since(time: u64) -> Self {
+        Self::by(worker::now, time)
+    }
+
+    /// Takes the time of a wake from `clock`, on the thread that wakes.
+    pub fn by(clock: fn() -> u64, ready_since: u64) -> Self {
+        Self { ready_since, clock, relay: None }
     }
 
     /// Lets another thread see the wakes, once a poll has begun.
@@ -60,8 +71,9 @@ impl WakeClock {
     pub fn begin_poll(&mut self, context: &Context<'_>) -> Option<u64> {
         self.relay.take_if(|(relay, _)| !relay.task.will_wake(context.waker()));
         let (relay, _) = self.relay.get_or_insert_with(|| {
-            let woken_at = std::mem::replace(&mut self.spawned_at, NOT_WOKEN).into();
-            let relay = Arc::new(Relay { task: context.waker().clone(), woken_at });
+            let woken_at = std::mem::replace(&mut self.ready_since, NOT_WOKEN).into();
+            let relay =
+                Arc::new(Relay { task: context.waker().clone(), clock: self.clock, woken_at });
             (relay.clone(), relay.into())
         });
         // Not a swap, which costs more: a wake that is lost in between only goes untimed.

@@ -16,6 +16,8 @@ use crate::works::{Work, Works};
 
 /// A worker that looks at its I/O more often than this gets a turn in the trace only this often.
 const SHORTEST_TURN: u64 = MILLISECOND / 4;
+/// Between two looks at I/O this close, a guess at an arrival is as good as asking the kernel.
+const SHORT_GAP: u64 = 2 * MILLISECOND;
 /// Timers tick in milliseconds, and waking takes a moment.
 const TIMER_SLACK: u64 = 3 * MILLISECOND;
 /// The watchdog can miss this much of a callback before that is mistaken for one long poll.
@@ -47,6 +49,13 @@ pub(crate) struct Worker {
     waiting_since: u64,
     /// When the latest wait began that was longer than [`TIMER_SLACK`].
     slept_at: u64,
+    /// When it last had I/O events, and when they arrived if that is known well enough.
+    polled_io_at: u64,
+    pub arrival_of_events: Option<u64>,
+    #[cfg(feature = "tower")]
+    reading: WorkId,
+    #[cfg(feature = "tower")]
+    any_task: WorkId,
 }
 
 /// Calls `act` if this thread has joined its loop. It must not run the program's code.
@@ -133,6 +142,17 @@ pub(crate) fn looks_for_work(context: &Context) {
     });
 }
 
+/// A look at I/O has found events. None of them was there at this thread's look before.
+#[inline]
+pub(crate) fn has_events(may_have_waited: bool) {
+    with(|worker| {
+        let now = worker.recorder.now();
+        let before = std::mem::replace(&mut worker.polled_io_at, now);
+        let likeliest = if may_have_waited { now } else { before.midpoint(now) };
+        worker.arrival_of_events = (now - before <= SHORT_GAP).then_some(likeliest);
+    });
+}
+
 impl Worker {
     #[cold]
     fn new() -> Option<Self> {
@@ -149,6 +169,12 @@ impl Worker {
             works: Works::default(),
             waiting_since: 0,
             slept_at: 0,
+            #[cfg(feature = "tower")]
+            any_task: recorder.work(kind::TASK, &Site::default()),
+            polled_io_at: 0,
+            arrival_of_events: None,
+            #[cfg(feature = "tower")]
+            reading: recorder.work(kind::NET_READ, &Site::default()),
             recorder,
             shared,
         };
@@ -245,7 +271,28 @@ impl Worker {
     #[inline]
     pub fn begin_poll(&mut self, work: &Work, ready_since: Option<u64>) -> State {
         let work = self.works.id(&self.recorder, work);
-        self.start(self.recorder.now(), work, ready_since);
+        self.begin(self.recorder.now(), work, ready_since)
+    }
+
+    /// The same for a poll that works for a request.
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub fn begin_serving(
+        &mut self,
+        request: lagtrace_recorder::format::RequestId,
+        is_first: bool,
+        ready_since: Option<u64>,
+    ) -> State {
+        let (now, work) =
+            (self.recorder.now(), if is_first { self.reading } else { self.any_task });
+        let before = self.begin(now, work, ready_since.map(|since| since.min(now)));
+        self.recorder.serving(now, Some(request));
+        before
+    }
+
+    #[inline]
+    fn begin(&mut self, now: u64, work: WorkId, ready_since: Option<u64>) -> State {
+        self.start(now, work, ready_since);
         match std::mem::replace(&mut self.state, State::Running(work)) {
             // Its wake was not seen.
             State::Waiting => self.between_polls,

@@ -9,6 +9,7 @@ use memmap2::{MmapMut, MmapOptions};
 
 use super::bus_errors::Guard;
 use crate::layout::*;
+use crate::sys::Lock;
 use crate::{Folder, SegmentFile, sys};
 
 const FIRST_STEP: usize = 8 << 10;
@@ -35,7 +36,7 @@ impl Mapping {
     ) -> io::Result<Self> {
         let file = folder.create_segment(name)?;
         // The lock tells readers that the writer lives. Without locks they take it for dead.
-        let _ = file.lock();
+        let _ = crate::sys::lock(&file, Lock::Exclusive);
         sys::keep_blocks_in_place(&file);
         // SAFETY: the file is new and private, and only the reserved part of the mapping is touched.
         // The guard deals with a page that goes missing all the same.
@@ -121,7 +122,7 @@ impl Mapping {
     pub fn seal(self) {
         let _ = self.file.set_len(self.used as u64);
         // A forked child may still hold the file open.
-        let _ = self.file.unlock();
+        let _ = crate::sys::lock(&self.file, Lock::Release);
     }
 
     #[inline]

@@ -150,7 +150,8 @@ impl Segment {
     }
 
     fn text_bytes(&mut self, text: &str) -> io::Result<()> {
-        let bytes = &text.as_bytes()[..text.floor_char_boundary(MAX_TEXT_BYTES)];
+        let end = (0..=text.len().min(MAX_TEXT_BYTES)).rfind(|&end| text.is_char_boundary(end));
+        let bytes = &text.as_bytes()[..end.unwrap_or(0)];
         self.numbers(&[bytes.len() as u64])?;
         self.mapping.reserve(bytes.len())?;
         self.mapping.append_bytes(bytes);

@@ -61,13 +61,14 @@ fn find_thread_locals(runtime: &Runtime, variables: Range<usize>) -> Option<Thre
         // This spends one unit of the poll's budget.
         let _ = receiver.await;
         search.observe();
-        tokio::spawn(async {
+        let next = tokio::spawn(async {
             search.observe();
             let local = 0u8;
             (search, std::hint::black_box(&raw const local) as usize)
-        })
+        });
+        next.await.ok()
     });
-    let (search, stack) = runtime.block_on(async { first.await.ok()?.await.ok() })?;
+    let (search, stack) = runtime.block_on(first).ok()??;
 
     let handle_words: [usize; 2] = memory::words(std::ptr::from_ref(runtime.handle()) as usize)?;
     let handle = handle_words.into_iter().max()?;

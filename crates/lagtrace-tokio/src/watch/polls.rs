@@ -170,7 +170,8 @@ impl Watcher {
     ) -> Activity {
         if context.scheduler == 0 {
             self.of.set_task_between_polls(0);
-            if !context.has_budget && !has_local_set || context.task != 0 && !has_local_set {
+            let is_main_future = context.has_budget && context.task == 0;
+            if !is_main_future && !has_local_set {
                 return Activity::Away;
             }
             self.of.runs_main_future.store(true, Relaxed);

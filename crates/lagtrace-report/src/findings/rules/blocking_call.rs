@@ -19,6 +19,10 @@ const CALLS: [(&[&str], &str, &str); 8] = [
 ];
 
 pub fn judge(case: &Case) -> Option<Verdict> {
+    // Tokio's own sockets are the standard library's underneath, and never block.
+    if case.enters(&["/mio-"]) {
+        return None;
+    }
     let (_, call, twin) = CALLS.iter().find(|(names, ..)| case.calls(names))?;
     let elsewhere = case.platform.elsewhere();
     let remedy = match case.platform {

@@ -4,6 +4,7 @@ mod blocking_call;
 mod burst;
 mod crypto;
 pub(super) mod descheduled;
+mod endless_read;
 mod forking;
 mod full_pool;
 mod gc;
@@ -19,6 +20,7 @@ mod off_cpu;
 mod regexp;
 mod saturation;
 mod schema;
+mod serde;
 mod slow_drop;
 mod sqlite;
 mod start_up;
@@ -55,8 +57,15 @@ const JAVASCRIPT: &[Rule] = &[
     off_cpu::judge,
     start_up::judge,
 ];
-const RUST: &[Rule] =
-    &[blocking_call::judge, lock::judge, slow_drop::judge, hang::judge, off_cpu::judge];
+const RUST: &[Rule] = &[
+    endless_read::judge,
+    blocking_call::judge,
+    lock::judge,
+    serde::judge,
+    slow_drop::judge,
+    hang::judge,
+    off_cpu::judge,
+];
 
 pub fn judge(case: &Case) -> Verdict {
     let otherwise = match case.finding.cause {
