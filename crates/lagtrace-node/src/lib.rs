@@ -8,11 +8,11 @@
 //! into events. Each assumption about Node is checked at the start. Where one fails, the probe
 //! records less and leaves a caveat in the trace.
 //!
-//! It works on x86-64 Linux. Elsewhere the library is empty.
+//! It works on Linux, on x86-64 and arm64. Elsewhere the library is empty.
 
 macro_rules! where_supported {
     ($(mod $name:ident;)*) => {
-        $(#[cfg(all(target_os = "linux", target_arch = "x86_64"))] mod $name;)*
+        $(#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))] mod $name;)*
     };
 }
 
@@ -34,7 +34,8 @@ where_supported! {
 }
 
 /// Whether there is a probe for this platform.
-pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+pub const IS_SUPPORTED: bool =
+    cfg!(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")));
 
 /// The script that Node loads before the program.
 pub const PRELOAD: &str = "preload.cjs";

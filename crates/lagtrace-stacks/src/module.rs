@@ -19,6 +19,7 @@ pub struct Module {
     pub(crate) eh_frame_hdr: Option<Range<usize>>,
     pub(crate) notes: Vec<Range<usize>>,
     /// What the loader has made read-only after relocating it.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub(crate) sealed: Option<Range<usize>>,
 }
 

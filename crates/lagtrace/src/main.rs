@@ -1,16 +1,19 @@
 //! The `lagtrace` command: arguments, child processes and printing.
 
 mod bench;
+#[cfg(target_os = "linux")]
 mod child;
 mod commands;
 mod endpoint;
 mod following;
 mod http;
+#[cfg(target_os = "linux")]
 mod node;
 mod output;
 mod progress;
 mod recording;
 mod screen;
+#[cfg(target_os = "linux")]
 mod sys;
 mod times;
 mod traces;
@@ -21,6 +24,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use lagtrace_report::text::printable;
+#[cfg(target_os = "linux")]
 use node::attach::handshake;
 
 /// For wrong usage and unreadable traces, as clap has it.
@@ -43,6 +47,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
     if std::env::args_os().next().is_some_and(|name| name == handshake::NAME) {
         handshake::run(handshake::Args::parse());
     }

@@ -100,7 +100,7 @@ enum Outcome {
     Numbers(Vec<f64>),
     Text(String),
     Bytes(Vec<u8>),
-    Entries(Vec<(String, u32)>),
+    Entries(Vec<(String, libc::mode_t)>),
 }
 
 impl Outcome {

@@ -95,14 +95,14 @@ pub fn facts(of: Metadata) -> Vec<f64> {
 }
 
 /// Each name in a folder with the type bits of its mode, sorted.
-pub fn entries(path: &str) -> io::Result<Vec<(String, u32)>> {
+pub fn entries(path: &str) -> io::Result<Vec<(String, libc::mode_t)>> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(path)? {
         let entry = entry?;
         let type_bits = match entry.file_type()? {
             kind if kind.is_file() => libc::S_IFREG,
             kind if kind.is_dir() => libc::S_IFDIR,
-            _ => entry.metadata().map_or(0, |facts| facts.mode() & libc::S_IFMT),
+            _ => entry.metadata().map_or(0, |facts| facts.mode() as libc::mode_t & libc::S_IFMT),
         };
         entries.push((entry.file_name().to_string_lossy().into_owned(), type_bits));
     }

@@ -1,11 +1,13 @@
 //! One module for each command, with its `Args` and its `run`.
 
+#[cfg(target_os = "linux")]
 mod attach;
 mod check;
 mod completions;
 mod diff;
 mod export;
 mod flamegraph;
+#[cfg(target_os = "linux")]
 mod record;
 mod report;
 mod run;
@@ -17,7 +19,9 @@ use std::process::ExitCode;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Args),
+    #[cfg(target_os = "linux")]
     Record(record::Args),
+    #[cfg(target_os = "linux")]
     Attach(attach::Args),
     Report(report::Args),
     Flamegraph(flamegraph::Args),
@@ -34,7 +38,9 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(args) => run::run(args),
+            #[cfg(target_os = "linux")]
             Self::Record(args) => record::run(args),
+            #[cfg(target_os = "linux")]
             Self::Attach(args) => attach::run(args),
             Self::Report(args) => report::run(args),
             Self::Flamegraph(args) => flamegraph::run(args),

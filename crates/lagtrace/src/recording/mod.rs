@@ -45,6 +45,7 @@ pub struct RecordingArgs {
 }
 
 impl RecordingArgs {
+    #[cfg(target_os = "linux")]
     pub fn is_quiet(&self) -> bool {
         self.quiet
     }
