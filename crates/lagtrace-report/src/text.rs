@@ -85,6 +85,7 @@ pub fn kind_in_words(kind: &str) -> String {
         kind::MICROTASK => "promise job".to_owned(),
         kind::GC => "garbage collection".to_owned(),
         kind::LOOP => "the loop itself".to_owned(),
+        "v8.task" => "V8's own work".to_owned(),
         OTHER => "other callbacks".to_owned(),
         UNRECORDED => "not recorded".to_owned(),
         kind::INTERVAL | kind::IMMEDIATE | kind::TICK | kind::TASK | kind::DESCHEDULED => {

@@ -222,8 +222,12 @@ impl Stall {
         if self.culprit.site.file.is_some() || self.cause == Cause::Burst {
             return &self.culprit.site;
         }
-        let call = self.stack.iter().take_while(|site| site.origin == Origin::Runtime).last();
-        call.or(self.stack.first()).unwrap_or(&self.culprit.site)
+        // Native frames have no file, and their outer end is the same in every stack.
+        let callees = self.stack.iter().take_while(|site| site.origin == Origin::Runtime);
+        let call = callees.filter(|site| site.file.is_some()).last();
+        let innermost =
+            self.stack.first().filter(|site| site.file.is_some() || self.cause == Cause::Callback);
+        call.or(innermost).unwrap_or(&self.culprit.site)
     }
 
     /// When it ended.

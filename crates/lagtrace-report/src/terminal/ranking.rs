@@ -55,11 +55,14 @@ pub fn hot_spots(survey: &Survey, rows: usize, profile: &Profile) -> Vec<String>
 /// The route or the kind, and the path from the culprit to its line.
 fn name(finding: &Finding, profile: &Profile) -> [String; 2] {
     let Finding { culprit, through, place, .. } = finding;
-    let owner = match &finding.routes[..] {
+    let routed = finding.routes.iter().map(|(_, time)| *time).fold(0, u64::saturating_add);
+    let routes = if routed >= finding.total / 2 { &finding.routes[..] } else { &[] };
+    let owner = match routes {
         [] => kind_of(culprit, finding.cause == Some(Cause::Pool)),
         [(route, _)] => printable(route).into_owned(),
         [(route, _), others @ ..] => format!("{} +{}", printable(route), others.len()),
     };
     let path = profile.loops[finding.loop_index].path_label(&culprit.site, through.as_ref(), place);
-    [owner, path.map(|path| paint(PLACE, path)).unwrap_or_default()]
+    let otherwise = || if routes.is_empty() { String::new() } else { paint(DIM, "in the runtime") };
+    [owner, path.map_or_else(otherwise, |path| paint(PLACE, path))]
 }

@@ -39,6 +39,17 @@ impl<'a> Stories<'a> {
         let late_at =
             delay.and_then(|delay| clock::time_of_day(self.profile, delay.loop_index, delay.ran));
         lines.extend(late_at.map(|time| paint(DIM, format!("  That was at {time}."))));
+        // The work that held the loop may have been set going by a line that is on none of its stacks.
+        let on = &self.profile.loops[finding.loop_index];
+        let file_and_line = on.place(&finding.place).filter(|_| !finding.is_nameless());
+        if let Some(end) = file_and_line.as_ref().and_then(|place| place.rsplit('/').next())
+            && !lines.iter().any(|line| line.contains(end))
+        {
+            lines.extend(
+                on.site_label(&finding.place)
+                    .map(|place| format!("  It comes from {}:", paint(PLACE, place))),
+            );
+        }
         lines.extend(self.advice(finding));
         lines
     }

@@ -53,8 +53,15 @@ fn sections(profile: &Profile) -> Vec<Vec<String>> {
     let mut told = Vec::from_iter(first);
     let lead = match (crate::routes::worst_off(&survey.routes, threshold), first) {
         (Some(route), _) if !hangs => {
-            let story;
-            (story, told) = routes::story(route, &survey, profile);
+            let (mut story, advised) = routes::story(route, &survey, profile);
+            // Where no callback stands out, the shares of the busy time say more than one request.
+            match first.and_then(|finding| saturation_story(finding, &survey, stories)) {
+                Some(shares) => {
+                    story.splice(1.., shares);
+                    hot_spots.clear();
+                }
+                None => told = advised,
+            }
             story
         }
         (_, None) => {

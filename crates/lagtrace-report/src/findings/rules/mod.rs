@@ -30,6 +30,7 @@ mod tls;
 mod verdict;
 
 use lagtrace_analysis::Cause;
+use lagtrace_format::kind;
 
 use super::case::{Case, Platform};
 use verdict::Verdict;
@@ -75,6 +76,7 @@ pub fn judge(case: &Case) -> Verdict {
         Some(Cause::Microtasks) => return starvation::judge(case),
         Some(Cause::Burst) => burst::judge,
         Some(Cause::Callback) => long_callback::judge,
+        None if &*case.finding.culprit.kind == kind::GC => return gc::judge(case),
         None => saturation::judge,
     };
     let rules = if case.platform == Platform::JavaScript { JAVASCRIPT } else { RUST };
