@@ -178,11 +178,12 @@ fn follow_frames(mut fp: usize, into: &mut [[usize; 2]]) -> usize {
 
 /// Finds the field from which [`follow_frames`] sees what V8 sees. That checks the frame layout too.
 fn find_exit_frame(isolate: Isolate) -> Option<usize> {
-    let mut expected = [0; 4];
+    // Under the inspector, many frames of C++ lie between the outer ones.
+    let mut expected = [0; 2];
     let expected = stack_sample::callers(isolate, &mut expected);
     let here = (&raw const isolate) as usize;
     let leads_there = |&fp: &usize| {
-        let mut found = [[0; 2]; 8];
+        let mut found = [[0; 2]; 32];
         let count = follow_frames(fp, &mut found);
         !expected.is_empty()
             && expected.iter().all(|address| found[..count].as_flattened().contains(address))

@@ -21,6 +21,8 @@ use crate::sys::v8::{Isolate, Remote};
 /// JavaScript that is on a CPU serves an interrupt within this time. One that is served later has
 /// waited for a native call to end, and would name what comes after it.
 const AT_ONCE: u64 = MILLISECOND;
+/// With no interrupt served for longer, the callback is in a native call.
+const STANDS_IN_FOR: u64 = 20 * MILLISECOND;
 const JOB_QUEUES: &str = "node:internal/process/task_queues";
 const BY_INTERRUPTS: &str =
     "Stacks were sampled only in long callbacks, and not inside native calls.";
@@ -71,11 +73,28 @@ struct StackWriter {
     has_checked_lines: bool,
     /// Kept once allocations are sampled.
     hot_lines: Option<HotLines>,
+    interrupted_callback: Option<InterruptedCallback>,
+}
+
+/// The callback that `attach` broke into. V8 does not list the code that has taken over a running
+/// loop, so there its own stacks stand in for those from the code map.
+#[derive(Default)]
+struct InterruptedCallback {
+    began: Option<u64>,
+    /// V8's latest stack, and its time.
+    latest: Option<(u64, Vec<Site>)>,
 }
 
 impl StackWriter {
     fn write_sample(&mut self, sample: Sample<JsStack>) {
-        let frames = sample.stack.frames(self.isolate);
+        let frames = match self
+            .interrupted_callback
+            .as_ref()
+            .and_then(|callback| callback.latest.as_ref())
+        {
+            Some((at, frames)) if sample.moment.at < at + STANDS_IN_FOR => frames.clone(),
+            _ => sample.stack.frames(self.isolate),
+        };
         let has_own_code = frames.iter().any(|site| site.origin < Origin::Runtime);
         if has_own_code
             && !std::mem::replace(&mut self.has_checked_lines, true)
@@ -144,6 +163,7 @@ impl Stacks {
                 is_in_queue: false,
                 has_checked_lines: false,
                 hot_lines: None,
+                interrupted_callback: supervisor.as_ref().map(|_| InterruptedCallback::default()),
             },
         };
         if !state.has_timer() {
@@ -165,12 +185,14 @@ impl Stacks {
     /// V8 has stopped at a point where it may be called, as the watchdog asked.
     pub fn interrupted(&self) {
         let at = monotonic();
-        let asked =
-            self.shared.lock().as_mut().map(|state| (state.asked_at.take(), state.has_timer()));
-        let Some((asked_at, has_timer)) = asked else { return };
+        let mut guard = self.shared.lock();
+        let Some(state) = guard.as_mut() else { return };
+        let is_prompt = state.asked_at.take().is_some_and(|asked_at| at < asked_at + AT_ONCE);
+        let has_timer = state.has_timer();
+        let takes_stack = is_prompt && (!has_timer || state.writer.interrupted_callback.is_some());
+        drop(guard);
         // V8 may collect garbage in these calls, so the lock is not held.
         let tick = Some(self.isolate.async_id()).filter(|&id| id != 0);
-        let takes_stack = !has_timer && asked_at.is_some_and(|asked_at| at < asked_at + AT_ONCE);
         let frames = takes_stack.then(|| self.frames.current(self.isolate));
         let growth = self.allocations.borrow_mut().read(self.isolate);
 
@@ -182,7 +204,13 @@ impl Stacks {
         if let Some(callback) = writer.notes.running_since().filter(|_| writer.is_in_queue) {
             writer.ticks.observe(callback, at, tick);
         }
-        if let Some(frames) = frames {
+        let Some(frames) = frames else { return };
+        if has_timer {
+            writer
+                .interrupted_callback
+                .iter_mut()
+                .for_each(|callback| callback.latest = Some((at, frames.clone())));
+        } else {
             let microtasks = remote.microtask_counter().and_then(lagtrace_stacks::memory::word);
             writer.write(
                 Moment { at, request: self.owner.sample(), ..Moment::default() },
@@ -218,6 +246,13 @@ impl lagtrace_recorder::Sampler for Watcher {
         }
         let mut guard = self.shared.lock();
         let Some(state) = guard.as_mut() else { return };
+        state.writer.interrupted_callback.take_if(|callback| {
+            // The probe's own start counts as a callback too.
+            callback.began =
+                callback.began.or(look.running_since.filter(|_| callback.latest.is_some()));
+            look.running_since.is_none()
+                || callback.began.is_some_and(|began| look.running_since != Some(began))
+        });
         if let Some(sampling) = &mut state.sampling {
             sampling.look(notes, look, |sample| state.writer.write_sample(sample));
         }

@@ -6,6 +6,7 @@ mod foreign;
 mod harness;
 mod healthy;
 mod queues;
+mod routes;
 mod runtimes;
 mod safety;
 mod service;

@@ -113,6 +113,7 @@ fn a_process_that_hangs_is_caught_at_its_line() {
         assert_eq!(lagtrace.status(), Some(0));
         let report = scratch.report(&["trace"]);
         assert_eq!(report["stalls"][0]["unfinished"], true, "{report}");
+        assert!(!report["warnings"].to_string().contains("No stacks"), "{}", report["warnings"]);
     });
 }
 

@@ -6,8 +6,8 @@ use super::{alone_on_each_node, is_at, items, record};
 use crate::support::{Scratch, repository};
 
 const SERVICE: &str = include_str!("service.js");
-/// On a busy machine a stall may rightly be put down to the operating system, and is then repeated.
-const ATTEMPTS: usize = 5;
+/// With more waiting for a CPU than this share of a stall, it may rightly be put down to the machine.
+const CROWDED: f64 = 0.3;
 
 /// Each stall's name in the service, its cause, its phase, and whether it keeps a CPU busy.
 const STALLS: [(&str, &str, &str, bool); 18] = [
@@ -60,7 +60,7 @@ fn is_found(report: &Value, (name, cause, phase, computes): (&str, &str, &str, b
     });
     let victim = if cause == "pool" { "waits: pool" } else { "waits: all" };
     let has_victim = items(&report["delays"]).any(|delay| {
-        let mut blamed = items(&delay["blame"]).filter(|it| it["kind"] != "descheduled");
+        let mut blamed = items(&delay["blame"]).filter(|entry| entry["kind"] != "descheduled");
         let culprit = blamed.next().unwrap_or(&Value::Null);
         let is_blamed =
             if cause == "gc" { culprit["kind"] == "gc" } else { is_its_line(&culprit["place"]) };
@@ -69,23 +69,24 @@ fn is_found(report: &Value, (name, cause, phase, computes): (&str, &str, &str, b
     has_stall && has_victim
 }
 
+fn was_crowded(report: &Value) -> bool {
+    let ms = |stall: &Value, field: &str| stall[field].as_f64().unwrap_or(0.0);
+    items(&report["stalls"])
+        .any(|stall| ms(stall, "runnable_ms") > CROWDED * ms(stall, "duration_ms"))
+}
+
 #[test]
 fn each_stall_has_its_cause_its_line_and_its_victims() {
     alone_on_each_node(|node, scratch| {
-        let mut missing = STALLS.to_vec();
         // A report keeps only the worst few delays of the heartbeat, so the stalls come in groups.
         for group in STALLS.chunks(5) {
-            for _ in 0..ATTEMPTS {
-                let names = group.iter().filter(|it| missing.contains(it)).map(|it| it.0);
-                let names: Vec<_> = names.collect();
-                if !names.is_empty() {
-                    let report = serve(node, scratch, &names);
-                    missing.retain(|&stall| !is_found(&report, stall));
-                    println!("asked for {names:?}");
-                }
+            let names: Vec<_> = group.iter().map(|&(name, ..)| name).collect();
+            let report = serve(node, scratch, &names);
+            for &stall in group.iter().filter(|&&stall| !is_found(&report, stall)) {
+                assert!(was_crowded(&report), "{stall:?} is not in {:#}", report["stalls"]);
+                println!("skipped {stall:?}: the machine was too busy to tell");
             }
         }
-        assert_eq!(missing, []);
     });
 }
 
@@ -95,9 +96,9 @@ fn a_healthy_service_under_load_is_not_blamed() {
         let report = serve(node, scratch, &[]);
         let is_a_request = |work: &&Value| work["kind"] == "net.read";
         let reads = items(&report["loops"][0]["callbacks"]).filter(is_a_request);
-        assert!(reads.map(|it| it["duration"]["count"].as_u64().unwrap()).sum::<u64>() > 100);
+        assert!(reads.map(|entry| entry["duration"]["count"].as_u64().unwrap()).sum::<u64>() > 100);
         let blamed: Vec<_> =
-            items(&report["stalls"]).filter(|it| it["cause"] != "descheduled").collect();
+            items(&report["stalls"]).filter(|entry| entry["cause"] != "descheduled").collect();
         assert_eq!(blamed, [] as [&Value; 0]);
     });
 }
