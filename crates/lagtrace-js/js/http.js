@@ -6,6 +6,7 @@ const { Connection } = require('./internal/http/connection');
 const { IncomingMessage } = require('./internal/http/incoming');
 const { METHODS, STATUS_CODES } = require('./internal/http/names');
 const { OutgoingMessage } = require('./internal/http/outgoing');
+const { watch } = require('./internal/http/recording');
 const { ServerResponse } = require('./internal/http/response');
 const { defineLazily } = require('./internal/lazy');
 const net = require('./net');
@@ -37,6 +38,7 @@ class Server extends net.Server {
     this.keepAliveTimeout = limit('keepAliveTimeout', 5000);
     this.maxHeaderSize = limit('maxHeaderSize', maxHeaderSize);
     this.requireHostHeader = options.requireHostHeader ?? true;
+    watch();
     if (listener) this.on('request', listener);
     this.on('connection', (/** @type {unknown} */ socket) => new Connection(this, socket, this.#connections));
   }

@@ -12,7 +12,8 @@ impl Engine {
     pub fn next_tick(&self, callback: Function, arguments: Vec<Value>) {
         if !self.ticks.is_closed.get() {
             let work = self.work(kind::TICK, &callback);
-            self.ticks.queue.borrow_mut().push_back(Tick { work, callback, arguments });
+            let request = self.event_loop().request();
+            self.ticks.queue.borrow_mut().push_back(Tick { work, request, callback, arguments });
         }
     }
 
@@ -59,8 +60,8 @@ impl Engine {
     #[inline]
     fn run_ticks(self: Js) -> bool {
         let next = || self.ticks.queue.borrow_mut().pop_front();
-        while let Some(Tick { work, callback, arguments }) = next() {
-            self.event_loop().continue_as(work);
+        while let Some(Tick { work, request, callback, arguments }) = next() {
+            self.event_loop().continue_for(work, request);
             if !self.survives(callback.call((Rest(arguments),))) {
                 return false;
             }
@@ -71,7 +72,10 @@ impl Engine {
     #[inline]
     pub(crate) fn run_jobs(self: Js) {
         while let Some(job) = self.memory.next_job() {
-            self.event_loop().continue_as(self.job_work(job));
+            let promise =
+                self.promise_owners.are_followed.get().then(|| self.memory.promise_of_job(job));
+            let request = promise.flatten().and_then(|promise| self.promise_owners.of(promise));
+            self.event_loop().continue_for(self.job_work(job), request);
             self.survives(self.run_job());
         }
     }

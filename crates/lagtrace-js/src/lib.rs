@@ -22,6 +22,7 @@ mod exit;
 mod gc;
 mod library;
 mod program;
+mod promise_owners;
 mod quickjs;
 mod rejections;
 mod resolve;

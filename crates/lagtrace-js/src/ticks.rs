@@ -3,12 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
-use lagtrace_recorder::WorkId;
+use lagtrace_recorder::{RequestId, WorkId};
 
 use crate::quickjs::{Function, Value};
 
 pub(crate) struct Tick {
     pub work: WorkId,
+    pub request: Option<RequestId>,
     pub callback: Function,
     pub arguments: Vec<Value>,
 }

@@ -4,6 +4,8 @@ use std::any::type_name;
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use lagtrace_recorder::RequestId;
+
 use crate::spans::CallbackSpan;
 use crate::{Loop, Ready, WorkId};
 
@@ -12,6 +14,16 @@ use crate::{Loop, Ready, WorkId};
 pub(crate) struct Name {
     pub work: WorkId,
     pub span: CallbackSpan,
+    /// The request that it works for.
+    pub request: Option<RequestId>,
+}
+
+impl Name {
+    /// A callback that runs many times outlives the request that set it up.
+    #[inline]
+    pub fn lasting(self) -> Self {
+        Self { request: None, ..self }
+    }
 }
 
 type OnceFn<A> = dyn FnOnce(&Loop, A);
@@ -50,7 +62,7 @@ impl<A: 'static> Once<A> {
 
 impl Repeating {
     pub fn run(&self, ev: &Loop, ready: Ready) {
-        ev.dispatch(self.name, ready, || self.call.borrow_mut()(ev));
+        ev.dispatch(self.name.lasting(), ready, || self.call.borrow_mut()(ev));
     }
 }
 
@@ -59,7 +71,11 @@ impl Loop {
     #[inline]
     #[track_caller]
     pub(crate) fn name<F>(&self, kind: &'static str) -> Name {
-        Name { work: self.0.trace.work(kind, type_name::<F>()), span: CallbackSpan::new(kind) }
+        Name {
+            work: self.0.trace.work(kind, type_name::<F>()),
+            span: CallbackSpan::new(kind),
+            request: self.request(),
+        }
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! How every phase runs its callbacks, and how a language runtime names its own.
 
+use lagtrace_recorder::RequestId;
+
 use crate::callback::Name;
 use crate::{Loop, Phase, Ready, WorkId, spans};
 
@@ -15,7 +17,13 @@ impl Loop {
     /// A language runtime calls it before its entry script, each tick and each event listener.
     #[inline]
     pub fn continue_as(&self, work: WorkId) {
-        self.0.trace.start(work, Ready::Unknown);
+        self.continue_for(work, self.request());
+    }
+
+    /// The same, for the request that queued it.
+    #[inline]
+    pub fn continue_for(&self, work: WorkId, request: Option<RequestId>) {
+        self.0.trace.start(work, Ready::Unknown, request);
     }
 
     /// Runs `callbacks` as the given phase.
@@ -40,7 +48,7 @@ impl Loop {
     /// Runs one callback and the drain after it.
     #[inline]
     pub(crate) fn dispatch(&self, name: Name, ready: Ready, callback: impl FnOnce()) {
-        self.0.trace.start(name.work, ready);
+        self.0.trace.start(name.work, ready, name.request);
         name.span.in_scope(callback);
         self.drain_unless_postponed();
     }

@@ -14,6 +14,7 @@ use crate::liveness::Liveness;
 use crate::notify::Subscriptions;
 use crate::poll::Poller;
 use crate::pool::Pool;
+use crate::requests::Requests;
 use crate::tcp::Sockets;
 use crate::timers::Timers;
 use crate::trace::Trace;
@@ -38,6 +39,7 @@ pub(crate) struct Parts {
     pub poller: Poller,
     pub drain: Drain,
     pub liveness: Liveness,
+    pub requests: Requests,
     pub trace: Trace,
     /// What to call the time outside `run`, unless a language runtime names it.
     program: Cell<Option<WorkId>>,
@@ -77,6 +79,7 @@ impl Loop {
             poller: Poller::new()?,
             drain: Drain::default(),
             liveness: Liveness::default(),
+            requests: Requests::default(),
             trace: Trace::new(recorder),
             program: Cell::new(None),
             turns: Cell::new(0),

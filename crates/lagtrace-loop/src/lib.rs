@@ -41,6 +41,7 @@ mod liveness;
 mod notify;
 mod poll;
 mod pool;
+mod requests;
 mod spans;
 mod sys;
 mod tcp;

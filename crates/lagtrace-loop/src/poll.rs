@@ -173,6 +173,13 @@ impl Loop {
         let (poll, events) = &mut *self.0.poller.poll.borrow_mut();
         let result = poll.poll(events, timeout);
 
+        if let Some(arrivals) = self.0.requests.arrivals.get().filter(|_| result.is_ok()) {
+            let count = events.iter().count();
+            arrivals.polled(self.now(), count, timeout != Some(Duration::ZERO));
+            if count == EVENTS_PER_WAIT {
+                arrivals.poll_was_full();
+            }
+        }
         let mut sockets = self.0.sockets.borrow_mut();
         for event in events.iter() {
             match event.token() {

@@ -6,7 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
 
-use lagtrace_recorder::{Phase, Ready, Recorder, Site, WorkId};
+use lagtrace_recorder::{Phase, Ready, Recorder, RequestId, Site, WorkId};
 use rustc_hash::FxHashMap;
 
 /// The addresses of a kind and of a location, which are both static.
@@ -18,6 +18,8 @@ pub(crate) struct Trace {
     phase: Cell<Phase>,
     recorded_phase: Cell<Phase>,
     in_own_code: Cell<bool>,
+    /// The request that the running callback works for.
+    pub request: Cell<Option<RequestId>>,
     given_work: Cell<Option<WorkId>>,
     last_call_site: Cell<(CallSite, WorkId)>,
     call_sites: RefCell<FxHashMap<CallSite, WorkId>>,
@@ -30,6 +32,7 @@ impl Trace {
             phase: Cell::new(Phase::Main),
             recorded_phase: Cell::new(Phase::Main),
             in_own_code: Cell::new(true),
+            request: Cell::new(None),
             given_work: Cell::new(None),
             last_call_site: Cell::default(),
             call_sites: RefCell::default(),
@@ -79,13 +82,17 @@ impl Trace {
     }
 
     #[inline(always)]
-    pub fn start(&self, work: WorkId, ready: Ready) {
+    pub fn start(&self, work: WorkId, ready: Ready, request: Option<RequestId>) {
+        let before = self.request.replace(request);
         if self.recorder.is_on() {
             let now = self.recorder.now();
             if self.is_phase_new() {
                 self.record_phase(now);
             }
             self.recorder.start(now, work, ready);
+            if request.is_some() || before.is_some() {
+                self.recorder.serving(now, request);
+            }
             self.in_own_code.set(false);
         }
     }

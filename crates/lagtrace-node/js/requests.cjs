@@ -198,7 +198,7 @@ const onSocketClose = guarded(function () {
 
 /** No channel tells of an upgrade. But Node takes its listeners off the socket, just before. */
 const onListenerRemoved = guarded(function (/** @type {string} */ event) {
-  const request = event === 'data' && this.parser?.incoming;
+  const request = event === 'close' && this.parser?.incoming;
   if (!request?.upgrade || !isWatching) return;
   const connection = Watched.connectionOf(this);
   if (connection.exchanges.at(-1)?.request === request) return;

@@ -81,6 +81,16 @@ interface Bindings {
     setKeepAlive(stream: number, idleMs: number | undefined): boolean;
     setNoDelay(stream: number, noDelay: boolean): boolean;
     resetOnClose(stream: number): boolean;
+    endReply(stream: number): number | undefined;
+  };
+  /** Times are the recorder's, and only to be handed back. */
+  requests: {
+    /** Whether requests are recorded. */
+    watch(): boolean;
+    arrival(): number;
+    start(arrived: number, method: string, url: string): number;
+    serve(request: number): void;
+    end(request: number, ended: number | undefined, status: number, outcome: number, headerLines: string): void;
   };
   trace: {
     workOf(kind: string, site: Function): object;

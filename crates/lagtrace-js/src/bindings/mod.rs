@@ -11,6 +11,7 @@ mod immediates;
 mod modules;
 mod os;
 mod process;
+mod requests;
 mod scheduling;
 mod tcp;
 mod timers;
@@ -34,6 +35,7 @@ pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
         "modules" => modules::define(js, exports),
         "os" => os::define(js, exports),
         "process" => process::define(js, exports),
+        "requests" => requests::define(js, exports),
         "scheduling" => scheduling::define(js, exports),
         "tcp" => tcp::define(js, exports),
         "timers" => timers::define(js, exports),

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use lagtrace_recorder::Origin;
 use oxc_resolver::ResolveError;
 use rquickjs::function::Func;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
@@ -23,6 +24,9 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     };
     exports.set("resolve", Func::from(resolve))?;
     let read = |path: String| {
+        if Origin::of_file(&path) == Origin::User {
+            js.loaded.own_files.borrow_mut().push(path.clone());
+        }
         let bytes = fs::read(&path).map_err(|error| {
             Exception::throw_message(js.ctx(), &format!("Cannot read {path}: {error}"))
         });

@@ -45,6 +45,7 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     let write = move |id, bytes, callback| tcp.write(stream(id), bytes, callback);
     exports.set("write", Func::from(write))?;
     exports.set("shutdown", Func::from(move |id, callback| tcp.shutdown(stream(id), callback)))?;
+    exports.set("endReply", Func::from(move |id| stream(id).end_reply(ev).map(|at| at as f64)))?;
     exports.set("close", Func::from(|id, callback| tcp.close(id, callback)))?;
     exports.set("localAddress", Func::from(move |id| address(stream(id).local_addr(ev))))?;
     exports.set("peerAddress", Func::from(move |id| address(stream(id).peer_addr(ev))))?;

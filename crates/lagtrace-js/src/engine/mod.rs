@@ -15,6 +15,7 @@ use rustix::process::{Resource, getrlimit};
 
 pub(crate) use self::raw::native_class;
 use crate::exit::{Ending, Exit};
+use crate::promise_owners::PromiseOwners;
 use crate::quickjs::{Ctx, Function, Memory, Object, Result, Value};
 use crate::rejections::Rejections;
 use crate::signal_watcher::Signals;
@@ -31,6 +32,8 @@ pub type DefineBinding = fn(Js, &str, &Object) -> Result<()>;
 pub(crate) struct Loaded {
     pub modules: RefCell<FxHashMap<&'static str, Object>>,
     pub bindings: RefCell<FxHashMap<String, Object>>,
+    /// The program's own files, until a server has learnt their words.
+    pub own_files: RefCell<Vec<String>>,
     /// Handed to every built-in, as a program may replace the global. `js/process.js` fills it in.
     pub process: OnceCell<Object>,
 }
@@ -51,6 +54,7 @@ pub struct Engine {
     pub(crate) loaded: Loaded,
     pub(crate) sites: SiteCache,
     pub(crate) ticks: Ticks,
+    pub(crate) promise_owners: PromiseOwners,
     pub(crate) rejections: Rejections,
     pub(crate) collector: Collector,
     pub(crate) signals: Signals,

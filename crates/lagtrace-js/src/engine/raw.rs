@@ -52,7 +52,36 @@ unsafe extern "C" fn on_rejection(
     }
 }
 
+unsafe extern "C" fn on_promise(
+    _: *mut qjs::JSContext,
+    moment: qjs::JSPromiseHookType,
+    promise: qjs::JSValue,
+    _: qjs::JSValue,
+    engine: *mut c_void,
+) {
+    if moment == qjs::JSPromiseHookType_JS_PROMISE_HOOK_INIT {
+        // SAFETY: the pointer is the leaked engine that `follow_promises` gave, and the promise is an object.
+        let (js, promise): (Js, _) = unsafe { (&*engine.cast(), qjs::JS_VALUE_GET_PTR(promise)) };
+        js.promise_owners.made(promise as Address, js.event_loop.request());
+    }
+}
+
 impl Engine {
+    /// Notes from now on which request makes each promise.
+    #[inline]
+    pub(crate) fn follow_promises(self: Js) {
+        if !self.promise_owners.are_followed.replace(true) {
+            // SAFETY: as in `install_hooks`.
+            unsafe {
+                qjs::JS_SetPromiseHook(
+                    self.raw_runtime(),
+                    Some(on_promise),
+                    ptr::from_ref(self).cast_mut().cast(),
+                )
+            };
+        }
+    }
+
     fn raw_runtime(&self) -> *mut qjs::JSRuntime {
         // SAFETY: the context is alive.
         unsafe { qjs::JS_GetRuntime(self.ctx.as_raw().as_ptr()) }

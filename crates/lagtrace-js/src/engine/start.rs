@@ -22,6 +22,7 @@ impl Engine {
             loaded: Default::default(),
             sites: Default::default(),
             ticks: Default::default(),
+            promise_owners: Default::default(),
             rejections: Default::default(),
             collector: Default::default(),
             signals: Default::default(),

@@ -78,6 +78,26 @@ impl Memory {
         self.trailing::<layout::Job>(job, index)
     }
 
+    /// The promise that the job will settle: that of its `then`, or of its async function.
+    #[inline]
+    pub fn promise_of_job(&self, job: Address) -> Option<Address> {
+        let first = match self.object(self.callee_of_job(job)?) {
+            Some(callee)
+                if matches!(callee.class, class::AWAIT_FULFILLED | class::AWAIT_REJECTED) =>
+            {
+                self.read::<layout::AsyncCall>(callee.data)?.settlers[0]
+            }
+            _ => self.trailing::<layout::Job>(job, 0)?,
+        };
+        match self.object(first)? {
+            object if object.class == class::PROMISE => pointee(first, JS_TAG_OBJECT),
+            object if object.class == class::RESOLVE_FUNCTION => {
+                pointee(self.read(object.data)?, JS_TAG_OBJECT)
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     pub fn call_at(&self, frame: Address) -> Option<Call> {
         let frame: layout::Frame = self.read(frame)?;

@@ -16,6 +16,8 @@ pub mod class {
     pub const BOUND_FUNCTION: u16 = 14;
     pub const NATIVE_CLOSURE: u16 = 15;
     pub const GENERATOR_FUNCTION: u16 = 17;
+    pub const PROMISE: u16 = 52;
+    pub const RESOLVE_FUNCTION: u16 = 53;
     pub const ASYNC_FUNCTION: u16 = 55;
     pub const AWAIT_FULFILLED: u16 = 56;
     pub const AWAIT_REJECTED: u16 = 57;
@@ -127,7 +129,7 @@ pub struct Suspended {
 #[repr(C)]
 pub struct AsyncCall {
     _link: Link,
-    _settlers: [JSValue; 2],
+    pub settlers: [JSValue; 2],
     _active: u8,
     pub suspended: Suspended,
 }

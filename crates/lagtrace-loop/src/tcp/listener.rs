@@ -101,7 +101,9 @@ impl Listener {
         ev.0.trace.take_over();
         let Some((callback, accepted)) = ev.0.sockets.borrow_mut().accept(self.0) else { return };
         let stream = accepted.and_then(|socket| Stream::adopt(ev, socket));
-        ev.dispatch(callback.name, Ready::Unknown, || callback.call.borrow_mut()(ev, stream));
+        ev.dispatch(callback.name.lasting(), Ready::Unknown, || {
+            callback.call.borrow_mut()(ev, stream)
+        });
     }
 }
 

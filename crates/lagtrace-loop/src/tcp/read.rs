@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 use std::io::{self, Read};
+use std::os::fd::AsRawFd;
 use std::rc::Rc;
 
 use mio::event::Event;
 use mio::net::TcpStream;
 
 use super::{Stream, nonblocking};
-use crate::callback::Repeating;
+use crate::callback::{Name, Repeating};
 use crate::{Loop, Ready};
 
 const READ_SIZE: usize = 64 * 1024;
@@ -37,6 +38,7 @@ pub(super) struct Reader {
     readable: bool,
     /// An end or an error waits behind the data, and will not be announced again.
     end_announced: bool,
+    has_read: bool,
 }
 
 impl Reader {
@@ -51,6 +53,15 @@ impl Reader {
 
     pub fn has_work(&self) -> bool {
         self.readable && self.is_reading()
+    }
+
+    /// When the bytes that are about to be read arrived, if the loop times that.
+    fn arrival(&mut self, socket: &TcpStream, ev: &Loop) -> Option<u64> {
+        let is_new = !std::mem::replace(&mut self.has_read, true);
+        let arrivals = ev.0.requests.arrivals.get()?;
+        // Looking into a socket that has failed would take its error away.
+        let arrived = (!self.end_announced).then(|| arrivals.of(socket.as_raw_fd(), is_new));
+        Some(arrived.flatten().unwrap_or_else(|| ev.now()))
     }
 
     fn read<'a>(
@@ -105,12 +116,20 @@ impl Stream {
                 self.update(ev, |state| {
                     state.reader.has_work().then(|| {
                         ev.0.trace.take_over();
-                        state.reader.read(&state.socket, buffer)
+                        let arrived = state.reader.arrival(&state.socket, ev);
+                        Some((
+                            state.reader.read(&state.socket, buffer)?,
+                            arrived,
+                            state.writer.asker,
+                        ))
                     })?
                 })?
             });
-            let Some((callback, received)) = next else { break };
-            ev.dispatch(callback.name, Ready::Unknown, || callback.call.borrow_mut()(ev, received));
+            let Some(((callback, received), arrived, request)) = next else { break };
+            ev.0.requests.arrived.set(arrived.unwrap_or(0));
+            let (name, ready) =
+                (Name { request, ..callback.name }, arrived.map_or(Ready::Unknown, Ready::Since));
+            ev.dispatch(name, ready, || callback.call.borrow_mut()(ev, received));
         }
         ev.0.sockets.borrow_mut().read_buffer = buffer;
     }

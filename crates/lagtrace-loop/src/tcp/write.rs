@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::net::Shutdown;
 
+use lagtrace_recorder::RequestId;
 use mio::net::TcpStream;
 
 use super::stream::Completion;
@@ -22,11 +23,21 @@ pub(super) struct Writer {
     pub writable: bool,
     /// Completions that wait for the pending phase, which later ones must not overtake.
     deferred: usize,
+    /// The request that wrote last, and so waits for what is read next.
+    pub asker: Option<RequestId>,
+    last_write: Option<u64>,
 }
 
 impl Writer {
     pub fn new() -> Self {
-        Self { queue: VecDeque::new(), unsent: 0, writable: true, deferred: 0 }
+        Self {
+            queue: VecDeque::new(),
+            unsent: 0,
+            writable: true,
+            deferred: 0,
+            asker: None,
+            last_write: None,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,8 +52,15 @@ impl Writer {
         self.queue.into_iter().map(|(_, callback)| callback)
     }
 
+    fn note_write(&mut self, ev: &Loop) {
+        self.last_write = ev.0.requests.arrivals.get().map(|_| ev.now());
+    }
+
     /// Works on the first request. Returns its callback if that is finished, for good or ill.
-    fn advance(&mut self, socket: &TcpStream) -> Option<Once> {
+    fn advance(&mut self, socket: &TcpStream, ev: &Loop) -> Option<Once> {
+        if matches!(self.queue.front(), Some((Request::Write { .. }, _))) && self.writable {
+            self.note_write(ev);
+        }
         let result = match &mut self.queue.front_mut().filter(|_| self.writable)?.0 {
             Request::Shutdown => socket.shutdown(Shutdown::Write),
             Request::Write { bytes, sent } => {
@@ -91,9 +109,11 @@ impl Stream {
     /// was. It is nothing while the stream is connecting or has writes queued.
     pub fn try_write(self, ev: &Loop, bytes: &[u8]) -> io::Result<usize> {
         let sent = self.update(ev, |state| {
+            state.writer.asker = ev.request();
             if !state.writer.writable || !state.writer.is_empty() || state.connecting.is_some() {
                 return Ok(0);
             }
+            state.writer.note_write(ev);
             send(&state.socket, bytes).inspect(|&sent| state.writer.writable = sent == bytes.len())
         });
         sent.ok_or_else(closed)?
@@ -110,6 +130,15 @@ impl Stream {
         ev.0.sockets.borrow().streams.get(&self.0).map_or(0, |state| state.writer.unsent)
     }
 
+    /// Says that what was written is a reply, so that the next read is no request's answer. Gives the
+    /// time of the last write, if the loop [watches requests](Loop::watch_requests).
+    pub fn end_reply(self, ev: &Loop) -> Option<u64> {
+        self.update(ev, |state| {
+            state.writer.asker = None;
+            state.writer.last_write.take()
+        })?
+    }
+
     fn request(self, ev: &Loop, request: Request, callback: Completion) {
         if !ev.0.sockets.borrow().streams.contains_key(&self.0) {
             return ev.defer_to_pending(callback.bind(Err(closed())));
@@ -118,12 +147,13 @@ impl Stream {
             let writer = &mut state.writer;
             if let Request::Write { bytes, .. } = &request {
                 writer.unsent += bytes.len();
+                writer.asker = ev.request();
             }
             writer.queue.push_back((request, callback));
             if writer.queue.len() > 1 || state.connecting.is_some() {
                 return None;
             }
-            writer.advance(&state.socket).inspect(|_| writer.deferred += 1)
+            writer.advance(&state.socket, ev).inspect(|_| writer.deferred += 1)
         });
         if let Some(Once { name, call }) = finished.flatten() {
             let call = Box::new(move |ev: &Loop, ()| {
@@ -145,7 +175,7 @@ impl Stream {
         for _ in 0..queued.unwrap_or(0) {
             ev.0.trace.take_over();
             let next = ev.next_unless_stopping(|| {
-                self.update(ev, |state| state.writer.advance(&state.socket))?
+                self.update(ev, |state| state.writer.advance(&state.socket, ev))?
             });
             let Some(callback) = next else { break };
             callback.run(ev, Ready::Unknown);

@@ -130,7 +130,7 @@ impl Loop {
             let callback = callback.clone();
             let next_start = timers.0.start_at(self.now());
             drop(timers);
-            self.dispatch(callback.name, ready, || {
+            self.dispatch(callback.name.lasting(), ready, || {
                 callback.call.borrow_mut()(self);
                 self.0.timers.borrow_mut().0.arm(timer, next_start);
             });

@@ -381,7 +381,10 @@ impl Watching {
         let Some(known) = self.in_flight.borrow_mut().remove(&request) else { return };
         let mut sockets = self.sockets.borrow_mut();
         let (socket, mut status) = (sockets.get(known.socket), clues.status);
-        let has_written = socket.last_write > known.arrived && outcome != Outcome::Aborted;
+        // A stream of HTTP/2 closes as its last frame is sent, and its socket's last write may be another's.
+        let is_shared = matches!(socket.latest, Some((_, Protocol::Http2)));
+        let has_written =
+            socket.last_write > known.arrived && outcome != Outcome::Aborted && !is_shared;
         let ended = if has_written { socket.last_write } else { self.recorder.now() };
         if socket.latest == Some((request, Protocol::Upgrade)) {
             status = socket.upgrade_status;

@@ -12,6 +12,7 @@ mod html;
 mod node;
 mod record;
 mod report;
+mod requests;
 mod routes;
 mod run_blame;
 mod run_endings;

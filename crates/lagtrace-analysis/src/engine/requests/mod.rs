@@ -117,12 +117,14 @@ fn add_first_wait(
     trackers: &mut [Tracker],
     context: &Context,
 ) {
-    let Some(Beginning { tracker, at, is_read }) = progress.beginning else { return };
+    let Some(Beginning { tracker, at }) = progress.beginning else { return };
+    // A loop by itself that was idle meanwhile waited for the client, or for the reply before.
+    let is_one_of_many = trackers[tracker].group.is_some();
     let (history, to) = (&mut trackers[tracker].ledger.history, at.min(end.ended));
     if end.arrived >= to {
         return;
     }
-    if !is_read {
+    if is_one_of_many {
         history.charge(end.arrived, to);
         return progress.add_wait(Wait { tracker, from: end.arrived, to });
     }

@@ -27,8 +27,6 @@ pub struct Beginning {
     pub tracker: usize,
     /// When the callback that it ran in was ready.
     pub at: u64,
-    /// That callback read the last of the request's head, so the time before was partly the client's.
-    pub is_read: bool,
 }
 
 #[derive(Default)]

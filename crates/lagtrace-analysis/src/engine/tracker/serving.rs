@@ -81,11 +81,7 @@ impl Tracker {
             let to = at.clamp(from, now);
             let route = owner.and_then(|request| match register.find(request, from) {
                 Ok(progress) => {
-                    progress.beginning.get_or_insert(Beginning {
-                        tracker,
-                        at: ready.min(from),
-                        is_read,
-                    });
+                    progress.beginning.get_or_insert(Beginning { tracker, at: ready.min(from) });
                     progress.run(tracker, ready, (from, to));
                     progress.route
                 }

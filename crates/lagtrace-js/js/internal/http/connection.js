@@ -13,6 +13,7 @@ const { codedError } = require('../errors');
 const { emitTraced } = require('../traced');
 const { HEAD, IncomingMessage, parseError } = require('./incoming');
 const { METHODS, STATUS_CODES } = require('./names');
+const { Recording, watch } = require('./recording');
 const { ServerResponse } = require('./response');
 
 const MAX_READ_AHEAD = 64 * 1024;
@@ -73,6 +74,7 @@ class Connection {
   #all;
   #parser;
   #listeners;
+  #recording;
 
   /**
    * @param {any} server
@@ -83,6 +85,7 @@ class Connection {
     this.socket = socket;
     this.#all = all.add(this);
     this.server = server;
+    this.#recording = watch() ? new Recording(socket) : undefined;
     this.#parser = parser.open(true, server.maxHeaderSize);
     this.#listeners = Object.entries({
       error: (/** @type {Error} */ error) => this.#fail(error),
@@ -110,6 +113,7 @@ class Connection {
     if (bytes === undefined) {
       this.#onEnd();
     } else if (this.#state !== 'over') {
+      this.#recording?.onBytes(this.#request !== undefined);
       if (parser.push(this.#parser, bytes) > MAX_READ_AHEAD) this.socket._setReading(false);
       this.#advance();
     }
@@ -155,6 +159,7 @@ class Connection {
     const request = new IncomingMessage(this.socket, flags, headerLines, this);
     request.method = method;
     request.url = url;
+    this.#recording?.start(method, url, headerLines);
     if (method === 'CONNECT') return this.#handOver('connect', request);
     if (flags & HEAD.UPGRADE && server.listenerCount('upgrade') > 0) return this.#handOver('upgrade', request);
 
@@ -192,9 +197,14 @@ class Connection {
     else this.#becomeIdle();
   }
 
+  onEventStream() {
+    this.#recording?.endWithHead();
+  }
+
   /** @param {any} response */
   onResponseSent(response) {
     const { req: request } = response;
+    this.#recording?.answered(response.statusCode);
     this.#response = undefined;
     // What the program left unread must be got out of the way of the next request.
     if (request.readableFlowing === null && (this.#request || request._events)) request.resume();
@@ -219,6 +229,8 @@ class Connection {
   #handOver(event, request) {
     const rest = this.#release();
     request._complete('');
+    this.#recording?.endWithHead();
+    this.socket.once('close', () => this.#recording?.aborted(0));
     if (!emitTraced(this.server, `http.${event}`, event, [request, this.socket, rest])) this.socket.destroy();
   }
 
@@ -257,6 +269,7 @@ class Connection {
   }
 
   #onClose() {
+    this.#recording?.aborted(this.#response?.headersSent ? this.#response.statusCode : 0);
     this.#release();
     (this.#request ?? this.#response?.req)?._abort();
     this.#response?._close();

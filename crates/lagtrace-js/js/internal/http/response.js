@@ -6,7 +6,7 @@ const { withDefaults } = require('../stream/base');
 const { STATUS_CODES } = require('./names');
 const { OutgoingMessage, TERMS, headersSent } = require('./outgoing');
 
-/** @typedef {{ server: { keepAliveTimeout: number }, onResponseSent(response: any): void }} Owner */
+/** @typedef {{ server: { keepAliveTimeout: number }, onResponseSent(response: any): void, onEventStream(): void }} Owner */
 
 const { HAS_BODY, IS_WHOLE, KEEP_ALIVE, PEER_IS_1_1, SEND_DATE } = TERMS;
 
@@ -68,6 +68,7 @@ class ServerResponse extends withDefaults(OutgoingMessage, DEFAULTS) {
     if (code !== this.statusCode) this.statusCode = code;
     this.statusMessage ||= STATUS_CODES[code] ?? 'unknown';
     this.headersSent = true;
+    if (!this._isWhole && `${this.getHeader('content-type')}`.startsWith('text/event-stream')) this._owner?.onEventStream();
     return this;
   }
 

@@ -27,6 +27,8 @@ class Socket extends writable(Readable) {
   #peer;
   /** @type {((bytes: ArrayBuffer | undefined) => void) | undefined} Takes what is read, in place of the `data` events. */
   _consumer;
+  /** @type {((chunk: string | Uint8Array) => void) | undefined} Sees what is about to be written. */
+  _beforeWrite;
   /** @type {(() => void) | undefined} Tells the server that accepted this socket that it is gone. */
   _onDestroyed;
 
@@ -170,10 +172,16 @@ class Socket extends writable(Readable) {
 
   /** @param {string | Uint8Array} chunk */
   _write(chunk) {
+    this._beforeWrite?.(chunk);
     this.#idleTimer?.refresh();
     const sent = tcp.write(/** @type {number} */ (this.#handle), chunk, (result) => this.#onWritten(result));
     this.#bytesSent += sent ?? 0;
     return sent !== undefined;
+  }
+
+  /** When it was last written to, for the record of a reply. */
+  _endReply() {
+    return this.#handle === undefined ? undefined : tcp.endReply(this.#handle);
   }
 
   /** @param {Done} done */

@@ -22,7 +22,7 @@ const SPIN: &str = "for (const cpu = () => Object.values(process.cpuUsage()).red
 
 static CPUS: RwLock<()> = RwLock::new(());
 
-fn on_each_node(test: impl Fn(&str, &Scratch)) {
+pub fn on_each_node(test: impl Fn(&str, &Scratch)) {
     let _shared = CPUS.read();
     run_on_each_node(test);
 }
@@ -41,7 +41,7 @@ fn run_on_each_node(test: impl Fn(&str, &Scratch)) {
 }
 
 /// Records a command into the scratch folder's `trace`.
-fn record(scratch: &Scratch, command: &[&str]) -> Ran {
+pub fn record(scratch: &Scratch, command: &[&str]) -> Ran {
     scratch.lagtrace(&[&["record", "-q", "-o", "trace", "--"], command].concat())
 }
 
@@ -52,7 +52,7 @@ fn report_of(node: &str, scratch: &Scratch, source: &str) -> Value {
     scratch.report(&["trace"])
 }
 
-fn write_app(scratch: &Scratch, source: &str) {
+pub fn write_app(scratch: &Scratch, source: &str) {
     scratch.write("app.js", source.replace("SPIN", SPIN));
 }
 
