@@ -12,6 +12,11 @@ use crate::{
 /// An error lists this many of the routes that there are.
 const MAX_SUGGESTED: usize = 10;
 
+/// A smaller trace is read before a second thread would be of use.
+const MIN_BYTES_TO_SHARE: u64 = 2 << 20;
+/// Each has its own copy of the names.
+const MAX_THREADS: usize = 4;
+
 /// One end of a range of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
@@ -161,8 +166,9 @@ impl Traces {
         merged.sources.checkout.clone_from(&self.checkout);
         for (done, folder) in self.folders.iter().enumerate() {
             let site_names = SiteNames::of(folder);
-            let ((from, to), names) = (self.range_in(folder)?, site_names.names());
-            let options = Options { threshold, from, to, now: self.now, names };
+            let (from, to) = self.range_in(folder)?;
+            let now = self.now;
+            let options = || Options { threshold, from, to, now, names: site_names.names() };
             let is_observed = observer.is_some();
             let mut in_scope = |mut slice: Slice, names: &Names| {
                 slice.loop_index += merged.loops.len();
@@ -177,13 +183,14 @@ impl Traces {
                     observer.observe(slice, names);
                 }
             };
-            let mut analyzer = Analyzer::open(folder.clone(), options)?;
-            if is_observed {
-                analyzer = analyzer.observed_by(&mut in_scope);
-            }
             let count = self.folders.len() as f64;
             let progress = |share: f64| (self.progress)((done as f64 + share.min(0.999)) / count);
-            let mut profile = analyzer.finish_with_progress(progress);
+            let mut profile = match is_observed {
+                true => Analyzer::open(folder.clone(), options())?
+                    .observed_by(&mut in_scope)
+                    .finish_with_progress(progress),
+                false => read_in_parts(&|| Analyzer::open(folder.clone(), options()), progress)?,
+            };
             site_names.add_caveats(&mut profile);
             let is_whole = from == 0 && to.is_none();
             merged.coverage.add(folder.unrecorded(), &profile.loops, is_whole);
@@ -192,6 +199,31 @@ impl Traces {
         }
         Ok(merged)
     }
+}
+
+/// Shares the loops of a large trace among the cores.
+fn read_in_parts(
+    open: &(dyn Fn() -> Result<Analyzer<'static>, Error> + Sync),
+    progress: impl Fn(f64),
+) -> Result<Profile, Error> {
+    let first = open()?;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let count = match first.folder().bytes() {
+        0..MIN_BYTES_TO_SHARE => 1,
+        _ => first.most_parts().min(cores).min(MAX_THREADS),
+    };
+    std::thread::scope(|scope| {
+        let read =
+            |part| scope.spawn(move || Ok::<_, Error>(open()?.keep_to_part(part, count).finish()));
+        let others: Vec<_> = (1..count).map(read).collect();
+        let mut profile = first
+            .keep_to_part(0, count)
+            .finish_with_progress(|share| progress(share * count as f64));
+        for other in others {
+            profile.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(profile)
+    })
 }
 
 /// A loop's own slices belong to no route, and stay.

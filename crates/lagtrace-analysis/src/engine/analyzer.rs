@@ -71,6 +71,26 @@ impl<'a> Analyzer<'a> {
         Self { observer: Some(observer), ..self }
     }
 
+    /// Into how many parts the loops can be split, each to be read on a thread of its own.
+    pub(crate) fn most_parts(&self) -> usize {
+        // Two readers of a live trace may find different loops.
+        if self.folder().is_live() {
+            1
+        } else {
+            self.sweep.teams().into_iter().max().map_or(1, |last| last + 1)
+        }
+    }
+
+    /// Reads only one of `count` parts of the loops. The first part has the digest, and the profiles
+    /// of the others [extend](Profile::extend) its profile.
+    pub(crate) fn keep_to_part(mut self, part: usize, count: usize) -> Self {
+        self.sweep.keep_to_part(part, count);
+        if part > 0 {
+            self.profile = Profile { detail_from: self.profile.detail_from, ..Profile::default() };
+        }
+        self
+    }
+
     /// Reads the rest of the trace.
     pub fn finish(self) -> Profile {
         self.finish_with_progress(|_| {})

@@ -263,23 +263,32 @@ impl Tally {
         self.holders.drain(..).map(|node| (node, std::mem::take(&mut self.by_node[node.index()])))
     }
 
-    fn put_largest_first(&mut self, count: usize) {
-        self.holders.select_nth_unstable_by_key(count, |node| Reverse(self.by_node[node.index()]));
+    fn select_largest(&mut self, count: usize) {
+        if self.holders.len() > count {
+            self.holders
+                .select_nth_unstable_by_key(count, |node| Reverse(self.by_node[node.index()]));
+        }
+    }
+
+    fn drop_frames_beyond(&mut self, count: usize, tree: &Tree) {
+        self.select_largest(count);
+        let stacks: Vec<_> =
+            self.holders.extract_if(count.., |node| tree.root_of(*node) != *node).collect();
+        for node in stacks {
+            let time = std::mem::take(&mut self.by_node[node.index()]);
+            self.add(tree.root_of(node), time);
+        }
+        self.select_largest(MAX_HOLDERS_PER_BUCKET);
     }
 
     fn lay_out(&mut self, mut start: u64, others: NodeId, tree: &Tree, pieces: &mut Vec<Piece>) {
-        // Small stacks first lose their frames, and only then their account.
         if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
-            self.put_largest_first(MAX_HOLDERS_PER_BUCKET / 2);
-            let small = self.holders.split_off(MAX_HOLDERS_PER_BUCKET / 2);
-            let times: Vec<_> =
-                small.iter().map(|node| std::mem::take(&mut self.by_node[node.index()])).collect();
-            for (node, time) in small.into_iter().zip(times) {
-                self.add(tree[tree[node].account].root, time);
+            self.select_largest(MAX_HOLDERS_PER_BUCKET);
+            // Small stacks first lose their frames, and only then their account.
+            if self.holders[MAX_HOLDERS_PER_BUCKET..].iter().any(|&node| tree.root_of(node) != node)
+            {
+                self.drop_frames_beyond(MAX_HOLDERS_PER_BUCKET / 2, tree);
             }
-        }
-        if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
-            self.put_largest_first(MAX_HOLDERS_PER_BUCKET);
         }
         for (rank, node) in self.holders.drain(..).enumerate() {
             if rank <= MAX_HOLDERS_PER_BUCKET {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use lagtrace_format::{Names, Reader};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracker::Tracker;
 use super::{Context, Options, oversleep, requests};
@@ -30,6 +30,8 @@ pub struct Sweep<'a> {
     blanks: Vec<LoopProfile>,
     /// Where each loop of the digest that has no tracker yet stands among them.
     digested: FxHashMap<String, usize>,
+    /// The trackers whose loops another sweep reads.
+    left_to_others: FxHashSet<usize>,
 }
 
 impl Sweep<'_> {
@@ -56,6 +58,7 @@ impl Sweep<'_> {
             },
             names: options.names,
             trackers: Vec::new(),
+            left_to_others: FxHashSet::default(),
             was_live: Vec::new(),
             blanks: known.iter().map(LoopProfile::emptied).collect(),
             digested: known.iter().map(|it| it.info.id()).zip(0..).collect(),
@@ -102,9 +105,30 @@ impl Sweep<'_> {
         }
     }
 
+    /// For each loop, a number that only those have which share their work. The numbers have no gaps.
+    pub fn teams(&self) -> Vec<usize> {
+        let mut numbers = FxHashMap::default();
+        let number = |(index, tracker): (usize, &Tracker)| {
+            let next = numbers.len();
+            *numbers.entry(tracker.group.ok_or(index)).or_insert(next)
+        };
+        self.trackers.iter().enumerate().map(number).collect()
+    }
+
+    /// Reads only one of `count` parts of the loops. The others stay as they began.
+    pub fn keep_to_part(&mut self, part: usize, count: usize) {
+        let teams = self.teams().into_iter().enumerate();
+        self.left_to_others =
+            teams.filter(|(_, team)| team % count != part).map(|(index, _)| index).collect();
+    }
+
+    fn ours(&self) -> impl Iterator<Item = usize> {
+        (0..self.trackers.len()).filter(|index| !self.left_to_others.contains(index))
+    }
+
     /// Tells `on_spent` of each segment that it has read to the end.
     pub fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {
-        let mut unread: Vec<_> = (0..self.trackers.len()).collect();
+        let mut unread: Vec<_> = self.ours().collect();
         let groups: Vec<_> = self.trackers.iter().map(|tracker| tracker.group).collect();
         unread.sort_by_key(|&index| groups[index]);
         loop {
@@ -175,7 +199,7 @@ impl Sweep<'_> {
 
     /// Ends the loops that will write no more, and counts the time of the others up to `limit`.
     pub fn catch_up(&mut self, limit: u64) {
-        for index in 0..self.trackers.len() {
+        for index in Vec::from_iter(self.ours()) {
             let (tracker, reader) = (&mut self.trackers[index], &mut self.reader.loops[index]);
             if !tracker.is_running() {
                 continue;
@@ -200,7 +224,8 @@ impl Sweep<'_> {
     /// Ends the analysis of every loop, at `limit` if it goes on beyond that.
     pub fn finish_all(&mut self, limit: Option<u64>) {
         self.catch_up(limit.unwrap_or(u64::MAX));
-        for (tracker, &is_live) in self.trackers.iter_mut().zip(&self.was_live) {
+        for index in Vec::from_iter(self.ours()) {
+            let (tracker, is_live) = (&mut self.trackers[index], self.was_live[index]);
             if tracker.is_running() {
                 let status = if is_live { Status::Running } else { Status::Finished };
                 tracker.finish(status, true, &mut self.context, &mut self.names);
@@ -217,8 +242,9 @@ impl Sweep<'_> {
     }
 
     fn settle_requests(&mut self) {
+        let ours = Vec::from_iter(self.ours());
         let Self { reader, trackers, context, names, .. } = self;
-        for index in 0..trackers.len() {
+        for index in ours {
             // A reply may have been written after the last event of its loop.
             let until = if trackers[index].has_ended_for_good() {
                 u64::MAX

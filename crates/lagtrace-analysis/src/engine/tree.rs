@@ -18,6 +18,8 @@ use crate::{
 
 /// Accounts beyond this many get coarse histograms.
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
+/// Their runs are counted this many at a time, in order of account, as each visit misses the cache.
+const MAX_BACKLOG: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AccountId(u32);
@@ -68,6 +70,14 @@ pub struct Account {
     pub queue: Option<Box<Dist>>,
 }
 
+/// What every callback needs of its account. The briefs of many more sites fit into the cache.
+#[derive(Clone, Copy)]
+pub struct Brief {
+    pub account: AccountId,
+    pub root: NodeId,
+    pub role: Role,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Label {
     /// An account's own time. Under another node it is an interruption, such as a collection.
@@ -101,6 +111,12 @@ pub struct Node {
 pub struct Tree {
     accounts: Vec<Account>,
     account_ids: FxHashMap<Key, AccountId>,
+    /// By phase and work, the account that was last asked for, with its loop.
+    briefs: [Vec<Option<(u32, Brief)>>; Phase::ALL.len()],
+    /// For each node, the root of its account.
+    roots: Vec<NodeId>,
+    /// Runs that the accounts and their roots have yet to count, with their durations.
+    backlog: Vec<(AccountId, u32)>,
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
@@ -125,6 +141,61 @@ impl Tree {
     #[inline]
     pub fn account(&mut self, key: Key, names: &Names) -> AccountId {
         self.account_ids.get(&key).copied().unwrap_or_else(|| self.open_account(key, names))
+    }
+
+    /// Like [`account`](Self::account), for a callback.
+    #[inline]
+    pub fn brief(&mut self, key: Key, names: &Names) -> Brief {
+        match self.briefs[key.phase as usize].get(key.work.index()) {
+            Some(&Some((loop_index, brief))) if loop_index == key.loop_index => brief,
+            _ => self.look_up_brief(key, names),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up_brief(&mut self, key: Key, names: &Names) -> Brief {
+        let account = self.account(key, names);
+        let brief = Brief { account, root: self[account].root, role: self[account].role };
+        let briefs = &mut self.briefs[key.phase as usize];
+        briefs.resize(briefs.len().max(key.work.index() + 1), None);
+        briefs[key.work.index()] = Some((key.loop_index, brief));
+        brief
+    }
+
+    /// Counts one run of a callback, all of whose time is its own.
+    #[inline(always)]
+    pub fn count_run(&mut self, brief: Brief, duration: u64) {
+        match u32::try_from(duration) {
+            Ok(duration) if brief.account.0 as usize >= MAX_PRECISE_ACCOUNTS => {
+                self.backlog.push((brief.account, duration));
+                if self.backlog.len() == MAX_BACKLOG {
+                    self.count_backlog();
+                }
+            }
+            _ => {
+                self[brief.account].duration.record(duration);
+                self[brief.root].time += duration;
+            }
+        }
+    }
+
+    #[cold]
+    fn count_backlog(&mut self) {
+        self.backlog.sort_unstable_by_key(|&(account, _)| account);
+        for runs in self.backlog.chunk_by(|a, b| a.0 == b.0) {
+            let account = &mut self.accounts[runs[0].0.0 as usize];
+            for &(_, duration) in runs {
+                account.duration.record(duration.into());
+                self.nodes[account.root.index()].time += u64::from(duration);
+            }
+        }
+        self.backlog.clear();
+    }
+
+    /// The root of the account that is blamed for a node.
+    #[inline]
+    pub fn root_of(&self, node: NodeId) -> NodeId {
+        self.roots[node.index()]
     }
 
     /// The account, beside `like`, of a kind of work that has no site.
@@ -173,8 +244,10 @@ impl Tree {
     }
 
     fn add(&mut self, node: Node) -> NodeId {
+        let id = NodeId(self.nodes.len() as u32);
+        self.roots.push(if node.parent.is_some() { self[node.account].root } else { id });
         self.nodes.push(node);
-        NodeId(self.nodes.len() as u32 - 1)
+        id
     }
 
     pub fn child(&mut self, parent: NodeId, label: Label, names: &mut Names) -> NodeId {
@@ -332,6 +405,8 @@ impl Tree {
 
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], names: &Names) {
+        self.count_backlog();
+        self.backlog.shrink_to_fit();
         for account in self.accounts.iter_mut().filter(|account| account.duration.count() > 0) {
             let Key { loop_index, phase, work, .. } = account.key;
             let (work, duration) = (names[work].clone(), account.duration.take());

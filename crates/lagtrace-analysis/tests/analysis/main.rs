@@ -4,6 +4,7 @@ mod blame;
 mod culprits;
 mod damage;
 mod digest;
+mod large;
 mod loop_delay;
 mod requests;
 mod samples;

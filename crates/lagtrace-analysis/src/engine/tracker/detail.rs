@@ -88,7 +88,7 @@ impl Tracker {
     /// A turn seen from outside splits a stretch of polls. A poll that was recorded singly stays one
     /// callback, but has let other work run and so is no stall.
     fn turn_inside_state(&mut self, context: &mut Context, names: &mut Names) {
-        if self.ready == Ready::Unknown || context.tree[self.account].is_anonymous {
+        if self.ready == Ready::Unknown || context.tree[self.brief.account].is_anonymous {
             self.end_all(false, context, names);
             self.ready = Ready::Unknown;
         } else {
@@ -147,9 +147,9 @@ impl Tracker {
         self.count_with_marks(descheduled, context, names);
         self.overlay.end_state(at);
         let is_long = self.state == State::Callback && busy >= SURELY_SAMPLED;
-        let account = match is_long && context.tree[self.account].is_anonymous {
+        let account = match is_long && context.tree[self.brief.account].is_anonymous {
             true => self.name_by_samples(at, context, names),
-            false => self.account,
+            false => self.brief.account,
         };
         self.with_main_route(account, &mut context.tree, names)
     }
@@ -166,13 +166,13 @@ impl Tracker {
         if self.serving.owners.are_any() {
             self.share_among_requests(context, names);
         }
-        let account = self.account;
+        let account = self.brief.account;
         let stretch = Stretch {
             from: self.counted_to,
             to: self.now,
             descheduled_from: self.now - descheduled,
             account,
-            base: self.holder(account, &context.tree),
+            base: self.holder(),
         };
         let mut overlay = std::mem::take(&mut self.overlay);
         overlay.replay(stretch, context, names, |mut start, end, node, tree, names| {
@@ -202,11 +202,11 @@ impl Tracker {
         let tree = &mut context.tree;
         let parts = blame::parts(&self.ledger.history.shares(self.since, at), tree);
         let Some(part) = parts.iter().find(|part| part.culprit.is_some()) else {
-            return self.account;
+            return self.brief.account;
         };
         let work = part.work(tree, names);
         tree.account(
-            Key { work: names.work(&work.kind, &work.site), ..tree[self.account].key },
+            Key { work: names.work(&work.kind, &work.site), ..tree[self.brief.account].key },
             names,
         )
     }

@@ -25,8 +25,8 @@ impl Tracker {
         let wait_phase = phases.iter().copied().find(|&it| it == Phase::Poll).unwrap_or(phases[0]);
         let work = names.work(kind::LOOP, &Site::default());
         let like = Key { loop_index: index as u32, phase: wait_phase, work, in_pool: false };
-        let own = Phase::ALL.map(|phase| context.tree.account(Key { phase, ..like }, names));
-        let wait_root = context.tree[own[wait_phase as usize]].root;
+        let own = Phase::ALL.map(|phase| context.tree.brief(Key { phase, ..like }, names));
+        let wait_root = own[wait_phase as usize].root;
         let start = info.started;
         context.tree.add_loop(like.loop_index, info);
         Self {
@@ -39,7 +39,7 @@ impl Tracker {
             waiting: context.tree.child(wait_root, Label::Waiting, names),
             state: State::Loop,
             phase: phases[0],
-            account: own[phases[0] as usize],
+            brief: own[phases[0] as usize],
             is_ending: false,
             goes_on_unread: false,
             ready: Ready::Unknown,
@@ -88,8 +88,9 @@ impl Tracker {
         self.end_all(unfinished, context, names);
         (self.state, self.overlay, self.usage) = (state, Default::default(), Default::default());
         self.serving.owners = Default::default();
-        self.account = context.tree.siteless(self.like, UNRECORDED, names);
-        self.ledger.history.push(self.now, context.tree[self.account].root);
+        let work = names.work(UNRECORDED, &Site::default());
+        self.brief = context.tree.brief(Key { work, ..self.like }, names);
+        self.ledger.history.push(self.now, self.brief.root);
     }
 
     /// Ends the state, the visit to the phase and the turn.

@@ -13,7 +13,7 @@ use super::pool::Pool;
 use super::requests::Serving;
 use super::saturation::Saturation;
 use super::stalls::StallFinder;
-use super::tree::{AccountId, Key, NodeId, Role, Tree};
+use super::tree::{AccountId, Brief, Key, NodeId, Role, Tree};
 use super::usage::Usage;
 use super::{Activity, Context, Slice};
 use crate::{Dist, LoopProfile, Status};
@@ -47,12 +47,12 @@ pub struct Tracker {
     /// The key of the loop's own code in the phase that waits. Its other keys are made from it.
     like: Key,
     /// For each phase, the account of the loop's own code.
-    own: [AccountId; Phase::ALL.len()],
+    own: [Brief; Phase::ALL.len()],
     pub waiting: NodeId,
 
     state: State,
     phase: Phase,
-    account: AccountId,
+    brief: Brief,
     ready: Ready,
     /// When the state began.
     since: u64,
@@ -128,49 +128,59 @@ impl Tracker {
         };
         self.end_state(at, context, names);
 
-        let account = match work {
-            Some(work) => context.tree.account(Key { phase, work, ..self.like }, names),
+        let brief = match work {
+            Some(work) => context.tree.brief(Key { phase, work, ..self.like }, names),
             None => self.own[phase as usize],
         };
+        let account = brief.account;
         let is_turn = record.turn || !state.is_busy() || !self.state.is_busy();
         if is_turn || phase != self.phase {
             self.end_visit(at, context, names);
         }
         if is_turn {
             self.end_turn(at, false, context, names);
-        } else if !matches!(record.event, Event::End) && context.tree[account].role != Role::Drain {
+        } else if !matches!(record.event, Event::End) && brief.role != Role::Drain {
             self.finder.end_unit(at, &self.ledger.history, context);
         }
 
-        (self.state, self.phase, self.account, self.ready) = (state, phase, account, ready);
+        (self.state, self.phase, self.brief, self.ready) = (state, phase, brief, ready);
         if self.finder.start_up.is_open && work.is_some() {
             self.finder.start_up.see(at, &context.tree[account], ready, context.threshold, names);
         }
         let has_requests = self.serving.register.is_some();
         if has_requests {
-            self.begin_serving(context.tree[account].role == Role::Drain);
+            self.begin_serving(brief.role == Role::Drain);
         }
         self.count_victim(at, account, ready, has_requests);
     }
 
     #[inline(always)]
     fn end_state(&mut self, at: u64, context: &mut Context, names: &mut Names) {
-        let mut account = self.account;
+        let (mut account, mut is_counted) = (self.brief.account, false);
         if self.overlay.is_active || self.usage.was_read_in_state() || self.serving.owners.are_any()
         {
             account = self.end_state_in_detail(at, context, names);
+        } else if self.state == State::Callback && self.counted_to == self.since && at > self.since
+        {
+            self.ledger.history.push(self.since, self.brief.root);
+            (self.counted_to, self.busy) = (at, self.busy + at - self.since);
+            context.tree.count_run(self.brief, at - self.since);
+            is_counted = true;
         } else if at > self.counted_to {
-            let node = self.holder(account, &context.tree);
-            self.count(self.counted_to, at, node, &mut context.tree);
+            self.count(self.counted_to, at, self.holder(), &mut context.tree);
         }
         self.count_held_victim(context, names);
         let since = std::mem::replace(&mut self.since, at);
         let activity = match self.state {
             State::Callback => {
-                let account = &mut context.tree[account];
-                account.duration.record(at - since);
+                if !is_counted {
+                    context.tree[account].duration.record(at - since);
+                }
                 self.finder.count_callback(at - since, context.threshold);
-                Activity::Callback { work: account.key.work, ready: self.ready }
+                if context.observer.is_none() {
+                    return;
+                }
+                Activity::Callback { work: context.tree[account].key.work, ready: self.ready }
             }
             State::Loop if at > since => Activity::Loop,
             State::Waiting => {
@@ -183,8 +193,8 @@ impl Tracker {
     }
 
     #[inline(always)]
-    fn holder(&self, account: AccountId, tree: &Tree) -> NodeId {
-        if self.state == State::Waiting { self.waiting } else { tree[account].root }
+    fn holder(&self) -> NodeId {
+        if self.state == State::Waiting { self.waiting } else { self.brief.root }
     }
 
     /// Adds one piece to the history and the totals.

@@ -48,7 +48,7 @@ impl Tracker {
     }
 
     fn is_reading(&self, tree: &Tree) -> bool {
-        tree[self.account].is_read
+        tree[self.brief.account].is_read
     }
 
     /// A sample has found this request's code running, or nobody's.
@@ -119,7 +119,7 @@ impl Tracker {
     #[inline]
     pub(super) fn count_held_victim(&mut self, context: &mut Context, names: &mut Names) {
         let Some((ready, scheduled)) = self.held_victim.take() else { return };
-        let (root, ran) = (context.tree[self.account].root, self.since);
+        let (root, ran) = (self.brief.root, self.since);
         let (node, _) = self.routes.apply(ran, root, &mut context.tree, names);
         self.ledger.add_victim(context.tree[node].account, ready, ran, scheduled);
         let is_own_timer = scheduled.is_some() && self.serving.owners.first.is_none();

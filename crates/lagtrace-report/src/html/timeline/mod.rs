@@ -29,6 +29,8 @@ pub struct Timeline<'a> {
 struct Tracks {
     first_seen: u64,
     works: FxHashMap<WorkId, Work>,
+    /// A bit for each of `works`, which is much quicker to look at.
+    is_known: Vec<u64>,
     phases: Track,
     callbacks: Track,
     gc: Track,
@@ -87,6 +89,7 @@ impl Observer for Timeline<'_> {
             Box::new(Tracks {
                 first_seen: slice.start,
                 works: FxHashMap::default(),
+                is_known: Vec::new(),
                 callbacks: track(1),
                 phases: track(2),
                 gc: track(16),
@@ -102,8 +105,13 @@ impl Tracks {
     #[inline]
     fn add(&mut self, slice: &Slice, names: &Names) {
         let plain = Block::single(slice.start, slice.end, slice.phase);
-        let mut named = |work, late| {
-            self.works.entry(work).or_insert_with(|| names[work].clone());
+        let mut named = |work: WorkId, late| {
+            let (word, bit) = (work.index() / 64, 1 << (work.index() % 64));
+            if self.is_known.get(word).is_none_or(|bits| bits & bit == 0) {
+                self.is_known.resize(self.is_known.len().max(word + 1), 0);
+                self.is_known[word] |= bit;
+                self.works.insert(work, names[work].clone());
+            }
             plain.of(work, late)
         };
         match slice.activity {
