@@ -129,7 +129,8 @@ pub fn program<'a>(
     while let Some(word) = words.next() {
         match word {
             b"-e" | b"--eval" | b"-p" | b"--print" | b"-pe" | b"eval" => break,
-            b"-r" | b"--require" | b"--import" | b"--loader" | b"--env-file" => _ = words.next(),
+            b"-r" | b"--require" | b"--import" | b"--loader" | b"--env-file"
+            | b"--snapshot-blob" => _ = words.next(),
             b"run" | [b'-', ..] => {}
             _ if is_file(word) => return word,
             _ => break,

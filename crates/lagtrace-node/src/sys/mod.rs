@@ -40,5 +40,5 @@ fn silence_panics() {
 /// Whether this is the process's first thread.
 pub fn is_main_thread() -> bool {
     // SAFETY: neither call has a precondition.
-    unsafe { libc::gettid() == libc::getpid() }
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t == libc::getpid() }
 }

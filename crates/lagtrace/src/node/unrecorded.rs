@@ -80,6 +80,8 @@ impl Drop for Lookout {
 #[derive(Clone, Copy)]
 enum Seen {
     Since(Instant),
+    /// It is on the list, but may only be waiting for a debugger.
+    Overdue,
     Settled,
 }
 
@@ -170,7 +172,7 @@ impl Watch {
         while let Some(process) = left.pop() {
             left.extend(children(&process));
             let (Ok(stat), Ok(words)) = (process.stat(), process.cmdline()) else { continue };
-            let executable = process.exe().unwrap_or_else(|_| stat.comm.clone().into());
+            let executable = process.exe().unwrap_or_else(|_| words.iter().take(1).collect());
             let Some(engine) = Engine::named(executable.as_os_str().as_bytes()) else { continue };
             let is_fork = stat.flags().is_ok_and(|flags| flags.contains(StatFlags::PF_FORKNOEXEC));
             if is_fork || words.is_empty() {
@@ -181,7 +183,8 @@ impl Watch {
             let seen = match earlier.get(&key) {
                 None => Seen::Since(Instant::now()),
                 Some(&Seen::Since(since)) => self.judge(&process, engine, &words, since),
-                Some(Seen::Settled) => Seen::Settled,
+                Some(Seen::Overdue) if is_recorded(&process) => self.withdraw(stat.pid as u32),
+                Some(&seen) => seen,
             };
             self.seen.insert(key, seen);
         }
@@ -225,6 +228,14 @@ impl Watch {
             let pid = Some(process.pid as u32);
             self.add(Unrecorded { count: 1, pid, ancestors, program, reason: reason.into() });
         }
+        if reason == UNEXPLAINED { Seen::Overdue } else { Seen::Settled }
+    }
+
+    fn withdraw(&mut self, pid: u32) -> Seen {
+        self.list.retain(|other| {
+            (other.pid, other.count, &*other.reason) != (Some(pid), 1, UNEXPLAINED)
+        });
+        let _ = self.trace.keep_unrecorded(&self.list);
         Seen::Settled
     }
 }

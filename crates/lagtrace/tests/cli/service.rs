@@ -227,6 +227,13 @@ fn a_throttled_cgroup_is_named_with_its_limit() {
         assert_eq!(app.ask(""), "awake");
     }
     assert_eq!(app.status(), Some(0));
+    let report = scratch.report(&["trace"]);
+    let mut pauses = Vec::from_iter(
+        items(&report["stalls"]).filter(|stall| stall["duration_ms"].as_f64() > Some(250.0)),
+    );
+    pauses.sort_by_key(|stall| stall["start_ms"].as_f64().map(|ms| ms as u64));
+    let limits = Vec::from_iter(pauses.iter().map(|stall| stall["cpu_limit"].as_f64()));
+    assert!(limits.ends_with(&[None, Some(0.25)]), "{report:#}");
     let summary = scratch.lagtrace(&["report", "trace"]).ok();
     assert!(summary.contains("limit of 0.25 CPUs"), "{summary}");
 }
