@@ -1,5 +1,5 @@
 //! Records real Tokio programs, each in a process of its own, and reads the report.
-#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#![cfg(target_os = "linux")]
 
 mod debug_info;
 mod foreign;

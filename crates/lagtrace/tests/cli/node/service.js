@@ -136,6 +136,8 @@ app.get('/prepare/:name', (request, response) => response.end(void (armed = stal
 app.get('/stall', (_request, response) => armed(() => response.end()));
 
 const server = app.listen(0, '127.0.0.1', () => {
+  // On a slow machine a stall outlasts the usual 5 s, and the load's connections would be reset.
+  server.keepAliveTimeout = 0;
   const heartbeat = setInterval(() => {}, 10); // waits: all
   const args = [path.join(__dirname, 'load.js'), server.address().port, ...process.argv.slice(2)];
   childProcess.spawn(process.execPath, args, { env: {}, stdio: 'inherit' }).on('exit', (status) => {
