@@ -8,17 +8,26 @@ use rustc_hash::FxHashSet;
 ///
 /// A process that ran none of the user's code, such as npm, only started the one that did. Where no
 /// process did, the program is an installed one, and only the known launchers are left out.
+/// Nor does a thread count that a package has started for itself, such as a module loader's.
 pub fn loops_that_matter(profile: &Profile) -> Vec<bool> {
+    let loops = || profile.loops.iter();
     let process = |on: &LoopProfile| (on.info.host.clone(), on.info.process());
-    let is_installed_program = |on: &LoopProfile| !is_launcher(on);
-    for matters in [runs_users_code, is_installed_program] {
-        let processes: FxHashSet<_> =
-            profile.loops.iter().filter(|on| matters(on)).map(process).collect();
-        if !processes.is_empty() {
-            return profile.loops.iter().map(|on| processes.contains(&process(on))).collect();
-        }
+    let is_users: Vec<_> = loops().map(runs_users_code).collect();
+    let mut processes: FxHashSet<_> = loops()
+        .zip(&is_users)
+        .filter(|(_, is_users)| **is_users)
+        .map(|(on, _)| process(on))
+        .collect();
+    if !processes.is_empty() {
+        let is_a_packages_thread =
+            |on: &LoopProfile| on.info.group == 0 && on.info.thread.starts_with("worker");
+        let matters = |(on, is_users)| {
+            is_users || processes.contains(&process(on)) && !is_a_packages_thread(on)
+        };
+        return loops().zip(is_users).map(matters).collect();
     }
-    vec![true; profile.loops.len()]
+    processes = loops().filter(|on| !is_launcher(on)).map(process).collect();
+    loops().map(|on| processes.is_empty() || processes.contains(&process(on))).collect()
 }
 
 fn runs_users_code(on: &LoopProfile) -> bool {

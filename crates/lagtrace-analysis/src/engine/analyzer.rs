@@ -7,7 +7,7 @@ use lagtrace_format::{Clocks, Folder, Reader};
 use super::sweep::Sweep;
 use super::{Observer, Options};
 use crate::digest::{Digest, Unusable, Window};
-use crate::{Error, MILLISECOND, Profile, Stall};
+use crate::{Error, MILLISECOND, Profile, Stall, Status};
 
 /// A live trace is read this far behind the clock, as notes arrive after what they describe.
 const LIVE_LAG: u64 = 200 * MILLISECOND;
@@ -101,6 +101,12 @@ impl<'a> Analyzer<'a> {
     pub fn finish_with_progress(mut self, mut progress: impl FnMut(f64)) -> Profile {
         if self.to.is_some_and(|to| to <= self.profile.detail_from) && self.profile.detail_from > 0
         {
+            // The digest was made while the loops ran, and the range ends before they did.
+            if !self.folder().is_live() {
+                let running =
+                    self.profile.loops.iter_mut().filter(|on| on.status == Status::Running);
+                running.for_each(|on| on.status = Status::Finished);
+            }
             return self.profile;
         }
         let segments = self.folder().segments().map_or(0, |it| it.len()).max(1);

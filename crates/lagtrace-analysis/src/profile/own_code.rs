@@ -10,6 +10,9 @@ use lagtrace_format::{LoopInfo, Origin, Site};
 /// What frameworks call the function that a middleware hands a request on with.
 const HAND_OVERS: [&str; 3] = ["next", "dispatch", "done"];
 
+/// How the functions of lagtrace's probes begin. They are loaded like a package, but are nobody's to change.
+const PROBE: &str = "lagtrace_";
+
 /// Tells a program's own code from that of its packages.
 #[derive(Clone, Debug, Default)]
 pub struct OwnCode {
@@ -45,7 +48,12 @@ impl OwnCode {
         };
         let inner = &stack[..handed_on_at];
         let package = package_at(inner.iter().find(|site| site.origin == Origin::Library)?);
-        innermost_run(inner, |site| site.origin == Origin::Library && package_at(site) == package)
+        let run = innermost_run(inner, |site| {
+            site.origin == Origin::Library && package_at(site) == package
+        })?;
+        let is_probe =
+            |site: &&Site| site.function.as_deref().is_some_and(|name| name.starts_with(PROBE));
+        (!inner[run.clone()].iter().any(is_probe)).then_some(run)
     }
 
     /// `@shop/cart` and `shop-login` are parts of `shop`.

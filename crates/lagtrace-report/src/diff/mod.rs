@@ -11,7 +11,7 @@ mod matching;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use lagtrace_analysis::{MILLISECOND, Profile, Route, Run, SiteTotals};
+use lagtrace_analysis::{MILLISECOND, Profile, Route, Run, SiteTotals, is_start_up};
 use lagtrace_format::Phase;
 use serde::Serialize;
 
@@ -137,6 +137,11 @@ impl<'a> Diff<'a> {
             _ => Change::Same,
         };
         site.matters = is_moved || stalls_anew(new_max, old_max) || stalls_anew(old_max, new_max);
+        // Start-up has a row of its own.
+        let is_set_apart = |totals: &&SiteTotals| {
+            totals.home.start_up > 0 && is_start_up(totals.phase, totals.work)
+        };
+        site.matters &= !self.totals(&site).iter().flatten().all(is_set_apart);
         site
     }
 }

@@ -118,7 +118,12 @@ impl<'a> Case<'a> {
     pub fn who(&self) -> String {
         let Finding { culprit, through, place, .. } = self.finding;
         let label = self.on.path_label(&culprit.site, through.as_ref(), place);
-        label.unwrap_or_else(|| format!("Unnamed code ({})", kind_in_words(&culprit.kind)))
+        match (self.finding.main_routes(), label) {
+            ([(route, _)], Some(label)) => format!("In {}, {label}", printable(route)),
+            ([(route, _)], None) => printable(route).into_owned(),
+            (_, Some(label)) => label,
+            (_, None) => format!("Unnamed code ({})", kind_in_words(&culprit.kind)),
+        }
     }
 
     /// ` at render (app.js:6)`, or nothing if the place is not known.

@@ -103,6 +103,12 @@ impl Finding {
         stalls().find(is_typical).or(stalls().next())
     }
 
+    /// Its routes, or none if most of its time was for no route.
+    pub fn main_routes(&self) -> &[(Arc<str>, u64)] {
+        let routed = self.routes.iter().map(|(_, time)| *time).fold(0, u64::saturating_add);
+        if routed >= self.total / 2 { &self.routes } else { &[] }
+    }
+
     /// Whether it is in the runtime's code, with no line of the program's or a package's to look at.
     pub fn is_nameless(&self) -> bool {
         let is_of_code = !matches!(self.cause, Some(Cause::Gc | Cause::Pool | Cause::Descheduled));

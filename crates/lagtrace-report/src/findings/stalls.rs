@@ -16,6 +16,9 @@ const SMALLEST_PLACE: u64 = 10;
 /// A shorter stall may just have been under way when the recording ended.
 const MIN_HANG: u64 = 1000 * MILLISECOND;
 
+/// What a server reads as it starts is there this soon.
+const LOADING_PAUSE: u64 = 500 * MILLISECOND;
+
 /// Whose stalls they are.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Owner<'a> {
@@ -223,6 +226,21 @@ fn claim<'a>(
 }
 
 impl<'a> Batch<'a> {
+    /// A server may load its data in a callback before it listens. The analysis cannot know then
+    /// that requests are to come, and that none will wait for this.
+    fn is_before_serving(&self, profile: &Profile) -> bool {
+        let on = &profile.loops[self.loop_index];
+        let culprit = FunctionId::of_work(self.work, on);
+        let mut delayers = on.routes.iter().flat_map(|route| &route.delayed_by);
+        self.listed
+            .is_some_and(|(_, stall)| stall.start <= on.start_up_end.saturating_add(LOADING_PAUSE))
+            && on.start_up > 0
+            && !on.routes.is_empty()
+            && self.work.route.is_none()
+            && self.phase == Phase::Poll
+            && !delayers.any(|part| FunctionId::of_work(&part.work, on) == culprit)
+    }
+
     fn place(&self, profile: &Profile) -> Option<FunctionId<'a>> {
         let (_, stall) = self.listed?;
         let is_in_runtime = stall.place().origin == Origin::Runtime;
@@ -256,7 +274,10 @@ impl<'a> Group<'a> {
             longest: batches().map(|batch| batch.longest).max().unwrap_or(0),
             total: sum(|batch| batch.total),
             stalls: listed().map(|(index, _)| index).collect(),
-            urgency: match (hang, self.key.is_start_up) {
+            urgency: match (
+                hang,
+                self.key.is_start_up || batches().all(|batch| batch.is_before_serving(profile)),
+            ) {
                 (Some(_), _) => Urgency::Hang,
                 (None, true) => Urgency::StartUp,
                 (None, false) => Urgency::Harm,

@@ -55,8 +55,7 @@ pub fn hot_spots(survey: &Survey, rows: usize, profile: &Profile) -> Vec<String>
 /// The route or the kind, and the path from the culprit to its line.
 fn name(finding: &Finding, profile: &Profile) -> [String; 2] {
     let Finding { culprit, through, place, .. } = finding;
-    let routed = finding.routes.iter().map(|(_, time)| *time).fold(0, u64::saturating_add);
-    let routes = if routed >= finding.total / 2 { &finding.routes[..] } else { &[] };
+    let routes = finding.main_routes();
     let owner = match routes {
         [] => kind_of(culprit, finding.cause == Some(Cause::Pool)),
         [(route, _)] => printable(route).into_owned(),

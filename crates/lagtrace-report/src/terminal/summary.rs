@@ -78,7 +78,8 @@ fn sections(profile: &Profile) -> Vec<Vec<String>> {
             let own = own.filter(|route| Slowness::of(route, threshold) == Some(Slowness::OwnWork));
             let own = own.and_then(|route| routes::innocence(route, threshold)).unwrap_or_default();
             let story = saturation_story(finding, &survey, stories).inspect(|_| hot_spots.clear());
-            [own, story.unwrap_or_else(|| stories.finding_story(finding))].concat()
+            let story = story.unwrap_or_else(|| stories.finding_story(finding));
+            [own, story, its_collections(finding, &survey, profile)].concat()
         }
     };
     vec![
@@ -125,6 +126,21 @@ fn saturation_story(finding: &Finding, survey: &Survey, stories: Stories) -> Opt
     is_of_the_load.then(|| [vec![headline], rows, stories.advice(finding)].concat())
 }
 
+/// For a line that is slow itself, and has also filled the heap.
+fn its_collections(finding: &Finding, survey: &Survey, profile: &Profile) -> Vec<String> {
+    let is_its = |other: &&Finding| {
+        let allocator = other.worst_stall(profile).and_then(|(_, stall)| stall.allocations.first());
+        allocator.is_some_and(|(site, _)| {
+            (&site.file, site.line) == (&finding.place.file, finding.place.line)
+        })
+    };
+    let Some(collections) = survey.findings.iter().skip(1).find(is_its) else { return Vec::new() };
+    let (stalls, total) = (counted(collections.count, "stall"), duration(collections.total));
+    let words =
+        format!("Garbage collection made {stalls} more, of {total} in all. {}", collections.remedy);
+    indented(wrapped(&words, WIDTH - 2))
+}
+
 fn other_findings(survey: &Survey, told: &[&Finding], profile: &Profile) -> Vec<String> {
     let is_harm = |finding: &&Finding| finding.urgency <= Urgency::Harm;
     let findings: Vec<_> = survey.findings.iter().filter(is_harm).collect();
@@ -146,12 +162,13 @@ fn other_findings(survey: &Survey, told: &[&Finding], profile: &Profile) -> Vec<
 }
 
 fn hot_spots(survey: &Survey, profile: &Profile) -> Vec<String> {
-    let stalled = survey
-        .findings
-        .iter()
-        .filter(|finding| finding.cause.is_some() && finding.urgency != Urgency::StartUp);
-    let stalled = stalled.map(|finding| finding.total).fold(0, u64::saturating_add);
-    if survey.busy.saturating_sub(stalled) < MIN_BUSY || survey.hot_spots.is_empty() {
+    let is_a_finding = |spot: &Finding| {
+        let is_same = |finding: &Finding| {
+            (&finding.place.file, finding.place.line) == (&spot.place.file, spot.place.line)
+        };
+        survey.findings.iter().any(|finding| finding.urgency <= Urgency::Harm && is_same(finding))
+    };
+    if survey.busy < MIN_BUSY || survey.hot_spots.iter().all(is_a_finding) {
         return Vec::new();
     }
     let rows = indented(ranking::hot_spots(survey, MAX_HOT_SPOTS, profile));

@@ -76,8 +76,8 @@ fn stalls_in_one_turn_count_together() {
 fn an_idle_loop_does_not_hide_a_slow_one() {
     let scratch = late_timer();
     let folder = Folder::open(&scratch.path("t")).unwrap();
-    LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker")).wait(100_000 * MS).finish();
-    assert_fails(check(&scratch, &["--max-p99-delay", "10ms"]), &["on loop 0"]);
+    LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker")).run(kind::SCRIPT, &Site::at("worker.js", 1), MS).wait(100_000 * MS).finish();
+    assert_fails(check(&scratch, &["--max-p99-delay", "10ms"]), &["(builtin main)"]);
 }
 
 #[test]
@@ -132,4 +132,19 @@ fn a_slow_start_passes_unless_a_timer_waited_for_it() {
     };
     started(900 * MS).ok();
     assert_fails(started(MS), &["the longest stall is 900 ms", "timer at app.js:2"]);
+}
+
+#[test]
+fn a_thread_that_only_a_package_uses_is_left_out() {
+    let scratch = Scratch::new();
+    let folder = scratch.trace("t");
+    LoopScript::new(&folder).run(kind::SCRIPT, &Site::at("app.js", 1), MS).wait(900 * MS).finish();
+    let work_at = |file| {
+        let mut worker = LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker-1"));
+        worker.wait(MS).enter(Phase::Poll).run("message", &Site::at(file, 1), 300 * MS).finish();
+    };
+    work_at("node_modules/loader/hooks.js");
+    assert!(check(&scratch, &["--max-p99-delay", "50ms"]).ok().contains("Left out: 1 loop"));
+    work_at("worker.js");
+    assert_fails(check(&scratch, &[]), &["worker.js:1"]);
 }

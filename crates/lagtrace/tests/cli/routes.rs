@@ -1,10 +1,11 @@
 //! A server's routes in each command, on a hand-made trace.
 
+use lagtrace_format::*;
 use serde_json::{Value, json};
 
-use crate::support::Scratch;
 use crate::support::readers::{assert_near, list, promtool_check_metrics, read_with};
-use crate::support::server::shop;
+use crate::support::server::{Server, shop};
+use crate::support::{LoopScript, MS, Scratch};
 
 fn traced_shop() -> Scratch {
     let scratch = Scratch::new();
@@ -133,4 +134,26 @@ fn the_exports_have_the_routes() {
     let is_health = |event: &&Value| event["cat"] == "request" && event["name"] == "GET /health";
     assert_eq!(list(&timeline["traceEvents"]).iter().filter(is_health).count(), 20);
     assert!(read_with("pprof.mjs", &export("pprof")).to_string().contains("POST /login"));
+}
+
+#[test]
+fn what_a_server_loads_before_its_first_request_is_start_up() {
+    let scratch = Scratch::new();
+    let folder = scratch.trace("t");
+    let info = LoopInfo::new(Runtime::Node, "main");
+    let mut script = LoopScript::of(&folder, &info);
+    script.run(kind::SCRIPT, &Site::at("app.js", 1), 20 * MS).wait(10 * MS).enter(Phase::Poll);
+    script
+        .run("fs.readFile", &Site::default(), 0)
+        .sampled(&[Site::at("app.js", 5)], 370 * MS)
+        .wait(600 * MS);
+    let mut server =
+        Server { script, ends: Writer::create(&folder, &info, Lane::Requests).unwrap() };
+    server.read(1_000, 1).work(1, 41, 60).reply(1, "GET /report", 1_000).idle(100).finish();
+    let report = scratch.report(&[]);
+    let findings = list(&report["findings"])
+        .iter()
+        .map(|finding| [&finding["place"]["line"], &finding["start_up"]]);
+    assert_eq!(json!(Vec::from_iter(findings)), json!([[41, false], [5, true]]));
+    scratch.lagtrace(&["check", "--max-stall", "100ms"]).ok();
 }

@@ -1,27 +1,17 @@
-// Opens a report in the Chromium on the PATH, or in Firefox with LAGTRACE_TEST_BROWSER=firefox.
-// The scripts that draw and time reports use it too.
+// Opens a report in the Chromium on the PATH. The scripts that draw and time reports use it too.
 'use strict';
 
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { chromium, firefox } = require('playwright-core');
+const { chromium } = require('playwright-core');
 
-/** @param {string[]} names */
-function findProgram(names) {
+function findChromium() {
   const folders = (process.env.PATH ?? '').split(path.delimiter);
-  const found = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(fs.existsSync);
-  return found ?? assert.fail(`${names[0]} is not on the PATH`);
-}
-
-function launch() {
-  if (process.env.LAGTRACE_TEST_BROWSER === 'firefox') {
-    return firefox.launch({ channel: 'moz-firefox', executablePath: findProgram(['firefox', 'firefox-esr']) });
-  }
-  // Chromium's sandbox does not start as root.
-  const executablePath = findProgram(['chromium', 'chromium-browser', 'google-chrome']);
-  return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+  const names = ['chromium', 'chromium-browser', 'google-chrome'];
+  const found = names.flatMap((name) => folders.map((it) => path.join(it, name))).find(fs.existsSync);
+  return found ?? assert.fail('chromium is not on the PATH');
 }
 
 /**
@@ -31,7 +21,8 @@ function launch() {
  * @param {import('playwright-core').BrowserContextOptions} [options]
  */
 async function withReport(file, use, options) {
-  const browser = await launch();
+  // Chromium's sandbox does not start as root.
+  const browser = await chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
     const url = pathToFileURL(file).href;
