@@ -22,6 +22,8 @@ const MAX_SCRIPTS: usize = 20_000;
 /// A table with fewer positions could fit an encoding by chance.
 const TELLING_POSITIONS: usize = 8;
 const MAX_ANNOUNCED: usize = 64;
+/// Code whose tables cannot be read whole, as while a collection moves them, is tried this often.
+const MAX_READINGS: u8 = 100;
 /// Tools compile these in memory, so that their source maps are in no file.
 const COMPILED_IN_MEMORY: [&str; 8] =
     [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".jsx"];
@@ -67,6 +69,7 @@ struct Code {
     is_bytecode: bool,
     function: Function,
     detail: Option<Box<Detail>>,
+    readings: u8,
 }
 
 struct Detail {
@@ -151,8 +154,10 @@ impl CodeMap {
         let (name, place) = parse_label(new.label, &script.name)?;
         let function = Function { name: name.into(), script, start: place };
         let length = new.addresses.len() as u32;
-        self.code
-            .insert(start, Code { length, is_bytecode: new.is_bytecode, function, detail: None });
+        self.code.insert(
+            start,
+            Code { length, is_bytecode: new.is_bytecode, function, detail: None, readings: 0 },
+        );
         Some(())
     }
 
@@ -182,7 +187,6 @@ impl CodeMap {
         (address - start <= code.length as usize).then_some((start, code))
     }
 
-    /// Fails while a collection moves the tables, and is then tried again by the next sample.
     fn read_detail(&self, start: usize, code: &Code) -> Option<Box<Detail>> {
         let lines = match code.is_bytecode {
             true => Lines::of_bytecode(start, self.encoding?)?,
@@ -195,9 +199,14 @@ impl CodeMap {
 
     fn push_frames(&mut self, address: usize, frames: &mut Vec<Site>) -> Option<()> {
         let (start, code) = self.code_at(address)?;
-        let read = code.detail.is_none().then(|| self.read_detail(start, code)).flatten();
+        let is_whole = |detail: &Detail| detail.inlined.iter().all(Option::is_some);
+        let needs_reading =
+            code.readings < MAX_READINGS && !code.detail.as_deref().is_some_and(is_whole);
+        let read = needs_reading.then(|| self.read_detail(start, code));
         let code = self.code.get_mut(&start)?;
-        code.detail = code.detail.take().or(read);
+        if let Some(detail) = read {
+            (code.detail, code.readings) = (detail.or(code.detail.take()), code.readings + 1);
+        }
         let Some(detail) = &code.detail else {
             frames.push(code.function.site_at(None));
             return Some(());

@@ -33,16 +33,16 @@ pub struct Recorder(Rc<Inner>);
 
 struct Inner {
     clock: Clock,
-    tape: Option<RefCell<Tape>>,
+    recording: Option<RefCell<Recording>>,
     notes: Notes,
 }
 
-struct Tape {
+struct Recording {
     writer: Writer,
     requests: Option<RequestLane>,
     meter: Meter,
     shared: Arc<Shared>,
-    /// The process's count of forks when the tape was made.
+    /// The process's count of forks when the recording was made.
     forks: u32,
     turned: bool,
     cached_sites: FxHashMap<usize, SiteId>,
@@ -51,7 +51,7 @@ struct Tape {
 impl Recorder {
     /// Records nothing.
     pub fn off() -> Self {
-        Self::without_tape(Clock::default())
+        Self::without_recording(Clock::default())
     }
 
     /// Records into the trace that [`OUTPUT_VARIABLE`](crate::OUTPUT_VARIABLE) names. Without that
@@ -73,21 +73,21 @@ impl Recorder {
 
     /// Records nothing, on a clock that starts at 0 and moves only by [`advance`](Self::advance).
     pub fn off_virtual() -> Self {
-        Self::without_tape(Clock::new_virtual())
+        Self::without_recording(Clock::new_virtual())
     }
 
     /// Like [`create`](Self::create), on the virtual clock, with no watchdog and no CPU metering.
     pub fn create_virtual(folder: &Folder, info: LoopInfo) -> Result<Self, Error> {
-        Ok(Self::with_tape(Tape::new(folder, info, None)?, Clock::new_virtual()))
+        Ok(Self::with_recording(Recording::new(folder, info, None)?, Clock::new_virtual()))
     }
 
-    fn without_tape(clock: Clock) -> Self {
-        Self(Rc::new(Inner { clock, tape: None, notes: Notes::default() }))
+    fn without_recording(clock: Clock) -> Self {
+        Self(Rc::new(Inner { clock, recording: None, notes: Notes::default() }))
     }
 
-    fn with_tape(tape: Tape, clock: Clock) -> Self {
-        let notes = Notes(Some(tape.shared.clone()));
-        let inner = Rc::new(Inner { clock, tape: Some(RefCell::new(tape)), notes });
+    fn with_recording(recording: Recording, clock: Clock) -> Self {
+        let notes = Notes(Some(recording.shared.clone()));
+        let inner = Rc::new(Inner { clock, recording: Some(RefCell::new(recording)), notes });
         let _ = CURRENT.try_with(|current| current.replace(Rc::downgrade(&inner)));
         Self(inner)
     }
@@ -101,7 +101,7 @@ impl Recorder {
     /// Whether it writes a trace.
     #[inline]
     pub fn is_on(&self) -> bool {
-        self.0.tape.is_some()
+        self.0.recording.is_some()
     }
 
     /// Whether its clock is virtual.
@@ -149,18 +149,18 @@ impl Recorder {
     #[inline]
     pub fn site_cached(&self, key: usize, site: impl FnOnce() -> Site) -> SiteId {
         let mut cached = None;
-        self.with(|tape| cached = tape.cached_sites.get(&key).copied());
+        self.with(|recording| cached = recording.cached_sites.get(&key).copied());
         cached.unwrap_or_else(|| {
             let id = self.site(&site());
-            self.with(|tape| _ = tape.cached_sites.insert(key, id));
+            self.with(|recording| _ = recording.cached_sites.insert(key, id));
             id
         })
     }
 
     fn intern<Id: Default>(&self, site: &Site, add: impl FnOnce(&mut Names, &Site) -> Id) -> Id {
         let mut id = Id::default();
-        self.with(|tape| {
-            let names = tape.writer.names();
+        self.with(|recording| {
+            let names = recording.writer.names();
             id = if names.count() < MAX_NAMES {
                 add(names, site)
             } else {
@@ -174,7 +174,7 @@ impl Recorder {
     /// time of the next event. A stall is a long stretch without a turn or a wait.
     #[inline]
     pub fn turn(&self) {
-        self.with(|tape| tape.turned = true);
+        self.with(|recording| recording.turned = true);
     }
 
     /// The loop's own code runs, in `phase`. This ends a callback or a wait.
@@ -205,47 +205,47 @@ impl Recorder {
     /// victim, and the callback keeps the time.
     #[inline]
     pub fn resumed(&self, at: u64, work: WorkId, ready: Ready) {
-        self.with(|tape| tape.writer.write(at, Event::Resumed { work, ready }));
+        self.with(|recording| recording.writer.write(at, Event::Resumed { work, ready }));
     }
 
     /// Garbage collection takes the thread.
     pub fn gc_start(&self, at: u64) {
-        self.with(|tape| tape.writer.write(at, Event::GcStart));
+        self.with(|recording| recording.writer.write(at, Event::GcStart));
     }
 
     /// Garbage collection gives it back.
     pub fn gc_end(&self, at: u64) {
-        self.with(|tape| tape.writer.write(at, Event::GcEnd));
+        self.with(|recording| recording.writer.write(at, Event::GcEnd));
     }
 
     /// The program enters a span of its own.
     #[inline]
     pub fn span_enter(&self, at: u64, site: SiteId) {
-        self.with(|tape| tape.writer.write(at, Event::SpanEnter(site)));
+        self.with(|recording| recording.writer.write(at, Event::SpanEnter(site)));
     }
 
     /// The program leaves its innermost span.
     #[inline]
     pub fn span_exit(&self, at: u64) {
-        self.with(|tape| tape.writer.write(at, Event::SpanExit));
+        self.with(|recording| recording.writer.write(at, Event::SpanExit));
     }
 
     /// A pool job has finished. Report jobs in the order in which they finished.
     pub fn job(&self, work: WorkId, queued: u64, started: u64, finished: u64) {
         let event = Event::Job { work, queued, started, finished };
-        self.with(|tape| tape.writer.write(finished, event));
+        self.with(|recording| recording.writer.write(finished, event));
     }
 
     /// The rest of the running callback works for this request, or for none.
     #[inline]
     pub fn serving(&self, at: u64, request: Option<RequestId>) {
-        self.with(|tape| tape.writer.write(at, Event::Serving(request)));
+        self.with(|recording| recording.writer.write(at, Event::Serving(request)));
     }
 
     /// A request's code is running, and has been since some time that is not known.
     #[inline]
     pub fn seen(&self, at: u64, request: RequestId) {
-        self.with(|tape| tape.writer.write(at, Event::Seen(request)));
+        self.with(|recording| recording.writer.write(at, Event::Seen(request)));
     }
 
     /// Names the route of a request that is not over, for live views and in case it never ends.
@@ -261,11 +261,11 @@ impl Recorder {
 
     #[inline]
     fn with_requests(&self, act: impl FnOnce(&mut RequestLane)) {
-        self.with(|tape| {
-            if tape.requests.is_none() && !tape.shared.finished.load(Relaxed) {
-                tape.requests = RequestLane::create(&tape.shared);
+        self.with(|recording| {
+            if recording.requests.is_none() && !recording.shared.finished.load(Relaxed) {
+                recording.requests = RequestLane::create(&recording.shared);
             }
-            tape.requests.as_mut().map(act);
+            recording.requests.as_mut().map(act);
         });
     }
 
@@ -278,12 +278,12 @@ impl Recorder {
     fn change_state(&self, at: u64, event: Event) {
         self.with(
             #[inline(always)]
-            |tape| tape.change_state(at, event),
+            |recording| recording.change_state(at, event),
         );
     }
 
     #[inline(always)]
-    fn with(&self, act: impl FnOnce(&mut Tape)) {
+    fn with(&self, act: impl FnOnce(&mut Recording)) {
         self.0.with(act);
     }
 }
@@ -291,7 +291,7 @@ impl Recorder {
 /// The recording of a loop whose thread has not taken it over yet. Until it does, only
 /// [`Notes`] can say what the loop does. Dropping this ends the recording.
 pub struct Unattended {
-    tape: Option<Tape>,
+    recording: Option<Recording>,
     notes: Notes,
 }
 
@@ -310,11 +310,11 @@ impl Unattended {
         info.directory = std::env::current_dir().map(text).unwrap_or_default();
         (info.host, info.clock) = (sys::host_name(), clock_id());
         (info.started_unix, info.started) = (wall_clock::now(), sys::monotonic());
-        let mut tape = Tape::new(folder, info, Some(thread))?;
-        let notes = Notes(Some(tape.shared.clone()));
+        let mut recording = Recording::new(folder, info, Some(thread))?;
+        let notes = Notes(Some(recording.shared.clone()));
         watchdog::watch(&notes);
-        tape.take_reading(sys::monotonic());
-        Ok(Self { tape: Some(tape), notes })
+        recording.take_reading(sys::monotonic());
+        Ok(Self { recording: Some(recording), notes })
     }
 
     /// The handle for other threads.
@@ -324,15 +324,15 @@ impl Unattended {
 
     /// For the loop's own thread.
     pub fn attend(mut self) -> Recorder {
-        self.tape
-            .take()
-            .map_or_else(Recorder::off, |tape| Recorder::with_tape(tape, Clock::default()))
+        self.recording.take().map_or_else(Recorder::off, |recording| {
+            Recorder::with_recording(recording, Clock::default())
+        })
     }
 }
 
 impl Drop for Unattended {
     fn drop(&mut self) {
-        if self.tape.is_some() {
+        if self.recording.is_some() {
             self.notes.finish();
         }
     }
@@ -341,21 +341,21 @@ impl Drop for Unattended {
 impl Inner {
     /// A forked child shares the parent's mapping, and must leave it alone.
     #[inline(always)]
-    fn with(&self, act: impl FnOnce(&mut Tape)) {
-        if let Some(Ok(mut tape)) = self.tape.as_ref().map(RefCell::try_borrow_mut)
-            && tape.forks == sys::forks()
+    fn with(&self, act: impl FnOnce(&mut Recording)) {
+        if let Some(Ok(mut recording)) = self.recording.as_ref().map(RefCell::try_borrow_mut)
+            && recording.forks == sys::forks()
         {
-            act(&mut tape);
+            act(&mut recording);
         }
     }
 
     fn finish(&self) {
-        self.with(|tape| {
+        self.with(|recording| {
             let now = self.clock.now();
             pauses::wait_until_recorded();
-            tape.change_state(now, Event::Finish);
-            tape.writer.close();
-            tape.requests = None;
+            recording.change_state(now, Event::Finish);
+            recording.writer.close();
+            recording.requests = None;
         });
         self.notes.close();
     }
@@ -364,14 +364,14 @@ impl Inner {
 impl Drop for Inner {
     fn drop(&mut self) {
         self.finish();
-        if let Some(tape) = self.tape.as_mut().map(RefCell::get_mut) {
-            tape.writer.abandon();
-            tape.requests.iter_mut().for_each(|lane| lane.writer.abandon());
+        if let Some(recording) = self.recording.as_mut().map(RefCell::get_mut) {
+            recording.writer.abandon();
+            recording.requests.iter_mut().for_each(|lane| lane.writer.abandon());
         }
     }
 }
 
-impl Tape {
+impl Recording {
     fn new(folder: &Folder, info: LoopInfo, thread: Option<Thread>) -> Result<Self, Error> {
         sys::count_forks();
         let shared = Arc::new(Shared::new(folder, info, thread));

@@ -1,6 +1,6 @@
 //! What a loop's thread records by itself: its waits, and the polls and timers that are wrapped.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::time::Duration;
@@ -128,15 +128,19 @@ pub(crate) fn has_waited(context: &Context) {
 /// The scheduler looks at its I/O without waiting, as it does every few dozen polls.
 #[inline]
 pub(crate) fn looks_for_work(context: &Context) {
-    if context.scheduler == 0 {
+    /// A task that only yields makes it look after every poll. Then only some looks read the clock.
+    const SKIPPED_WHEN_FREQUENT: u8 = 7;
+    thread_local!(static TO_SKIP: Cell<u8> = const { Cell::new(0) });
+    if context.scheduler == 0 || TO_SKIP.replace(TO_SKIP.get().saturating_sub(1)) > 0 {
         return;
     }
     with_joined(|worker| {
         worker.shared.set_task_between_polls(context.task);
         let since = worker.notes().running_since().unwrap_or(0);
-        if !worker.shared.has_backlog.load(Relaxed)
-            && worker.recorder.now() >= since + SHORTEST_TURN
-        {
+        let elapsed = worker.recorder.now().saturating_sub(since);
+        if elapsed < SHORTEST_TURN / 2 {
+            TO_SKIP.set(SKIPPED_WHEN_FREQUENT);
+        } else if elapsed >= SHORTEST_TURN && !worker.shared.has_backlog.load(Relaxed) {
             worker.enter(worker.between_polls);
         }
     });

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use lagtrace_analysis::Traces;
+use lagtrace_analysis::{Profile, Traces, Weight};
 use lagtrace_recorder::{Folder, OUTPUT_VARIABLE};
 use lagtrace_report::export;
 use serde_json::Value;
@@ -76,6 +76,20 @@ impl Program {
         output
     }
 
+    /// The microseconds of the flamegraph's stacks that have a frame with this in its name.
+    pub fn time_in(&self, function: &str) -> f64 {
+        let mut folded = Vec::new();
+        export::folded::write(
+            &profile_of(&self.scratch.path().join("trace")),
+            Weight::Time,
+            &mut folded,
+        )
+        .unwrap();
+        let folded = String::from_utf8(folded).unwrap();
+        let stacks = folded.lines().filter(|stack| stack.contains(&format!("{function} (")));
+        stacks.filter_map(|stack| stack.rsplit(' ').next()?.parse::<f64>().ok()).sum()
+    }
+
     pub fn report(&self) -> Report {
         Report(analyse(&self.scratch.path().join("trace")))
     }
@@ -87,8 +101,12 @@ pub fn record(main: impl FnOnce()) -> Report {
     program.report()
 }
 
+fn profile_of(trace: &Path) -> Profile {
+    Traces::new(vec![Folder::open(trace).unwrap()]).analyse().unwrap()
+}
+
 fn analyse(trace: &Path) -> Value {
-    let profile = Traces::new(vec![Folder::open(trace).unwrap()]).analyse().unwrap();
+    let profile = profile_of(trace);
     let mut json = Vec::new();
     export::json::write(&profile, &mut json).unwrap();
     serde_json::from_slice(&json).unwrap()

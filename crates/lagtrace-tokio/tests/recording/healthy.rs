@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use lagtrace_tokio::runtime::Builder;
 use tokio::task::{JoinSet, LocalSet, yield_now};
 
-use crate::harness::{Report, STALL, compute, ms, number, record};
+use crate::harness::{Program, Report, STALL, compute, ms, number, record};
 
 const BUSY: Duration = Duration::from_millis(600);
 
@@ -115,4 +115,37 @@ fn a_timer_that_its_task_does_not_poll_is_not_late() {
     let report = record(main);
     assert_eq!(report.delay_of("sleep", "unpolled"), None);
     assert!(report.warns_of("did not poll it"));
+}
+
+#[test]
+fn short_polls_have_their_functions_shares() {
+    #[inline(never)]
+    fn render() {
+        compute(Duration::from_micros(300));
+    }
+    #[inline(never)]
+    fn validate() {
+        compute(Duration::from_micros(100));
+    }
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        let task = tokio::spawn(async {
+            for _ in 0..5_000 {
+                render();
+                yield_now().await;
+                validate();
+                yield_now().await;
+            }
+        });
+        task.await.unwrap();
+    }
+    let mut program = Program::new(main);
+    program.run();
+    let [render, validate] = ["::render", "::validate"].map(|function| program.time_in(function));
+    // Some 500 samples, so this is five standard errors.
+    assert!(
+        (0.65..0.85).contains(&(render / (render + validate))),
+        "{render} against {validate} µs"
+    );
+    assert!(render + validate > 1e6, "{render} and {validate} µs");
 }

@@ -97,3 +97,15 @@ fn without_a_recording_the_layer_enables_nothing() {
     program.command.env_remove(OUTPUT_VARIABLE);
     program.run();
 }
+
+#[test]
+fn a_rust_callback_on_the_built_in_loop_has_its_stack() {
+    let report = record(|| {
+        let event_loop = lagtrace_loop::Loop::new().unwrap();
+        event_loop.set_timeout(crate::harness::ms(1), |_| {
+            crate::harness::compute(STALL); // [built in]
+        });
+        event_loop.run().unwrap();
+    });
+    report.stall_at("built in");
+}

@@ -160,3 +160,29 @@ fn collections_are_timed_and_free_cycles() {
     );
     assert!(report["stalls"][0]["gc_ms"].as_f64().unwrap() > 1.0, "{}", report["stalls"]);
 }
+
+#[test]
+fn short_callbacks_have_their_functions_shares() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.js",
+        "function count(to) { let sum = 0; for (let i = 0; i < to; i++) sum += i; return sum; }
+        function large() { count(9000); }
+        function small() { count(3000); }
+        (function step() {
+            large();
+            small();
+            if (process.cpuUsage().user < 2e6) setImmediate(step);
+        })();",
+    );
+    scratch.lagtrace(&["run", "-q", "-o", "trace", "app.js"]).ok();
+    scratch.lagtrace(&["export", "trace", "--format", "folded", "-o", "folded"]).ok();
+    let folded = std::fs::read_to_string(scratch.path("folded")).unwrap();
+    let [large, small] = [";large ", ";small "].map(|frame| {
+        let stacks = folded.lines().filter(|stack| stack.contains(frame));
+        stacks.map(|stack| stack.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum::<f64>()
+    });
+    // Some 450 samples, so this is five standard errors.
+    assert!((0.65..0.85).contains(&(large / (large + small))), "{large} against {small} µs");
+    assert!(large + small > 1e6, "{large} and {small} µs");
+}

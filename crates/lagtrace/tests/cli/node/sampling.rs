@@ -172,6 +172,6 @@ fn long_collections_name_what_survives_and_not_the_garbage() {
         let Some(stall) = items(&report["stalls"]).find(|stall| stall["cause"] == "gc") else {
             return println!("skipped: the machine was too busy to tell collections from waits");
         };
-        assert!(is_at(&stall["place"], "app.js", 5), "{stall:#}");
+        assert_eq!(stall["place"]["function"], "keep", "{stall:#}");
     });
 }
