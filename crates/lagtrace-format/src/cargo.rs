@@ -46,10 +46,13 @@ fn is_lagtraces(path: &str) -> bool {
     })
 }
 
-/// Whether this file calls a web framework's handlers. What lies outside it only passes requests
-/// on, so a middleware is not to blame for the reply that a handler has returned.
-pub fn calls_handlers(path: &str) -> bool {
-    path.ends_with("/src/handler/mod.rs") && dependency_of_file(path).as_deref() == Some("axum")
+/// Whether this file calls a task or a web framework's handler. What lies outside it only passes
+/// work on. So `main` is not to blame for a `LocalSet`'s tasks, nor a middleware for a handler's reply.
+pub fn dispatches(path: &str) -> bool {
+    let is = |package, file| {
+        path.ends_with(file) && dependency_of_file(path).as_deref() == Some(package)
+    };
+    is("tokio", "/src/runtime/task/core.rs") || is("axum", "/src/handler/mod.rs")
 }
 
 /// The body of an `async fn` is a closure to the compiler, but not to its author.

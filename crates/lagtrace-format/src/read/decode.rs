@@ -412,9 +412,10 @@ impl Decoder {
             inlined_into.into_iter().flatten().rev().chain([self.sites.get(site as usize)?])
         {
             let Site { origin, file, .. } = &names[site];
-            let calls_handlers =
-                inlined_into.is_some() && file.as_deref().is_some_and(crate::cargo::calls_handlers);
-            if calls_handlers || is_scaffold && *origin != Origin::Runtime {
+            if inlined_into.is_some() && file.as_deref().is_some_and(crate::cargo::dispatches) {
+                (stack, is_scaffold) = (None, true);
+            }
+            if is_scaffold && *origin != Origin::Runtime {
                 (stack, is_scaffold) = (None, false);
             }
             stack = Some(names.frame(stack, site));
