@@ -7,10 +7,11 @@
 use std::sync::Arc;
 
 use lagtrace_recorder::{Origin, RequestId, Site};
-use lagtrace_stacks::{Capture, Registers, Snapshot, memory, native};
+use lagtrace_stacks::{Capture, Module, Registers, Snapshot, memory, native};
 
 use crate::code_map;
 use crate::requests::Owner;
+use crate::sys::imports::find;
 use crate::sys::stack_sample::{self, Walker};
 use crate::sys::v8::Isolate;
 
@@ -67,6 +68,7 @@ pub struct JsCapture {
     /// The address of V8's record of the frame through which JavaScript has called native code.
     exit_frame: Option<usize>,
     microtask_counter: Option<usize>,
+    c_library: Option<Module>,
     owner: Arc<Owner>,
 }
 
@@ -75,6 +77,7 @@ impl JsCapture {
     pub fn new(isolate: Isolate, owner: Arc<Owner>) -> Option<Self> {
         Some(Self {
             walker: Walker::new(isolate)?,
+            c_library: find(c"writev").and_then(|function| Module::at(function as usize)),
             exit_frame: find_exit_frame(isolate),
             microtask_counter: isolate.remote().microtask_counter(),
             owner,
@@ -124,7 +127,10 @@ impl Capture for JsCapture {
         if into.caller_count == 0 {
             into.followed_count = follow_frames(fp, &mut into.followed);
         }
-        if into.caller_count == 0 && exit_frame.is_none() {
+        // Most samples without JavaScript are in a system call, whose stack is not worth its cost.
+        let is_in_c_library =
+            self.c_library.as_ref().is_some_and(|library| library.holds(registers.pc));
+        if into.caller_count == 0 && exit_frame.is_none() && !is_in_c_library {
             into.native.fill(registers, usize::MAX);
         }
     }

@@ -6,6 +6,7 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use lagtrace_recorder::{Folder, LoopInfo, Recorder, Runtime, Site};
@@ -123,21 +124,32 @@ fn connect(name: &str) -> std::io::Result<UnixStream> {
     Ok(socket)
 }
 
-/// The loop, and the site of its entry script. A worker is not told its script.
+/// The loop, and the site of its entry script. A worker is not told its script, and goes by the main thread's.
 fn describe(script: &str) -> (LoopInfo, Site) {
     static WORKERS: AtomicU32 = AtomicU32::new(1);
+    static PROGRAM: OnceLock<String> = OnceLock::new();
     if !crate::sys::is_main_thread() {
         let name = format!("worker-{}", WORKERS.fetch_add(1, Ordering::Relaxed));
-        return (LoopInfo::new(Runtime::Node, &name), Site::default());
+        let program = PROGRAM.get().cloned().unwrap_or_default();
+        return (LoopInfo { program, ..LoopInfo::new(Runtime::Node, &name) }, Site::default());
     }
-    let info = LoopInfo::new(Runtime::Node, "main");
+    let script = &script_under_pm2(script).unwrap_or_else(|| script.to_owned());
     let candidates = ["", ".js", "/index.js"].map(|ending| format!("{script}{ending}"));
     let path = candidates
         .iter()
         .filter(|_| !script.is_empty())
         .find_map(|candidate| std::fs::canonicalize(candidate).ok().filter(|path| path.is_file()));
-    match path.as_deref().map(Path::to_string_lossy) {
-        Some(path) => (LoopInfo { program: path.to_string(), ..info }, Site::at(&path, 1)),
-        None => (LoopInfo { program: "[no script]".into(), ..info }, Site::default()),
-    }
+    let path = path.as_deref().map(Path::to_string_lossy);
+    let program = PROGRAM.get_or_init(|| path.as_deref().unwrap_or("[no script]").to_owned());
+    let info = LoopInfo { program: program.clone(), ..LoopInfo::new(Runtime::Node, "main") };
+    (info, path.map_or_else(Site::default, |path| Site::at(&path, 1)))
+}
+
+/// pm2 starts each app in a script of its own, and names the app's in the environment. In cluster
+/// mode that is a field of one variable with JSON in it.
+fn script_under_pm2(script: &str) -> Option<String> {
+    script.contains("/pm2/lib/ProcessContainer").then_some(())?;
+    let Ok(settings) = std::env::var("pm2_env") else { return std::env::var("pm_exec_path").ok() };
+    let (_, rest) = settings.split_once(r#""pm_exec_path":""#)?;
+    Some(rest.split_once('"')?.0.to_owned())
 }

@@ -155,3 +155,26 @@ fn importing_libraries_at_the_start_is_no_stall() {
         );
     });
 }
+
+#[test]
+fn a_worker_thread_and_an_app_under_pm2_go_by_the_programs_script() {
+    on_each_node(|node, scratch| {
+        scratch.write("shop.js", "new (require('worker_threads').Worker)('0', { eval: true });");
+        std::fs::create_dir_all(scratch.path("pm2/lib")).unwrap();
+        scratch.write(
+            "pm2/lib/ProcessContainer.js",
+            "require(JSON.parse(process.env.pm2_env).pm_exec_path);",
+        );
+        let settings =
+            serde_json::json!({ "name": "shop", "pm_exec_path": scratch.path("shop.js") });
+        let command = ["env", &format!("pm2_env={settings}"), node, "pm2/lib/ProcessContainer.js"];
+        super::record(scratch, &command).ok();
+        let report = scratch.report(&["trace"]);
+        let programs: Vec<_> =
+            items(&report["loops"]).map(|each| each["program"].as_str().unwrap()).collect();
+        assert!(
+            programs.len() == 2 && programs.iter().all(|path| path.ends_with("shop.js")),
+            "{programs:?}"
+        );
+    });
+}
