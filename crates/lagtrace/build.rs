@@ -123,6 +123,10 @@ fn build_preloaded(library: &Path) {
     rustc.args(["--edition=2024", "--crate-type=cdylib", "--cfg=preloaded", "--target"]);
     rustc.arg(variable("TARGET")).args(link_flags());
     rustc.args(["-Cpanic=abort", "-Copt-level=s", "-Clto", "-Cstrip=symbols"]);
+    // musl's loader serves any name of glibc's, but glibc's would fail on musl's, and with it the program.
+    if variable("CARGO_CFG_TARGET_ENV") == "musl" {
+        rustc.arg("-Clink-arg=-nostdlib");
+    }
     run(rustc);
 }
 

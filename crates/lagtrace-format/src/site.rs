@@ -27,7 +27,8 @@ impl Origin {
         let within = |folders: &[&str]| folders.iter().any(|folder| file.contains(folder));
         if file.starts_with("node:internal/modules/") {
             Self::Loader
-        } else if file.starts_with("node:") || within(&["/rustc/", "/lib/rustlib/", "/rust/deps/"])
+        } else if file.starts_with("node:")
+            || within(&["/rustc/", "/lib/rustlib/", "/rust/deps/", "/lib/libc/musl/"])
         {
             Self::Runtime
         } else if within(&["node_modules/", "/registry/src/", "/git/checkouts/"]) {
