@@ -67,11 +67,13 @@ struct Request {
 
 const FILE_REQUEST: c_int = 6;
 const WORK_REQUEST: c_int = 7;
+/// It has room for a host's name, which the C libraries limit differently.
+const NAME_REQUEST_BYTES: usize = if cfg!(target_env = "musl") { 544 } else { 1320 };
 /// In the order of `job_offset`, so that trying them in turn never reads before a request's start.
 #[rustfmt::skip]
 const REQUESTS: [Request; 5] = [
     Request { kind: 8, size: 160, job_offset: 72, loop_offset: 64, name: "dns.lookup" },
-    Request { kind: 9, size: 1320, job_offset: 72, loop_offset: 64, name: "dns.lookupService" },
+    Request { kind: 9, size: NAME_REQUEST_BYTES, job_offset: 72, loop_offset: 64, name: "dns.lookupService" },
     Request { kind: WORK_REQUEST, size: 128, job_offset: 88, loop_offset: 64, name: "addon" },
     Request { kind: 10, size: 144, job_offset: 104, loop_offset: 64, name: "crypto" },
     Request { kind: FILE_REQUEST, size: 440, job_offset: 336, loop_offset: 72, name: "fs" },
