@@ -38,7 +38,7 @@ impl Live {
         self.latest_stalls.truncate(MAX_LATEST_STALLS);
         // The window is copied for each view, so it leaves out the bulk that no view needs.
         stretch.delays.clear();
-        stretch.loops.iter_mut().for_each(|it| it.flame = Flame::default());
+        stretch.loops.iter_mut().for_each(|on| on.flame = Flame::default());
         self.newer.extend(stretch);
         if now.saturating_sub(self.newer_since) >= HALF_WINDOW {
             (self.older, self.newer_since) = (std::mem::take(&mut self.newer), now);
@@ -71,8 +71,8 @@ impl Live {
         recent.extend(self.newer.clone());
         // A turn counts once it ends, and the delay of a loop that hangs must not read as 0.
         for stall in self.analyzer.ongoing_stalls() {
-            if let Some(it) = recent.loops.get_mut(stall.loop_index) {
-                it.turns.record(stall.duration);
+            if let Some(on) = recent.loops.get_mut(stall.loop_index) {
+                on.turns.record(stall.duration);
             }
         }
         recent

@@ -33,13 +33,13 @@ impl Metric {
     /// Its values on all loops together.
     pub fn of(self, profile: &Profile) -> Dist {
         let mut sum = Dist::new(Precision::Fine);
-        for it in &profile.loops {
+        for on in &profile.loops {
             match self {
-                Self::LoopDelay => sum.merge(&it.loop_delay()),
-                Self::TimerLateness => sum.merge(&it.timer_lateness),
-                Self::Turn => sum.merge(&it.turns),
-                Self::Phase => it.phases.values().for_each(|visits| sum.merge(visits)),
-                Self::Callback => (it.callbacks.iter())
+                Self::LoopDelay => sum.merge(&on.loop_delay()),
+                Self::TimerLateness => sum.merge(&on.timer_lateness),
+                Self::Turn => sum.merge(&on.turns),
+                Self::Phase => on.phases.values().for_each(|visits| sum.merge(visits)),
+                Self::Callback => (on.callbacks.iter())
                     .filter(|callback| &*callback.work.kind != kind::GC)
                     .for_each(|callback| sum.merge(&callback.duration)),
             }

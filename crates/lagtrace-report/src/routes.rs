@@ -9,6 +9,9 @@ const FELT: u64 = 5;
 /// Waiting for other routes is the better story, down to one part in this many of the most waiting.
 const CLEARER_STORY: u64 = 10;
 
+/// What has less than one part in this many of a route's wait gets no advice.
+pub const ADVISED_SHARE: u64 = 6;
+
 /// Where most of a route's time goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Slowness {
@@ -56,8 +59,11 @@ pub fn has_suffered(route: &Route, threshold: u64) -> bool {
 }
 
 /// The route that suffered most, if any did.
-pub fn worst_off(routes: &[Route], threshold: u64) -> Option<&Route> {
-    let suffering = || routes.iter().filter(|route| has_suffered(route, threshold));
+pub fn worst_off<'a>(
+    routes: impl Iterator<Item = &'a Route> + Clone,
+    threshold: u64,
+) -> Option<&'a Route> {
+    let suffering = || routes.clone().filter(|route| has_suffered(route, threshold));
     let for_others = |route: &Route| {
         let others =
             route.delayed_by.iter().filter(|part| part.work.route.as_ref() != Some(&route.name));

@@ -3,7 +3,7 @@
 use lagtrace_format::SiteId;
 use rustc_hash::FxHashMap;
 
-use super::history::largest_first;
+use super::shares::largest_first;
 
 const MAX_LISTED: usize = 3;
 /// A line is listed if it has at least one part in this many of all bytes.

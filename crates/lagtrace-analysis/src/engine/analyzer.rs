@@ -109,7 +109,7 @@ impl<'a> Analyzer<'a> {
             }
             return self.profile;
         }
-        let segments = self.folder().segments().map_or(0, |it| it.len()).max(1);
+        let segments = self.folder().segments().map_or(0, |segments| segments.len()).max(1);
         let mut spent = 0;
         let to = self.to.map(|to| self.sweep.origin().saturating_add(to));
         let limit = to.into_iter().chain(self.opened_at).min();

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use lagtrace_format::{Names, SiteId, Work};
 use rustc_hash::FxHashMap;
 
-use super::history::Shares;
-use super::tree::{AccountId, NodeId, Tree};
+use super::shares::{AccountId, NodeId, Shares};
+use super::tree::Tree;
 
 /// One culprit's part in a stretch of time.
 #[derive(Clone, Copy)]

@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use super::samples::{Recent, Weights};
-use super::tree::{NodeId, Tree};
+use super::shares::{NodeId, Shares, largest_first};
+use super::tree::Tree;
 
 /// A bucket is at most this share of its age wide.
 const BUCKETS_PER_AGE: u64 = 32;
@@ -31,9 +32,6 @@ impl Piece {
         Self { start, correction: 0, node, arrivals: 0 }
     }
 }
-
-/// How long each node held the loop.
-pub type Shares = Vec<(NodeId, u64)>;
 
 pub struct History {
     /// The first starts at time 0, and the last has no end.
@@ -300,18 +298,4 @@ impl Tally {
             start += std::mem::take(&mut self.by_node[node.index()]);
         }
     }
-}
-
-/// Sums the times of equal keys.
-pub fn largest_first<Key: Copy + Ord + std::hash::Hash>(
-    times: impl IntoIterator<Item = (Key, u64)>,
-) -> Vec<(Key, u64)> {
-    let mut totals = FxHashMap::default();
-    times.into_iter().for_each(|(key, time)| {
-        let total = totals.entry(key).or_insert(0u64);
-        *total = total.saturating_add(time);
-    });
-    let mut totals: Vec<_> = totals.into_iter().collect();
-    totals.sort_unstable_by_key(|&(key, time)| (Reverse(time), key));
-    totals
 }

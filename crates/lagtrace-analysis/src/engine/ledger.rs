@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::blame::{self, Part};
-use super::history::{History, Shares};
-use super::tree::{AccountId, Key, Tree};
+use super::history::History;
+use super::shares::{AccountId, Shares};
+use super::tree::{Key, Tree};
 use crate::{Blame, Delay, MAX_DELAYS_PER_SITE, MILLISECOND, OTHER, UNRECORDED};
 
 /// A victim that is less late counts in the histograms and the flamegraph, but is not listed.

@@ -16,6 +16,7 @@ mod pool;
 mod requests;
 mod samples;
 mod saturation;
+mod shares;
 mod stall_log;
 mod stalls;
 mod start_up;

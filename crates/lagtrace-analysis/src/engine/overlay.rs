@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use lagtrace_format::{Names, SiteId, StackId, kind};
 
 use super::samples::{REACH, Unplaced};
-use super::tree::{AccountId, Key, Label, NodeId, Tree};
+use super::shares::{AccountId, NodeId};
+use super::tree::{Key, Label, Tree};
 use super::{Activity, Context, Slice};
 
 /// Spans nested deeper are left out.

@@ -6,9 +6,9 @@
 use lagtrace_format::{Names, kind};
 
 use super::Context;
-use super::history::largest_first;
+use super::shares::{NodeId, largest_first};
 use super::tracker::Tracker;
-use super::tree::{Label, NodeId, Role};
+use super::tree::{Label, Role};
 use crate::MILLISECOND;
 
 /// Timers tick in milliseconds and waking takes a moment. Up to this much is the loop's own.
@@ -51,8 +51,11 @@ pub fn explain(trackers: &mut [Tracker], index: usize, context: &mut Context, na
         for (start, end, _) in asleep {
             let holders = match busiest_peer(trackers, index, (start, end), context, names) {
                 Some(peer) => (trackers[peer].ledger.history.between(start, end))
-                    .map(|(at, _, it)| {
-                        (at, if context.tree[it].label == Label::Waiting { waiting } else { it })
+                    .map(|(at, _, node)| {
+                        (
+                            at,
+                            if context.tree[node].label == Label::Waiting { waiting } else { node },
+                        )
                     })
                     .collect(),
                 None => {

@@ -6,8 +6,9 @@ use lagtrace_format::{Names, WorkId, kind};
 
 use super::Context;
 use super::ledger::Ledger;
+use super::shares::NodeId;
 use super::stall_log::Found;
-use super::tree::{Key, NodeId, Role};
+use super::tree::{Key, Role};
 use crate::Cause;
 
 /// Jobs that waited above the threshold, one overlapping the next. They make one stall.
@@ -75,7 +76,9 @@ impl Pool {
         let Some(Backlog { queued, waited, .. }) = self.backlog.take() else { return };
         let shares = self.ledger.history.shares(queued, queued + waited);
         let holders = || shares.iter().map(|&(node, _)| &context.tree[context.tree[node].account]);
-        if let Some(holder) = holders().find(|it| it.role != Role::Nobody).or(holders().next()) {
+        if let Some(holder) =
+            holders().find(|account| account.role != Role::Nobody).or(holders().next())
+        {
             context.stalls.add(Found::while_idle(queued, waited, Cause::Pool, holder.key));
         }
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::tree::NodeId;
+use super::shares::NodeId;
 use crate::MILLISECOND;
 
 /// A sample speaks for this much time, or for its weight. Beyond that, nothing is guessed.

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use lagtrace_format::{Names, Phase, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
 
-use super::tree::{Key, NodeId};
+use super::shares::NodeId;
+use super::tree::Key;
 use super::{Context, blame};
 use crate::{Cause, Culprit, Dist, MAX_STALLS, Profile, Stall, is_start_up};
 

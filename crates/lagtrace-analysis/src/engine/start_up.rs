@@ -7,7 +7,8 @@
 use lagtrace_format::{Names, Phase, Ready};
 
 use super::history::History;
-use super::tree::{Account, NodeId, Tree};
+use super::shares::NodeId;
+use super::tree::{Account, Tree};
 use crate::MILLISECOND;
 
 const LONGEST_PAUSE: u64 = 500 * MILLISECOND;

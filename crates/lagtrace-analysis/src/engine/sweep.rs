@@ -61,7 +61,7 @@ impl Sweep<'_> {
             left_to_others: FxHashSet::default(),
             was_live: Vec::new(),
             blanks: known.iter().map(LoopProfile::emptied).collect(),
-            digested: known.iter().map(|it| it.info.id()).zip(0..).collect(),
+            digested: known.iter().map(|on| on.info.id()).zip(0..).collect(),
         };
         sweep.track_new_loops();
         sweep
@@ -86,7 +86,7 @@ impl Sweep<'_> {
     fn track_new_loops(&mut self) {
         if self.blanks.is_empty() {
             self.context.origin =
-                self.reader.loops.iter().map(|it| it.info.started).min().unwrap_or(0);
+                self.reader.loops.iter().map(|reader| reader.info.started).min().unwrap_or(0);
         }
         for reader in &self.reader.loops[self.trackers.len()..] {
             let index = self.digested.remove(&reader.info.id()).unwrap_or_else(|| {

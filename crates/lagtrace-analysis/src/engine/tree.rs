@@ -9,8 +9,8 @@ use lagtrace_format::{
 use rustc_hash::FxHashMap;
 
 use super::allocations::Allocations;
-use super::history::{Shares, largest_first};
 use super::samples::{Unplaced, Weights, proportion};
+use super::shares::{AccountId, NodeId, Shares, largest_first};
 use crate::{
     Callback, Dist, Frame, Job, LoopProfile, OTHER, OwnCode, Precision, UNRECORDED, definition,
     is_start_up,
@@ -20,18 +20,6 @@ use crate::{
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
 /// Their runs are counted this many at a time, in order of account, as each visit misses the cache.
 const MAX_BACKLOG: usize = 1 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct AccountId(u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(u32);
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {

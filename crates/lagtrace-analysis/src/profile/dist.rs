@@ -179,7 +179,9 @@ impl Dist {
         };
         let buckets = histogram.iter_recorded();
         buckets
-            .map(|it| (self.typical(histogram, it.value_iterated_to()), it.count_at_value()))
+            .map(|bucket| {
+                (self.typical(histogram, bucket.value_iterated_to()), bucket.count_at_value())
+            })
             .collect()
     }
 

@@ -51,7 +51,7 @@ impl Flame {
         let mut stack = Vec::new();
         for node in self.nodes.iter().filter(|node| node.time > 0 || node.delay > 0) {
             let path =
-                std::iter::successors(Some(node), |it| Some(&self.nodes[it.parent? as usize]));
+                std::iter::successors(Some(node), |node| Some(&self.nodes[node.parent? as usize]));
             stack.clear();
             stack.extend(path.map(|node| &self.frames[node.frame as usize]));
             stack.reverse();
@@ -63,7 +63,7 @@ impl Flame {
     pub fn nodes(&self, weight: Weight) -> impl Iterator<Item = (Option<usize>, &Frame, u64)> {
         self.nodes.iter().map(move |node| {
             let own = if weight == Weight::Time { node.time } else { node.delay };
-            (node.parent.map(|it| it as usize), &self.frames[node.frame as usize], own)
+            (node.parent.map(|parent| parent as usize), &self.frames[node.frame as usize], own)
         })
     }
 
@@ -92,7 +92,7 @@ impl Flame {
         let mut frame_ids: FxHashMap<_, _> = self.frames.iter().cloned().zip(0..).collect();
         let frames: Vec<u32> = (other.frames.into_iter())
             .map(|frame| {
-                *frame_ids.entry(frame).or_insert_with_key(|it| self.add_frame(it.clone()))
+                *frame_ids.entry(frame).or_insert_with_key(|frame| self.add_frame(frame.clone()))
             })
             .collect();
         let mut node_ids: FxHashMap<_, _> =
@@ -100,7 +100,7 @@ impl Flame {
         let mut nodes: Vec<u32> = Vec::with_capacity(other.nodes.len());
         for node in other.nodes {
             let (parent, frame) =
-                (node.parent.map(|it| nodes[it as usize]), frames[node.frame as usize]);
+                (node.parent.map(|parent| nodes[parent as usize]), frames[node.frame as usize]);
             let id = *node_ids
                 .entry((parent, frame))
                 .or_insert_with(|| self.add_node(parent, frame, 0, 0));

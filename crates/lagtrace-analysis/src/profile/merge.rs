@@ -63,7 +63,7 @@ impl Profile {
             .chain(self.delays.iter().map(|delay| delay.loop_index))
             .chain(blamed);
         indexes.all(|index| index < self.loops.len())
-            && self.loops.iter().all(|it| it.flame.is_sound())
+            && self.loops.iter().all(|on| on.flame.is_sound())
     }
 }
 

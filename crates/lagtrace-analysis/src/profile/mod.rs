@@ -328,7 +328,7 @@ impl Blame {
 impl Profile {
     /// Whether every recording came to its end and nothing of it is lost.
     pub fn is_complete(&self) -> bool {
-        let is_whole = |it: &LoopProfile| it.status == Status::Finished && !it.has_lost_events();
+        let is_whole = |on: &LoopProfile| on.status == Status::Finished && !on.has_lost_events();
         self.unreadable_files == 0 && self.loops.iter().all(is_whole)
     }
 
@@ -339,17 +339,17 @@ impl Profile {
 
     /// Events that the recorders had no room for.
     pub fn dropped_events(&self) -> u64 {
-        self.loops.iter().map(|it| it.dropped_events).fold(0, u64::saturating_add)
+        self.loops.iter().map(|on| on.dropped_events).fold(0, u64::saturating_add)
     }
 
     /// The last moment analysed.
     pub fn end(&self) -> u64 {
-        self.loops.iter().map(|it| it.end).max().unwrap_or(0)
+        self.loops.iter().map(|on| on.end).max().unwrap_or(0)
     }
 
     /// All stalls, listed or not.
     pub fn stall_count(&self) -> u64 {
-        let culprits = self.loops.iter().flat_map(|it| &it.culprits);
+        let culprits = self.loops.iter().flat_map(|on| &on.culprits);
         culprits
             .map(|culprit| culprit.duration.count())
             .fold(0, u64::saturating_add)

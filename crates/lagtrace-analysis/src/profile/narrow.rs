@@ -24,11 +24,11 @@ impl Profile {
             delay.blame.first().is_some_and(|part| phases.contains(&part.phase))
                 || callbacks.any(|row| phases.contains(&row.phase) && row.work == delay.victim)
         });
-        for it in &mut self.loops {
-            it.phases.retain(|phase, _| phases.contains(phase));
-            it.callbacks.retain(|callback| phases.contains(&callback.phase));
-            it.culprits.retain(|culprit| phases.contains(&culprit.phase));
-            it.flame.retain_below(
+        for on in &mut self.loops {
+            on.phases.retain(|phase, _| phases.contains(phase));
+            on.callbacks.retain(|callback| phases.contains(&callback.phase));
+            on.culprits.retain(|culprit| phases.contains(&culprit.phase));
+            on.flame.retain_below(
                 |frame| matches!(frame, Frame::Phase(phase) if phases.contains(phase)),
             );
         }

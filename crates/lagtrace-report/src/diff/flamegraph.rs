@@ -28,7 +28,7 @@ fn lines<'a>(diff: &Diff<'a>, weight: Weight) -> Vec<String> {
     let mut new_files = FxHashMap::default();
     for site in &diff.sites {
         if let (Some(index), [Some(old), Some(new)]) = (site.before, diff.totals(site)) {
-            let [old_count, new_count] = [old, new].map(|it| it.duration.count() as f64);
+            let [old_count, new_count] = [old, new].map(|totals| totals.duration.count() as f64);
             successors[index] = Some((new, diff.expected(old_count, new_count) / old_count));
             new_files.extend(old.file().zip(new.file()).filter(|(old, new)| old != new));
         }
@@ -42,33 +42,33 @@ fn lines<'a>(diff: &Diff<'a>, weight: Weight) -> Vec<String> {
     for_each_stack(
         &diff.after,
         weight,
-        |it, frame| label(it, frame, |file| file),
+        |on, frame| label(on, frame, |file| file),
         |stack, _, amount| {
             weights.entry(stack).or_default().after += amount;
         },
     );
-    let successor = |it: &LoopProfile, frame: &'a Frame| match frame {
-        Frame::Work(work) => successors[diff.before.index_of(work, it)?],
+    let successor = |on: &LoopProfile, frame: &'a Frame| match frame {
+        Frame::Work(work) => successors[diff.before.index_of(work, on)?],
         _ => None,
     };
-    let old_label = |it, frame| match successor(it, frame) {
+    let old_label = |on, frame| match successor(on, frame) {
         Some((new, _)) => new.home.work_label(new.work),
-        None => label(it, frame, |file| new_files.get(file).copied().unwrap_or(file)),
+        None => label(on, frame, |file| new_files.get(file).copied().unwrap_or(file)),
     };
-    for_each_stack(&diff.before, weight, old_label, |stack, (it, frames), amount| {
+    for_each_stack(&diff.before, weight, old_label, |stack, (on, frames), amount| {
         let weights = weights.entry(stack).or_default();
-        match frames.iter().find_map(|frame| successor(it, frame)) {
+        match frames.iter().find_map(|frame| successor(on, frame)) {
             Some((_, growth)) => weights.expected += amount * growth,
             None => weights.uncounted += amount,
         }
     });
 
-    if weights.values().all(|it| it.after < 500.0) {
+    if weights.values().all(|weights| weights.after < 500.0) {
         return Vec::new();
     }
-    let line = |(stack, it): (String, Weights)| {
-        let expected = it.expected + diff.expected(it.uncounted, it.after);
-        format!("{stack} {:.0} {:.0}", expected / 1e3, it.after / 1e3)
+    let line = |(stack, weights): (String, Weights)| {
+        let expected = weights.expected + diff.expected(weights.uncounted, weights.after);
+        format!("{stack} {:.0} {:.0}", expected / 1e3, weights.after / 1e3)
     };
     weights.into_iter().map(line).collect()
 }
@@ -88,9 +88,9 @@ fn for_each_stack<'a>(
     label: impl Fn(&'a LoopProfile, &'a Frame) -> String,
     mut visit: impl FnMut(String, (&'a LoopProfile, &[&'a Frame]), f64),
 ) {
-    for it in &run.profile.loops {
+    for on in &run.profile.loops {
         let mut labels = FxHashMap::<*const Frame, String>::default();
-        it.flame.for_each_stack(|frames, time, delay| {
+        on.flame.for_each_stack(|frames, time, delay| {
             let amount = if weight == Weight::Time { time } else { delay };
             if amount > 0 {
                 let mut stack = String::new();
@@ -100,23 +100,23 @@ fn for_each_stack<'a>(
                         stack.push(';');
                     }
                     stack +=
-                        labels.entry(frame).or_insert_with(|| folded::escape(label(it, frame)));
+                        labels.entry(frame).or_insert_with(|| folded::escape(label(on, frame)));
                     stack.push(';');
                 }
                 stack.pop();
-                visit(stack, (it, frames), amount as f64);
+                visit(stack, (on, frames), amount as f64);
             }
         });
     }
 }
 
 /// Sampled frames and spans go by function and file, since nothing tells how their lines moved.
-fn label<'a>(it: &LoopProfile, frame: &'a Frame, rename: impl Fn(&'a str) -> &'a str) -> String {
+fn label<'a>(on: &LoopProfile, frame: &'a Frame, rename: impl Fn(&'a str) -> &'a str) -> String {
     match frame {
         Frame::Span(site) | Frame::Code(site) => {
-            let file = site.file.as_deref().map(|file| rename(it.short_path(file)).into());
-            it.frame_label(&Frame::Code(Site { file, line: None, ..site.clone() }))
+            let file = site.file.as_deref().map(|file| rename(on.short_path(file)).into());
+            on.frame_label(&Frame::Code(Site { file, line: None, ..site.clone() }))
         }
-        _ => it.frame_label(frame),
+        _ => on.frame_label(frame),
     }
 }

@@ -17,12 +17,14 @@ const SCHEMA: u32 = 1;
 pub fn write(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
     let runs = [&diff.before, &diff.after];
     let phases = diff.phases().map(|phase| {
-        let [before, after] = runs.map(|run| run.phases.get(&phase).map(|it| Time::new(run, it)));
+        let [before, after] =
+            runs.map(|run| run.phases.get(&phase).map(|visits| Time::new(run, visits)));
         PhaseRow { phase, before, after }
     });
     let sites = diff.sites.iter().map(|site| {
         let totals = diff.totals(site);
-        let [before, after] = [0, 1].map(|side| totals[side].map(|it| Site::new(runs[side], it)));
+        let [before, after] =
+            [0, 1].map(|side| totals[side].map(|totals| Site::new(runs[side], totals)));
         let extra_ms = site.extra.round() / 1e6;
         SiteRow { change: site.change, matters: site.matters, extra_ms, before, after }
     });

@@ -39,7 +39,9 @@ pub fn pair(before: &[SiteTotals], after: &[SiteTotals]) -> Vec<Pair> {
             // A file that both runs have was not renamed, so what is left of it is new or gone.
             let their_files: rustc_hash::FxHashSet<_> =
                 runs[1 - side].iter().filter(|_| round > 0).map(SiteTotals::file).collect();
-            for (index, site) in sites.iter().enumerate().filter(|(it, _)| !is_paired[side][*it]) {
+            for (index, site) in
+                sites.iter().enumerate().filter(|(index, _)| !is_paired[side][*index])
+            {
                 let function = site.work.site.function.as_deref();
                 if function.is_some() || !their_files.contains(&site.file()) {
                     let key = file_key(site)
@@ -51,8 +53,9 @@ pub fn pair(before: &[SiteTotals], after: &[SiteTotals]) -> Vec<Pair> {
         }
         for mut group in groups.into_values() {
             let [old, new] = [0, 1].map(|side| {
-                let place =
-                    |&it: &usize| (runs[side][it].work.site.line, runs[side][it].work.site.column);
+                let place = |&index: &usize| {
+                    (runs[side][index].work.site.line, runs[side][index].work.site.column)
+                };
                 group[side].sort_by_key(place);
                 group[side].iter().map(|&index| Traits::of(&runs[side][index])).collect::<Vec<_>>()
             });
@@ -63,8 +66,9 @@ pub fn pair(before: &[SiteTotals], after: &[SiteTotals]) -> Vec<Pair> {
             }
         }
     }
-    let unpaired =
-        |side: usize| (0..runs[side].len()).filter(|&it| !is_paired[side][it]).collect::<Vec<_>>();
+    let unpaired = |side: usize| {
+        (0..runs[side].len()).filter(|&index| !is_paired[side][index]).collect::<Vec<_>>()
+    };
     pairs.extend(unpaired(0).into_iter().map(|index| (Some(index), None)));
     pairs.extend(unpaired(1).into_iter().map(|index| (None, Some(index))));
     pairs

@@ -91,13 +91,18 @@ impl<'a> Diff<'a> {
 
     /// The site's totals in the earlier and the later run.
     pub fn totals(&self, site: &SiteChange) -> [Option<&SiteTotals<'a>>; 2] {
-        [site.before.map(|it| &self.before.sites[it]), site.after.map(|it| &self.after.sites[it])]
+        [
+            site.before.map(|index| &self.before.sites[index]),
+            site.after.map(|index| &self.after.sites[index]),
+        ]
     }
 
     /// The phases that either run has, in the loop's order.
     pub fn phases(&self) -> impl Iterator<Item = Phase> {
         let has = |run: &Run, phase| run.phases.contains_key(&phase);
-        Phase::ALL.into_iter().filter(move |&it| has(&self.before, it) || has(&self.after, it))
+        Phase::ALL
+            .into_iter()
+            .filter(move |&phase| has(&self.before, phase) || has(&self.after, phase))
     }
 
     /// The amount nearest to `after` that the runs' lengths explain, given the amount `before`.
@@ -109,10 +114,13 @@ impl<'a> Diff<'a> {
     fn compare(&self, before: Option<usize>, after: Option<usize>) -> SiteChange {
         let mut site =
             SiteChange { before, after, change: Change::Same, extra: 0.0, matters: false };
-        let [old, new] = self.totals(&site).map(|totals| totals.map(|it| &*it.duration));
-        let [old_count, new_count] = [old, new].map(|it| it.map_or(0.0, |it| it.count() as f64));
-        let [old_time, new_time] = [old, new].map(|it| it.map_or(0.0, |it| it.total() as f64));
-        let [old_max, new_max] = [old, new].map(|it| it.and_then(|it| it.max()).unwrap_or(0));
+        let [old, new] = self.totals(&site).map(|totals| totals.map(|totals| &*totals.duration));
+        let [old_count, new_count] =
+            [old, new].map(|runs| runs.map_or(0.0, |runs| runs.count() as f64));
+        let [old_time, new_time] =
+            [old, new].map(|runs| runs.map_or(0.0, |runs| runs.total() as f64));
+        let [old_max, new_max] =
+            [old, new].map(|runs| runs.and_then(|runs| runs.max()).unwrap_or(0));
 
         let old_mean = old_time / old_count.max(1.0);
         let expected = old_mean * self.expected(old_count, new_count);

@@ -16,10 +16,10 @@ pub(crate) fn escape(label: String) -> String {
 /// Each stack's nanoseconds. Loops with the same label, such as a service's workers, add up.
 pub fn stacks(profile: &Profile, weight: Weight) -> BTreeMap<String, u64> {
     let mut stacks = BTreeMap::new();
-    for it in &profile.loops {
-        let root = escape(it.label());
+    for on in &profile.loops {
+        let root = escape(on.label());
         let mut labels = FxHashMap::<*const Frame, String>::default();
-        it.flame.for_each_stack(|frames, time, delay| {
+        on.flame.for_each_stack(|frames, time, delay| {
             let nanoseconds = if weight == Weight::Time { time } else { delay };
             if nanoseconds > 0 {
                 let mut line = root.clone();
@@ -29,7 +29,7 @@ pub fn stacks(profile: &Profile, weight: Weight) -> BTreeMap<String, u64> {
                         line += &escape(route.into_owned());
                     }
                     line.push(';');
-                    line += labels.entry(frame).or_insert_with(|| escape(it.frame_label(frame)));
+                    line += labels.entry(frame).or_insert_with(|| escape(on.frame_label(frame)));
                 }
                 // Readers take a number at the end of the last frame for a second weight.
                 if line.rsplit(' ').next().is_some_and(|word| word.parse::<f64>().is_ok()) {

@@ -41,7 +41,7 @@ impl Survey {
 impl Observer for Survey {
     fn observe(&mut self, slice: Slice, _: &Names) {
         let entry = Entry::of(slice, self.metric);
-        self.overdue.extend(entry.filter(|it| !self.frontier.admits(it, self.interval)));
+        self.overdue.extend(entry.filter(|entry| !self.frontier.admits(entry, self.interval)));
     }
 }
 
@@ -57,7 +57,7 @@ pub fn write(trace: &Replay, survey: Survey, mut out: &mut dyn Write) -> io::Res
     }
 
     let first_loop = profile.loops.first();
-    let origin = first_loop.map_or(0, |it| it.info.started_unix.saturating_sub(it.start));
+    let origin = first_loop.map_or(0, |on| on.info.started_unix.saturating_sub(on.start));
     let origin = UNIX_EPOCH + Duration::from_nanos(origin);
     let mut serializer = V2DeflateSerializer::new();
     let mut writer = IntervalLogWriterBuilder::new()
@@ -78,7 +78,9 @@ pub fn write(trace: &Replay, survey: Survey, mut out: &mut dyn Write) -> io::Res
 
     let mut frontier = Frontier::default();
     trace.try_for_each(|slice, _| {
-        if let Some(entry) = Entry::of(slice, metric).filter(|it| frontier.admits(it, interval)) {
+        if let Some(entry) =
+            Entry::of(slice, metric).filter(|entry| frontier.admits(entry, interval))
+        {
             log.write_intervals_before(frontier.settled(interval))?;
             log.add(entry);
         }
@@ -236,12 +238,12 @@ impl<W: Write> Log<'_, '_, W> {
 
             let histogram = tally.into_values().to_histogram();
             let [start, length] = [start, end - start].map(Duration::from_nanos);
-            self.writer.write_histogram(&histogram, start, length, None).map_err(
-                |it| match it {
+            self.writer.write_histogram(&histogram, start, length, None).map_err(|error| {
+                match error {
                     IntervalLogWriterError::IoError(cause) => cause,
                     IntervalLogWriterError::SerializeError(cause) => io::Error::other(cause),
-                },
-            )?;
+                }
+            })?;
         }
         Ok(())
     }

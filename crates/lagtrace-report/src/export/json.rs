@@ -162,7 +162,7 @@ pub struct JsonDist {
 impl From<&Dist> for JsonDist {
     fn from(dist: &Dist) -> Self {
         let [p50_ms, p90_ms, p99_ms, p999_ms, max_ms] =
-            [0.5, 0.9, 0.99, 0.999, 1.0].map(|it| dist.quantile(it).map(milliseconds));
+            [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| dist.quantile(share).map(milliseconds));
         Self {
             count: dist.count(),
             total_ms: milliseconds(dist.total()),
@@ -214,33 +214,33 @@ struct JsonJob<'a> {
 }
 
 impl<'a> From<&'a LoopProfile> for JsonLoop<'a> {
-    fn from(it: &'a LoopProfile) -> Self {
+    fn from(on: &'a LoopProfile) -> Self {
         Self {
-            runtime: it.info.runtime,
-            pid: it.info.pid,
-            thread: &it.info.thread,
-            program: &it.info.program,
-            host: &it.info.host,
-            status: it.status,
-            start_ms: milliseconds(it.start),
-            duration_ms: milliseconds(it.duration()),
-            busy_ms: milliseconds(it.busy()),
-            idle_ms: milliseconds(it.idle),
-            start_up_ms: milliseconds(it.start_up),
-            saturated_ms: milliseconds(it.saturated),
-            iterations: it.turns.count(),
-            phases: it.phases.iter().map(|(&phase, visits)| (phase, visits.into())).collect(),
-            loop_delay: (&it.loop_delay()).into(),
-            timer_lateness: (&it.timer_lateness).into(),
-            callbacks: Each(&it.callbacks, |it| JsonCallback {
-                work: (&it.work).into(),
-                phase: it.phase,
-                duration: (&it.duration).into(),
+            runtime: on.info.runtime,
+            pid: on.info.pid,
+            thread: &on.info.thread,
+            program: &on.info.program,
+            host: &on.info.host,
+            status: on.status,
+            start_ms: milliseconds(on.start),
+            duration_ms: milliseconds(on.duration()),
+            busy_ms: milliseconds(on.busy()),
+            idle_ms: milliseconds(on.idle),
+            start_up_ms: milliseconds(on.start_up),
+            saturated_ms: milliseconds(on.saturated),
+            iterations: on.turns.count(),
+            phases: on.phases.iter().map(|(&phase, visits)| (phase, visits.into())).collect(),
+            loop_delay: (&on.loop_delay()).into(),
+            timer_lateness: (&on.timer_lateness).into(),
+            callbacks: Each(&on.callbacks, |row| JsonCallback {
+                work: (&row.work).into(),
+                phase: row.phase,
+                duration: (&row.duration).into(),
             }),
-            jobs: Each(&it.jobs, |it| JsonJob {
-                work: (&it.work).into(),
-                queue: (&it.queue).into(),
-                duration: (&it.duration).into(),
+            jobs: Each(&on.jobs, |row| JsonJob {
+                work: (&row.work).into(),
+                queue: (&row.queue).into(),
+                duration: (&row.duration).into(),
             }),
         }
     }

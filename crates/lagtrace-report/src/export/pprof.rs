@@ -26,7 +26,7 @@ pub fn write(profile: &Profile, default: Weight, out: &mut dyn Write) -> io::Res
         locations: FxHashMap::default(),
     };
     encoder.describe(profile, default);
-    profile.loops.iter().try_for_each(|it| encoder.add_loop(it))?;
+    profile.loops.iter().try_for_each(|on| encoder.add_loop(on))?;
     encoder.flush()?;
     encoder.out.finish().map(drop)
 }
@@ -45,12 +45,13 @@ struct Encoder<'a> {
 impl Encoder<'_> {
     fn describe(&mut self, profile: &Profile, default: Weight) {
         // The first string has to be the empty one.
-        let [_, time, delay, unit] = ["", "time", "delay", "nanoseconds"].map(|it| self.string(it));
+        let [_, time, delay, unit] =
+            ["", "time", "delay", "nanoseconds"].map(|text| self.string(text));
         self.batch.sample_type = [time, delay].map(|name| proto::ValueType { name, unit }).into();
         self.batch.default_sample_type = if default == Weight::Time { time } else { delay };
-        self.batch.comment = warnings(profile).iter().map(|it| self.string(it)).collect();
+        self.batch.comment = warnings(profile).iter().map(|warning| self.string(warning)).collect();
         self.batch.duration_nanos = signed(profile.end());
-        let started = profile.loops.iter().map(|it| it.info.started_unix).min();
+        let started = profile.loops.iter().map(|on| on.info.started_unix).min();
         self.batch.time_nanos = signed(started.unwrap_or(0));
         // Tells pprof that there is no binary to look for symbols in.
         self.batch.mapping.push(proto::Mapping {
@@ -61,19 +62,19 @@ impl Encoder<'_> {
         });
     }
 
-    fn add_loop(&mut self, it: &LoopProfile) -> io::Result<()> {
-        let root = self.location(&it.label(), &Site::default());
+    fn add_loop(&mut self, on: &LoopProfile) -> io::Result<()> {
+        let root = self.location(&on.label(), &Site::default());
         let labels = [
-            ("pid", &it.info.pid.to_string()),
-            ("thread", &it.info.thread),
-            ("host", &it.info.host),
+            ("pid", &on.info.pid.to_string()),
+            ("thread", &on.info.thread),
+            ("host", &on.info.host),
         ];
         let labels: Vec<_> = (labels.into_iter().filter(|(_, value)| !value.is_empty()))
             .map(|(key, value)| proto::Label { key: self.string(key), text: self.string(value) })
             .collect();
         let mut located = FxHashMap::<*const Frame, u64>::default();
         let mut written = Ok(());
-        it.flame.for_each_stack(|frames, time, delay| {
+        on.flame.for_each_stack(|frames, time, delay| {
             if written.is_err() {
                 return;
             }
@@ -86,7 +87,7 @@ impl Encoder<'_> {
                         text: self.string(&route),
                     });
                 }
-                location_id.push(*located.entry(frame).or_insert_with(|| self.locate(frame, it)));
+                location_id.push(*located.entry(frame).or_insert_with(|| self.locate(frame, on)));
             }
             location_id.reverse();
             let value = vec![signed(time), signed(delay)];
@@ -98,15 +99,15 @@ impl Encoder<'_> {
         written
     }
 
-    fn locate(&mut self, frame: &Frame, it: &LoopProfile) -> u64 {
+    fn locate(&mut self, frame: &Frame, on: &LoopProfile) -> u64 {
         match frame {
             // The lines of one function are its locations, which is what `pprof -list` shows.
             Frame::Span(site @ Site { function: Some(name), .. })
             | Frame::Code(site @ Site { function: Some(name), .. }) => self.location(name, site),
-            Frame::Span(site) | Frame::Code(site) => self.location(&it.frame_label(frame), site),
-            Frame::Work(work) => self.location(&it.frame_label(frame), &work.site),
+            Frame::Span(site) | Frame::Code(site) => self.location(&on.frame_label(frame), site),
+            Frame::Work(work) => self.location(&on.frame_label(frame), &work.site),
             Frame::Phase(_) | Frame::Pool => {
-                self.location(&it.frame_label(frame), &Site::default())
+                self.location(&on.frame_label(frame), &Site::default())
             }
         }
     }

@@ -82,6 +82,30 @@ impl Survey {
         let hot_spots = hot_spots(running, min_time, profile).iter().map(busy::describe).collect();
         Self { findings, hot_spots, routes, busy, matters }
     }
+
+    /// The route that suffered most, unless its story would hide the first finding's. A stall may
+    /// have no request for a victim, as when the clients gave up.
+    pub(crate) fn leading_route(&self, profile: &Profile) -> Option<&Route> {
+        let worst_of_all = routes::worst_off(self.routes.iter(), profile.threshold);
+        let first = match self.findings.first() {
+            Some(first) if first.urgency == Urgency::Hang => return None,
+            Some(first) if first.urgency == Urgency::Harm => first,
+            _ => return worst_of_all,
+        };
+        let is_its_victim = |route: &&Route| {
+            let parts = route.delayed_by.iter();
+            let theirs = parts
+                .filter(|part| first.is_behind(&routes::as_blame(part, first.loop_index), profile));
+            let waited = theirs.map(|part| part.time).fold(0, u64::saturating_add);
+            waited >= route.loop_wait.total() / routes::ADVISED_SHARE
+        };
+        let is_comparable = |route: &&Route| {
+            route.loop_wait.total() >= first.harm() / DWARFED
+                && route.loop_wait.max() >= Some(first.longest / DWARFED)
+        };
+        routes::worst_off(self.routes.iter().filter(is_its_victim), profile.threshold)
+            .or(worst_of_all.filter(is_comparable))
+    }
 }
 
 /// Some calls set the runtime to work later, on a stack that has none of the program's frames. That

@@ -24,8 +24,11 @@ const FRAMES_PER_PART: usize = 6;
 pub fn render(report: &Report) -> Markup {
     let Report { profile, findings, .. } = report;
     let left_out = findings.len().saturating_sub(MAX_CARDS) as u64;
-    let mut cards =
-        findings.iter().take(MAX_CARDS).enumerate().map(|(rank, it)| card(it, rank, report));
+    let mut cards = findings
+        .iter()
+        .take(MAX_CARDS)
+        .enumerate()
+        .map(|(rank, finding)| card(finding, rank, report));
     html! {
         @if let Some(missing) = crate::unrecorded::missing_program(profile) {
             p .verdict { strong { (missing) } }
@@ -169,7 +172,7 @@ fn source_lines(site: &Site, on: &LoopProfile, sources: &Sources) -> Markup {
     let Some(place) = on.place(site) else { return html! {} };
     let mut lines = sources.lines(site, &on.info, LINES_AROUND);
     lines.iter_mut().for_each(|(_, text)| *text = text.replace('\t', "    "));
-    let indent_of = |(_, text): &(u32, String)| text.find(|it| it != ' ');
+    let indent_of = |(_, text): &(u32, String)| text.find(|letter| letter != ' ');
     let indent = lines.iter().filter_map(indent_of).min().unwrap_or(0);
     html! {
         figure .source {

@@ -98,8 +98,8 @@ pub fn collect<'a>(report: &'a Report, mut timeline: Timeline) -> Data<'a> {
         clock: clock_readings(report),
         first_key: first_key(report),
         lanes: timeline.take_lanes(&mut works),
-        stalls: profile.stalls.iter().map(|it| stall(it, profile, &mut works)).collect(),
-        delays: profile.delays.iter().map(|it| delay(it, profile, &mut works)).collect(),
+        stalls: profile.stalls.iter().map(|each| stall(each, profile, &mut works)).collect(),
+        delays: profile.delays.iter().map(|each| delay(each, profile, &mut works)).collect(),
         requests: profile
             .requests()
             .into_iter()
@@ -189,12 +189,12 @@ fn blame(part: &Blame, profile: &Profile, works: &mut Works) -> BlameData {
 /// What the summary leads with: a request, or the first finding's worst victim or stall.
 fn first_key(report: &Report) -> Option<String> {
     let profile = report.profile;
-    if let Some(route) = routes::worst_off(&report.routes, profile.threshold) {
+    if let Some(route) = &report.leading_route {
         let index = profile
             .requests()
             .iter()
             .take(MAX_REQUESTS)
-            .position(|(_, own, _)| own.name == route.name)?;
+            .position(|(_, own, _)| own.name == *route)?;
         return Some(format!("request.{index}"));
     }
     let finding = report.findings.first()?;

@@ -41,7 +41,7 @@ impl HeatMaps {
             return;
         }
         let column = || (slice.start.saturating_sub(self.start) / self.column_width) as usize;
-        let row = |time: u64| (time / self.first_row).checked_ilog2().map_or(0, |it| it + 1);
+        let row = |time: u64| (time / self.first_row).checked_ilog2().map_or(0, |log| log + 1);
         let duration = slice.end.saturating_sub(slice.start);
         match slice.activity {
             Activity::Turn => count(&mut self.turns, column(), row(duration)),

@@ -109,14 +109,17 @@ pub fn render(report: &Report, data: &str) -> Markup {
 
 /// The name of the busiest program.
 fn title(loops: &[LoopProfile]) -> String {
-    let busiest = loops.iter().max_by_key(|it| it.busy());
-    let program = busiest.and_then(|it| it.info.program.rsplit('/').next());
-    clip(printable(program.filter(|it| !it.is_empty()).unwrap_or("Event loop report")).into_owned())
+    let busiest = loops.iter().max_by_key(|on| on.busy());
+    let program = busiest.and_then(|on| on.info.program.rsplit('/').next());
+    clip(
+        printable(program.filter(|name| !name.is_empty()).unwrap_or("Event loop report"))
+            .into_owned(),
+    )
 }
 
 fn header(report: &Report, title: &str) -> Markup {
     let profile = report.profile;
-    let mut runtimes: Vec<_> = profile.loops.iter().map(|it| it.info.runtime.name()).collect();
+    let mut runtimes: Vec<_> = profile.loops.iter().map(|on| on.info.runtime.name()).collect();
     runtimes.sort_unstable();
     runtimes.dedup();
     let callbacks = profile.loops.iter().flat_map(|on| &on.callbacks);
@@ -124,7 +127,7 @@ fn header(report: &Report, title: &str) -> Markup {
         callbacks.filter(|row| &*row.work.kind != kind::GC).map(|row| row.duration.count());
     let longest = profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0);
     let p99 = report.worst_loop().and_then(|index| report.loop_delays[index].quantile(0.99));
-    let busiest = profile.loops.iter().max_by_key(|it| it.busy());
+    let busiest = profile.loops.iter().max_by_key(|on| on.busy());
     let of = |one: &str, many: &str| {
         if profile.loops.len() > 1 { format!("{one}, {many}") } else { one.to_owned() }
     };
@@ -204,7 +207,7 @@ fn loop_table(report: &Report) -> Markup {
                                 td .minor { (number(on.turns.count())) }
                                 td { (duration_or_dash(delay.quantile(0.99))) }
                                 td .minor { (duration_or_dash(delay.max())) }
-                                td { (number(on.culprits.iter().map(|it| it.duration.count()).fold(0, u64::saturating_add))) }
+                                td { (number(on.culprits.iter().map(|culprit| culprit.duration.count()).fold(0, u64::saturating_add))) }
                             }
                         }
                     }

@@ -1,5 +1,7 @@
 //! What the parts of the page share.
 
+use std::sync::Arc;
+
 use lagtrace_analysis::{Dist, LoopProfile, Profile, Route, Scope};
 
 use super::works;
@@ -12,6 +14,7 @@ pub struct Report<'a> {
     pub narrowing: Vec<String>,
     pub findings: Vec<Finding>,
     pub routes: Vec<Route>,
+    pub leading_route: Option<Arc<str>>,
     /// For each loop, whether it is worth the reader's attention.
     pub matters: Vec<bool>,
     /// For each loop, a name that no other has.
@@ -21,12 +24,15 @@ pub struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn new(profile: &'a Profile, scope: &Scope) -> Self {
-        let Survey { findings, routes, matters, .. } = Survey::of(profile);
+        let survey = Survey::of(profile);
+        let leading_route = survey.leading_route(profile).map(|route| route.name.clone());
+        let Survey { findings, routes, matters, .. } = survey;
         Self {
             profile,
             narrowing: text::narrowing(scope),
             findings,
             routes,
+            leading_route,
             matters,
             labels: loop_labels(&profile.loops),
             loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),
@@ -50,13 +56,13 @@ fn loop_labels(loops: &[LoopProfile]) -> Vec<String> {
     if let [only] = loops {
         return vec![works::clip(only.label())];
     }
-    let has_hosts = loops.iter().any(|it| it.info.host != loops[0].info.host);
-    let has_programs = loops.iter().any(|it| it.info.program != loops[0].info.program);
-    let has_processes = loops.iter().any(|it| it.info.pid != loops[0].info.pid);
-    let label = |(index, it): (usize, &LoopProfile)| {
-        let host = has_hosts.then(|| it.info.host.clone());
-        let name = if has_programs { it.label() } else { it.info.thread.clone() };
-        let process = has_processes.then(|| format!("(pid {})", it.info.pid));
+    let has_hosts = loops.iter().any(|on| on.info.host != loops[0].info.host);
+    let has_programs = loops.iter().any(|on| on.info.program != loops[0].info.program);
+    let has_processes = loops.iter().any(|on| on.info.pid != loops[0].info.pid);
+    let label = |(index, on): (usize, &LoopProfile)| {
+        let host = has_hosts.then(|| on.info.host.clone());
+        let name = if has_programs { on.label() } else { on.info.thread.clone() };
+        let process = has_processes.then(|| format!("(pid {})", on.info.pid));
         let words: Vec<_> = [host, Some(name), process].into_iter().flatten().collect();
         works::clip(format!("{index}: {}", text::printable(&words.join(" "))))
     };

@@ -14,7 +14,9 @@ const MAX_SITES: usize = 10;
 /// The comparison, with a line break at its end.
 pub fn render(diff: &Diff) -> String {
     let notes = |(name, run): (&'static str, &Run)| {
-        warnings(run.profile).into_iter().map(move |it| paint(WARNING, format!("{name}: {it}")))
+        warnings(run.profile)
+            .into_iter()
+            .map(move |warning| paint(WARNING, format!("{name}: {warning}")))
     };
     let notes = [("before", &diff.before), ("after", &diff.after)].into_iter().flat_map(notes);
     paragraphs([routes(diff), sites(diff), overview(diff), phases(diff), notes.collect()])
@@ -81,8 +83,8 @@ fn sites(diff: &Diff) -> Vec<String> {
 fn site_name(diff: &Diff, site: &SiteChange) -> String {
     let [old, new] = diff.totals(site);
     let Some(shown) = new.or(old) else { return String::new() };
-    let [old_place, place] =
-        [old, Some(shown)].map(|it| it.and_then(|it| it.home.place(&it.work.site)));
+    let [old_place, place] = [old, Some(shown)]
+        .map(|totals| totals.and_then(|totals| totals.home.place(&totals.work.site)));
     let moved = old_place.filter(|old| Some(old) != place.as_ref());
     let moved = moved.map(|old| paint(DIM, format!(", was {old}"))).unwrap_or_default();
     format!("{}  {}{moved}", shown.phase, paint(PLACE, shown.home.routed_label(shown.work)))
@@ -91,13 +93,13 @@ fn site_name(diff: &Diff, site: &SiteChange) -> String {
 fn site_figures(diff: &Diff, site: &SiteChange) -> String {
     let totals = diff.totals(site);
     let both = |figure: fn(&Dist) -> String| {
-        totals.iter().flatten().map(|it| figure(&it.duration)).collect::<Vec<_>>().join(" → ")
+        totals.iter().flatten().map(|side| figure(&side.duration)).collect::<Vec<_>>().join(" → ")
     };
     format!(
         "runs {}, mean {}, max {}",
-        both(|it| number(it.count())),
-        both(|it| duration_or_dash(it.total().checked_div(it.count()))),
-        both(|it| duration_or_dash(it.max()))
+        both(|runs| number(runs.count())),
+        both(|runs| duration_or_dash(runs.total().checked_div(runs.count()))),
+        both(|runs| duration_or_dash(runs.max()))
     )
 }
 
@@ -122,7 +124,10 @@ fn phases(diff: &Diff) -> Vec<String> {
     for phase in diff.phases() {
         let [(old_share, old_p99), (share, p99)] = [&diff.before, &diff.after].map(|run| {
             let visits = run.phases.get(&phase);
-            (run.share(visits.map_or(0, Dist::total)), visits.and_then(|it| it.quantile(0.99)))
+            (
+                run.share(visits.map_or(0, Dist::total)),
+                visits.and_then(|visits| visits.quantile(0.99)),
+            )
         });
         if old_p99.or(p99).is_some() {
             let (shares, p99s) =

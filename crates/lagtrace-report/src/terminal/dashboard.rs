@@ -37,7 +37,7 @@ pub fn keys(view: View) -> String {
 /// Tries to keep to `rows` lines. With `only_routes`, the routes and the sites are those routes' alone.
 pub fn render(live: &Live, view: View, only_routes: &[String], rows: usize) -> Vec<String> {
     let whole = live.analyzer().profile();
-    let is_recording = whole.loops.iter().any(|it| it.status == Status::Running);
+    let is_recording = whole.loops.iter().any(|on| on.status == Status::Running);
     let recent = (is_recording && !view.whole_run).then(|| live.recent());
     let narrowed = (!only_routes.is_empty()).then(|| {
         let mut profile = recent.as_ref().unwrap_or(whole).clone();
@@ -112,22 +112,22 @@ fn worst(whole: &Profile, rows: usize) -> Vec<String> {
 /// The busiest first.
 fn loops(profile: &Profile, rows: usize) -> Vec<String> {
     let mut loops: Vec<_> =
-        profile.loops.iter().enumerate().filter(|(_, it)| it.duration() > 0).collect();
-    loops.sort_by_key(|(_, it)| Reverse(it.busy()));
+        profile.loops.iter().enumerate().filter(|(_, on)| on.duration() > 0).collect();
+    loops.sort_by_key(|(_, on)| Reverse(on.busy()));
     let header = ["loop", "busy", "", "delay p99", "max", "timers p99", "pid", ""];
     let mut table = Table::new(">><>>>><").with_header(header);
     let shown = if loops.len() > rows + 1 { rows.max(1) } else { loops.len() };
-    for (index, it) in &loops[..shown] {
-        let (busy, delay) = (it.utilisation().unwrap_or(0.0), it.loop_delay());
+    for (index, on) in &loops[..shown] {
+        let (busy, delay) = (on.utilisation().unwrap_or(0.0), on.loop_delay());
         table.row([
             index.to_string(),
             percent(busy),
             paint(PLACE, format!("{:BAR_COLUMNS$}", bar(busy, BAR_COLUMNS))),
             duration_or_dash(delay.quantile(0.99)),
             duration_or_dash(delay.max()),
-            duration_or_dash(it.timer_lateness.quantile(0.99)),
-            it.info.pid.to_string(),
-            it.label(),
+            duration_or_dash(on.timer_lateness.quantile(0.99)),
+            on.info.pid.to_string(),
+            on.label(),
         ]);
     }
     let hidden = (loops.len() - shown) as u64;
@@ -151,11 +151,11 @@ fn phases(run: &Run) -> Vec<String> {
 }
 
 fn sites(run: &Run, view: View, rows: usize) -> Vec<String> {
-    let weight = |it: &SiteTotals| {
-        if view.by_longest { it.duration.max() } else { Some(it.duration.total()) }
+    let weight = |site: &SiteTotals| {
+        if view.by_longest { site.duration.max() } else { Some(site.duration.total()) }
     };
     let mut sites: Vec<_> = run.sites.iter().filter(|site| &*site.work.kind != kind::GC).collect();
-    sites.sort_by_key(|it| Reverse(weight(it)));
+    sites.sort_by_key(|site| Reverse(weight(site)));
     let mut table =
         Table::new(">>>><<").with_header(["total", "runs", "p99", "max", "phase", "site"]);
     for site in sites.into_iter().take(rows) {

@@ -21,7 +21,7 @@ pub fn by_decade(dist: &Dist, rows: u32, columns: usize) -> Vec<String> {
     let mut low = 0;
     for high in (top + 1 - rows..=top).map(|power| 10u64.pow(power)) {
         let within = values.iter().filter(|(value, _)| (low..high).contains(value));
-        let share = within.map(|&(_, count)| count as f64).fold(0.0, |sum, it| sum + it)
+        let share = within.map(|&(_, count)| count as f64).fold(0.0, |sum, count| sum + count)
             / dist.count().max(1) as f64;
         let drawn = if share > 0.0 { paint(PLACE, bar(share, columns)) } else { String::new() };
         table.row([format!("< {}", text::duration(high)), percent(share), drawn]);

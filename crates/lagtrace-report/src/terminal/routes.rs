@@ -8,14 +8,12 @@ use super::table::Table;
 use super::{BAD, BOLD, DIM, WIDTH, indented, paint};
 use crate::clock;
 use crate::findings::{Finding, Survey};
-use crate::routes::{self, Slowness, p99};
+use crate::routes::{self, ADVISED_SHARE, Slowness, p99};
 use crate::text::{counted, duration, duration_or_dash, number, percent, printable};
 
 const MAX_DELAYERS: usize = 3;
-/// What has less than one part in this many of a route's wait is not named,
+/// What has less than one part in this many of a route's wait is not named.
 const SMALLEST_SHARE: u64 = 20;
-/// and with less than this gets no advice.
-const ADVISED_SHARE: u64 = 6;
 /// A request that waited for less than one part in this many of its time says little of the wait.
 const TELLING_WAIT: u64 = 4;
 
@@ -131,7 +129,7 @@ pub fn innocence(route: &Route, threshold: u64) -> Option<Vec<String>> {
     let [running, _, waiting] = routes::shares(route).map(percent);
     let reason = match Slowness::of(route, threshold)? {
         Slowness::Loop => return None,
-        Slowness::OwnWork => format!("by its own work, which is {running} of its time"),
+        Slowness::OwnWork => format!("by its own work ({running} of its time)"),
         Slowness::Backend => format!(
             "and the loop is innocent: {waiting} of its time it waited for its backend, a timer or its client"
         ),

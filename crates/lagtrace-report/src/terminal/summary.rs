@@ -51,8 +51,8 @@ fn sections(profile: &Profile) -> Vec<Vec<String>> {
     let threshold = profile.threshold;
     let hangs = first.is_some_and(|finding| finding.urgency == Urgency::Hang);
     let mut told = Vec::from_iter(first);
-    let lead = match (crate::routes::worst_off(&survey.routes, threshold), first) {
-        (Some(route), _) if !hangs => {
+    let lead = match (survey.leading_route(profile), first) {
+        (Some(route), _) => {
             let (mut story, advised) = routes::story(route, &survey, profile);
             // Where no callback stands out, the shares of the busy time say more than one request.
             match first.and_then(|finding| saturation_story(finding, &survey, stories)) {

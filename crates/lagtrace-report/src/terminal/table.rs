@@ -31,14 +31,17 @@ impl Table {
             self.rows
                 .iter()
                 .filter_map(|row: &Vec<String>| row.get(column))
-                .map(|it: &String| width(it))
+                .map(|cell: &String| width(cell))
                 .max()
         };
         let widths: Vec<usize> =
             (0..self.alignment.len()).map(|column| widest(column).unwrap_or(0)).collect();
         let line = |row: &Vec<String>| {
-            let cells =
-                row.iter().zip(&widths).zip(self.alignment.chars()).filter(|((_, it), _)| **it > 0);
+            let cells = row
+                .iter()
+                .zip(&widths)
+                .zip(self.alignment.chars())
+                .filter(|((_, column_width), _)| **column_width > 0);
             let cells = cells.map(|((cell, column_width), side)| {
                 let padding = " ".repeat(column_width - width(cell));
                 if side == '>' { padding + cell } else { format!("{cell}{padding}") }

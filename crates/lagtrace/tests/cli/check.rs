@@ -76,7 +76,10 @@ fn stalls_in_one_turn_count_together() {
 fn an_idle_loop_does_not_hide_a_slow_one() {
     let scratch = late_timer();
     let folder = Folder::open(&scratch.path("t")).unwrap();
-    LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker")).run(kind::SCRIPT, &Site::at("worker.js", 1), MS).wait(100_000 * MS).finish();
+    LoopScript::of(&folder, &LoopInfo::new(Runtime::Node, "worker"))
+        .run(kind::SCRIPT, &Site::at("worker.js", 1), MS)
+        .wait(100_000 * MS)
+        .finish();
     assert_fails(check(&scratch, &["--max-p99-delay", "10ms"]), &["(builtin main)"]);
 }
 

@@ -157,3 +157,17 @@ fn what_a_server_loads_before_its_first_request_is_start_up() {
     assert_eq!(json!(Vec::from_iter(findings)), json!([[41, false], [5, true]]));
     scratch.lagtrace(&["check", "--max-stall", "100ms"]).ok();
 }
+
+#[test]
+fn a_long_stall_leads_even_if_no_request_lived_to_be_its_victim() {
+    let scratch = Scratch::new();
+    let mut server = Server::new(&scratch.trace("t"));
+    server.read(1_000, 1).work(1, 61, 60).reply(1, "GET /export", 1_000);
+    server.read(1_001, 2).work(2, 9, 1).reply(2, "GET /health", 1_001).idle(939);
+    server.read(2_000, 3).work(3, 41, 9_000).reply(3, "GET /report", 2_000).idle(100).finish();
+    let summary = scratch.lagtrace(&["report"]).ok();
+    assert!(
+        summary.starts_with("GET /report  took 9000 ms at worst, by its own work"),
+        "{summary}"
+    );
+}

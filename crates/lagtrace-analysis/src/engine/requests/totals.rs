@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::progress::{Progress, Wait};
 use crate::engine::blame::Part;
-use crate::engine::history::{History, Shares, Tally, largest_first};
+use crate::engine::history::{History, Tally};
 use crate::engine::ledger::parts_of;
+use crate::engine::shares::{AccountId, NodeId, Shares, largest_first};
 use crate::engine::tracker::Tracker;
-use crate::engine::tree::{AccountId, NodeId, Tree};
+use crate::engine::tree::Tree;
 use crate::{
     Delayer, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest, join_delayers,
 };

@@ -4,8 +4,9 @@ use lagtrace_format::{Event, Names, Ready, Record, Site, kind};
 
 use super::{State, Tracker};
 use crate::engine::overlay::{Mark, Sample, Stretch};
+use crate::engine::shares::AccountId;
 use crate::engine::stall_log::Found;
-use crate::engine::tree::{AccountId, Key};
+use crate::engine::tree::Key;
 use crate::engine::{Activity, Context, blame};
 use crate::{Cause, MILLISECOND, Status};
 

@@ -22,7 +22,8 @@ impl Tracker {
         names: &mut Names,
     ) -> Self {
         let phases = info.runtime.phases();
-        let wait_phase = phases.iter().copied().find(|&it| it == Phase::Poll).unwrap_or(phases[0]);
+        let wait_phase =
+            phases.iter().copied().find(|&phase| phase == Phase::Poll).unwrap_or(phases[0]);
         let work = names.work(kind::LOOP, &Site::default());
         let like = Key { loop_index: index as u32, phase: wait_phase, work, in_pool: false };
         let own = Phase::ALL.map(|phase| context.tree.brief(Key { phase, ..like }, names));
@@ -161,7 +162,7 @@ impl Tracker {
         let visited = Phase::ALL
             .into_iter()
             .zip(&mut self.phases)
-            .filter(|(_, it)| it.count() > 0 || it.total() > 0);
+            .filter(|(_, visits)| visits.count() > 0 || visits.total() > 0);
         profile.phases.extend(visited.map(|(phase, visits)| (phase, visits.take())));
         profile
     }

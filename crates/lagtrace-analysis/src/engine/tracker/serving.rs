@@ -6,7 +6,8 @@ use super::{State, Tracker};
 use crate::MILLISECOND;
 use crate::engine::Context;
 use crate::engine::requests::{Beginning, Register};
-use crate::engine::tree::{AccountId, NodeId, Tree};
+use crate::engine::shares::{AccountId, NodeId};
+use crate::engine::tree::Tree;
 
 /// A timer that is less late adds nothing worth knowing to the waiting that a route has caused.
 const MIN_TIMER_LATENESS: u64 = MILLISECOND;

@@ -107,7 +107,7 @@ impl Arrows {
             *run = Some(bar);
         }
         if !party.awaited.is_empty() {
-            let is_beaten = |it: &mut Bar| it.end - it.start <= bar.end - bar.start;
+            let is_beaten = |other: &mut Bar| other.end - other.start <= bar.end - bar.start;
             while party.unbeaten.pop_if(is_beaten).is_some() {}
             party.unbeaten.push(bar);
         }

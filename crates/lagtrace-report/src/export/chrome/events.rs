@@ -109,8 +109,9 @@ impl<'a> Events<'a> {
     ) -> io::Result<usize> {
         let Some(side) = side else { return Ok(loop_index) };
         let known = self.side_tracks.entry((loop_index, side)).or_default();
-        let free = known.iter().copied().filter(|&it| self.tracks[it].busy_until <= range.start);
-        let track = match free.max_by_key(|&it| self.tracks[it].busy_until) {
+        let free =
+            known.iter().copied().filter(|&track| self.tracks[track].busy_until <= range.start);
+        let track = match free.max_by_key(|&track| self.tracks[track].busy_until) {
             Some(tightest) => tightest,
             None => {
                 known.push(self.tracks.len());

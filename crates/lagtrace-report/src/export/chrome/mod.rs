@@ -87,9 +87,9 @@ impl Timeline<'_> {
         };
 
         let (name, party) = self.subjects.entry((loop_index, subject)).or_insert_with(|| {
-            let (it, arrows) = (&self.profile.loops[loop_index], &self.arrows);
+            let (on, arrows) = (&self.profile.loops[loop_index], &self.arrows);
             let work = |work, in_pool| {
-                (Name::work(&it.routed_label(work)), arrows.party(loop_index, work, in_pool))
+                (Name::work(&on.routed_label(work)), arrows.party(loop_index, work, in_pool))
             };
             let gc = lagtrace_format::Work {
                 kind: kind::GC.into(),
@@ -99,7 +99,7 @@ impl Timeline<'_> {
             match subject {
                 Subject::Phase(phase) => (Name::new("phase", phase.name()), None),
                 Subject::Span(site) => {
-                    (Name::new("span", &it.site_label(&names[site]).unwrap_or_default()), None)
+                    (Name::new("span", &on.site_label(&names[site]).unwrap_or_default()), None)
                 }
                 Subject::Gc => work(&gc, false),
                 Subject::Callback(id) => work(&names[id], false),
@@ -148,15 +148,15 @@ impl Timeline<'_> {
         let mut stalls: Vec<_> = self.profile.stalls.iter().collect();
         stalls.sort_by_key(|stall| stall.start);
         for stall in stalls {
-            let it = &self.profile.loops[stall.loop_index];
+            let on = &self.profile.loops[stall.loop_index];
             let (start, end) = (stall.start, stall.start.saturating_add(stall.duration));
             if end <= from {
                 continue;
             }
-            let culprit = it.routed_label(&stall.culprit);
+            let culprit = on.routed_label(&stall.culprit);
             let name =
                 Name::new("stall", &format!("{} stall: {culprit}", duration(stall.duration)));
-            let stack: Vec<_> = stall.stack.iter().filter_map(|site| it.site_label(site)).collect();
+            let stack: Vec<_> = stall.stack.iter().filter_map(|site| on.site_label(site)).collect();
             let details = json!({
                 "cause": stall.cause,
                 "phase": stall.phase,

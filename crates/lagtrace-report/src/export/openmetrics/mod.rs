@@ -42,16 +42,16 @@ pub struct Metrics {
 impl Metrics {
     /// Takes in the trace's latest profile, and the stalls that are going on.
     pub fn update(&mut self, profile: &Profile, ongoing: &[Stall]) {
-        let group_of: Vec<_> = profile.loops.iter().map(|it| self.admit_group(it)).collect();
+        let group_of: Vec<_> = profile.loops.iter().map(|on| self.admit_group(on)).collect();
         for (labels, group) in &mut self.groups {
-            let members = profile.loops.iter().zip(&group_of).filter(|(_, it)| *it == labels);
-            group.update(&members.map(|(it, _)| it).collect::<Vec<_>>(), profile.end());
+            let members = profile.loops.iter().zip(&group_of).filter(|(_, own)| *own == labels);
+            group.update(&members.map(|(on, _)| on).collect::<Vec<_>>(), profile.end());
         }
 
         let mut totals = BTreeMap::<_, u64>::new();
-        for (it, group) in profile.loops.iter().zip(&group_of) {
-            for culprit in &it.culprits {
-                let labels = group.of_culprit(culprit.cause, &culprit.work, it);
+        for (on, group) in profile.loops.iter().zip(&group_of) {
+            for culprit in &on.culprits {
+                let labels = group.of_culprit(culprit.cause, &culprit.work, on);
                 let total = totals.entry((labels, group)).or_default();
                 *total = total.saturating_add(culprit.duration.total());
             }
@@ -68,13 +68,13 @@ impl Metrics {
         }
 
         for stall in ongoing {
-            let (it, group) = (&profile.loops[stall.loop_index], &group_of[stall.loop_index]);
-            let labels = group.of_culprit(stall.cause, &stall.culprit, it);
+            let (on, group) = (&profile.loops[stall.loop_index], &group_of[stall.loop_index]);
+            let labels = group.of_culprit(stall.cause, &stall.culprit, on);
             let culprit = self.admit_culprit(labels, group);
             self.group(group).note_ongoing(culprit, stall.duration);
         }
         self.routes.update(profile);
-        self.is_recording = profile.loops.iter().any(|it| it.status == Status::Running);
+        self.is_recording = profile.loops.iter().any(|on| on.status == Status::Running);
         self.has_lost_events = profile.has_lost_events();
         self.dropped_events = self.dropped_events.max(profile.dropped_events());
     }
@@ -85,8 +85,8 @@ impl Metrics {
         self.groups.values_mut().for_each(Group::forget_present);
     }
 
-    fn admit_group(&mut self, it: &LoopProfile) -> Labels {
-        let mut labels = Labels::of_loop(&it.info);
+    fn admit_group(&mut self, on: &LoopProfile) -> Labels {
+        let mut labels = Labels::of_loop(&on.info);
         if !self.groups.contains_key(&labels) && self.groups.len() >= MAX_GROUPS {
             labels = Labels::of_other_loops();
         }
@@ -116,18 +116,19 @@ impl Metrics {
         out.histogram(
             "loop_delay_seconds",
             "The wait for the next turn of the loop, counted once for each microsecond.",
-            groups().map(|(labels, it)| (labels, &it.loop_delay)),
+            groups().map(|(labels, group)| (labels, &group.loop_delay)),
         );
         out.histogram(
             "timer_lateness_seconds",
             "How long after its deadline each timer ran.",
-            groups().map(|(labels, it)| (labels, &it.timer_lateness)),
+            groups().map(|(labels, group)| (labels, &group.timer_lateness)),
         );
         out.histogram(
             "phase_seconds",
             "The busy time of each visit to a phase.",
-            groups().flat_map(|(labels, it)| {
-                it.phases
+            groups().flat_map(|(labels, group)| {
+                group
+                    .phases
                     .iter()
                     .map(move |(phase, visits)| (labels.and("phase", phase.name()), visits))
             }),
@@ -135,39 +136,44 @@ impl Metrics {
         out.histogram(
             "stall_seconds",
             "The length of each stall that has ended.",
-            groups().map(|(labels, it)| (labels, &it.stalls)),
+            groups().map(|(labels, group)| (labels, &group.stalls)),
         );
         out.counter(
             "blocked_seconds",
             "Time in stalls that have ended, by culprit.",
-            groups().flat_map(|(_, it)| &it.blocked).map(|(it, time)| (it.clone(), seconds(*time))),
+            groups()
+                .flat_map(|(_, group)| &group.blocked)
+                .map(|(labels, time)| (labels.clone(), seconds(*time))),
         );
         out.counter(
             "busy_seconds",
             "Time in which the loops worked.",
-            groups().map(|(labels, it)| (labels, seconds(it.busy))),
+            groups().map(|(labels, group)| (labels, seconds(group.busy))),
         );
         out.counter(
             "idle_seconds",
             "Time in which the loops waited for work.",
-            groups().map(|(labels, it)| (labels, seconds(it.idle))),
+            groups().map(|(labels, group)| (labels, seconds(group.idle))),
         );
         out.gauge(
             "utilization_ratio",
             "The busy share of the time of the loops: of the last ten seconds, or of a whole trace.",
-            groups().filter_map(|(labels, it)| Some((labels, it.utilisation()?))),
+            groups().filter_map(|(labels, group)| Some((labels, group.utilisation()?))),
         );
         out.gauge(
             "ongoing_stall_seconds",
             "How long the longest stall that is going on has lasted.",
-            groups().map(|(labels, it)| {
-                it.ongoing.clone().map_or((labels, 0.0), |(it, time)| (it, seconds(time)))
+            groups().map(|(labels, group)| {
+                group
+                    .ongoing
+                    .clone()
+                    .map_or((labels, 0.0), |(culprit, time)| (culprit, seconds(time)))
             }),
         );
         out.gauge(
             "loops",
             "Loops that are being recorded.",
-            groups().map(|(labels, it)| (labels, it.running as f64)),
+            groups().map(|(labels, group)| (labels, group.running as f64)),
         );
         self.routes.expose(&mut out);
         let alone = |value: u64| [(Labels::default(), value as f64)];

@@ -24,8 +24,9 @@ impl Labels {
     /// Leaves out what changes with each start: the process id and a worker's number.
     pub fn of_loop(info: &LoopInfo) -> Self {
         let program = info.program.rsplit('/').next().unwrap_or_default();
-        let thread =
-            info.thread.trim_end_matches(|it: char| it.is_ascii_digit() || " -_#".contains(it));
+        let thread = info
+            .thread
+            .trim_end_matches(|letter: char| letter.is_ascii_digit() || " -_#".contains(letter));
         Self::default()
             .and("runtime", info.runtime.name())
             .and("program", program)
@@ -105,19 +106,20 @@ impl Group {
             self.now = now;
         }
         let total = |of: fn(&LoopProfile) -> u64| {
-            loops.iter().map(|it| of(it)).fold(0, u64::saturating_add)
+            loops.iter().map(|on| of(on)).fold(0, u64::saturating_add)
         };
         self.busy = self.busy.max(total(LoopProfile::busy));
-        self.idle = self.idle.max(total(|it| it.idle));
-        self.running = loops.iter().filter(|it| it.status == Status::Running).count();
+        self.idle = self.idle.max(total(|on| on.idle));
+        self.running = loops.iter().filter(|on| on.status == Status::Running).count();
         self.ongoing = None;
 
         self.loop_delay
-            .raise_to(&Dist::loop_delay(&sum(loops.iter().map(|it| &it.turns)), self.idle));
-        self.timer_lateness.raise_to(&sum(loops.iter().map(|it| &it.timer_lateness)));
-        self.stalls.raise_to(&sum(loops.iter().flat_map(|it| &it.culprits).map(|it| &it.duration)));
+            .raise_to(&Dist::loop_delay(&sum(loops.iter().map(|on| &on.turns)), self.idle));
+        self.timer_lateness.raise_to(&sum(loops.iter().map(|on| &on.timer_lateness)));
+        self.stalls
+            .raise_to(&sum(loops.iter().flat_map(|on| &on.culprits).map(|row| &row.duration)));
         for phase in Phase::ALL {
-            let visits: Vec<_> = loops.iter().filter_map(|it| it.phases.get(&phase)).collect();
+            let visits: Vec<_> = loops.iter().filter_map(|on| on.phases.get(&phase)).collect();
             if !visits.is_empty() {
                 self.phases.entry(phase).or_default().raise_to(&sum(visits));
             }

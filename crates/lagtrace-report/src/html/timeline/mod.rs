@@ -66,7 +66,7 @@ impl<'a> Timeline<'a> {
 
     pub(super) fn take_lanes(&mut self, works: &mut Works) -> Vec<Lane> {
         let lane = |(tracks, on): (Option<Box<Tracks>>, &LoopProfile)| {
-            let first_seen = tracks.as_ref().map_or(on.end, |it| it.first_seen);
+            let first_seen = tracks.as_ref().map_or(on.end, |tracks| tracks.first_seen);
             let detail_from = first_seen.min(self.profile.detail_from);
             let rows = tracks.map(|tracks| tracks.into_lane(on, works)).unwrap_or_default();
             Lane { start: on.start, end: on.end, detail_from, ..rows }

@@ -57,9 +57,9 @@ impl Plan {
                 DELAY_NEIGHBOURS / rank,
             );
         }
-        let durations = profile.loops.iter().flat_map(|it| {
-            let callbacks = it.callbacks.iter().map(|callback| &callback.duration);
-            callbacks.chain(it.jobs.iter().map(|job| &job.duration)).chain(it.phases.values())
+        let durations = profile.loops.iter().flat_map(|on| {
+            let callbacks = on.callbacks.iter().map(|callback| &callback.duration);
+            callbacks.chain(on.jobs.iter().map(|job| &job.duration)).chain(on.phases.values())
         });
         let slices = durations.map(|dist| dist.count()).fold(0, u64::saturating_add);
         Self { windows, is_in_full: slices <= MAX_DRAWN_IN_FULL }
