@@ -17,6 +17,8 @@ pub const MICROTASK: &str = "microtask";
 pub const TASK: &str = "task";
 /// A callback for bytes that a socket has received.
 pub const NET_READ: &str = "net.read";
+/// A poll of the future that was given to Tokio's `block_on`.
+pub const BLOCK_ON: &str = "block_on";
 /// A job of Tokio's blocking pool.
 pub const BLOCKING: &str = "spawn_blocking";
 /// The same for a pipe or a Unix socket.

@@ -187,7 +187,7 @@ fn find_exit_frame(isolate: Isolate) -> Option<usize> {
     // Under the inspector, many frames of C++ lie between the outer ones.
     let mut expected = [0; 2];
     let expected = stack_sample::callers(isolate, &mut expected);
-    let here = (&raw const isolate) as usize;
+    let here = memory::stack_address();
     let leads_there = |&fp: &usize| {
         let mut found = [[0; 2]; 32];
         let count = follow_frames(fp, &mut found);

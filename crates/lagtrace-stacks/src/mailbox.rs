@@ -7,7 +7,7 @@ const SLOTS: usize = 32;
 
 /// Both sides only ever try a slot's lock, so neither waits. The handler takes the first free slot,
 /// so the memory of the others is seldom touched.
-pub(crate) struct Mailbox<Stack>([Mutex<Slot<Stack>>; SLOTS]);
+pub(crate) struct Mailbox<Stack>(Box<[Mutex<Slot<Stack>>]>);
 
 struct Slot<Stack> {
     /// The time and weight of a stack that has not been collected.
@@ -17,7 +17,8 @@ struct Slot<Stack> {
 
 impl<Stack> Mailbox<Stack> {
     pub fn new(mut room: impl FnMut() -> Stack) -> Self {
-        Self(std::array::from_fn(|_| Mutex::new(Slot { posted: None, stack: room() })))
+        // An array would be built on the loop's stack first, where it takes hundreds of kilobytes.
+        Self((0..SLOTS).map(|_| Mutex::new(Slot { posted: None, stack: room() })).collect())
     }
 
     /// For the signal handler. False if no slot is free.

@@ -40,3 +40,10 @@ pub fn copy_words(address: usize, count: usize) -> Vec<usize> {
     let bytes = copy(address..address.saturating_add(count * size_of::<usize>()));
     bytes.as_chunks().0.iter().copied().map(usize::from_ne_bytes).collect()
 }
+
+/// An address just below the caller's frame.
+#[inline(never)]
+pub fn stack_address() -> usize {
+    let variable = 0u8;
+    std::hint::black_box(&raw const variable) as usize
+}

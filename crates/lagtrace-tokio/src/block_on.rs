@@ -32,7 +32,7 @@ pub(crate) fn record<F: Future>(
         future,
         wakes: WakeClock::new(),
         is_worker,
-        caller: &raw const state as usize,
+        caller: lagtrace_stacks::memory::stack_address(),
     })
 }
 

@@ -169,7 +169,7 @@ impl Worker {
             state: between_polls,
             between_polls,
             // With no site, a stall is named by its stack, which finds a `LocalSet`'s task too.
-            block_on: recorder.work("block_on", &Site::default()),
+            block_on: recorder.work(kind::BLOCK_ON, &Site::default()),
             works: Works::default(),
             waiting_since: 0,
             slept_at: 0,

@@ -68,7 +68,7 @@ impl Api {
 
 /// The code addresses of the JavaScript that has called into native code on this thread.
 pub fn callers(isolate: Isolate, into: &mut [usize]) -> &[usize] {
-    let sp = (&raw const isolate) as usize;
+    let sp = lagtrace_stacks::memory::stack_address();
     let state = RegisterState { pc: callers as *const () as usize, sp, ..RegisterState::default() };
     // SAFETY: an `Isolate` is its thread's. V8 starts from its record of the last exit from JavaScript.
     let count = Api::get().map_or(0, |api| unsafe { api.walk(isolate.raw, &state, into) });

@@ -63,8 +63,7 @@ fn find_thread_locals(runtime: &Runtime, variables: Range<usize>) -> Option<Thre
         search.observe();
         let next = tokio::spawn(async {
             search.observe();
-            let local = 0u8;
-            (search, std::hint::black_box(&raw const local) as usize)
+            (search, memory::stack_address())
         });
         next.await.ok()
     });

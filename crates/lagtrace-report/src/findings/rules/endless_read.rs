@@ -9,7 +9,8 @@ const REMEDY: &str = "At the end of a stream a read returns `Ok(0)` at once, eve
 pub fn judge(case: &Case) -> Option<Verdict> {
     let is_one_poll =
         case.finding.cause == Some(Cause::Callback) && case.is_off_cpu() != Some(true);
-    let reads = case.calls(&["try_read", "try_recv", "poll_read"]) && case.enters(&["/tokio-"]);
+    let reads = case.calls(&["try_read", "try_recv", "poll_read"])
+        && (case.enters(&["/tokio-"]) || case.calls(&["tokio::"]));
     (is_one_poll && reads)
         .then(|| Verdict::held(case, "endless-read", "in reads that never wait", REMEDY))
 }
