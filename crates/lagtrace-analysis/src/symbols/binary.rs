@@ -1,5 +1,6 @@
 //! The functions and lines of one binary.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +11,12 @@ use lagtrace_format::{FileStamp, Origin, Site, cargo};
 
 use super::files;
 use super::owners::Dependencies;
+use super::table::SymbolTable;
 
 pub struct Binary {
-    loader: Loader,
+    symbols: SymbolTable,
+    /// Takes tens of megabytes for a program such as Node, so it is read only for lines.
+    debug_info: OnceCell<Option<Loader>>,
     path: PathBuf,
     built: Option<SystemTime>,
     stamps: HashMap<Arc<str>, Option<FileStamp>>,
@@ -28,7 +32,8 @@ impl Binary {
     pub fn open(recorded: &Site) -> Option<Self> {
         let path = files::with_names(recorded)?;
         Some(Self {
-            loader: Loader::new(&path).ok()?,
+            symbols: SymbolTable::open(&path)?,
+            debug_info: OnceCell::new(),
             built: modified(&path),
             path,
             stamps: HashMap::new(),
@@ -42,7 +47,7 @@ impl Binary {
         let inlined = (owner != Origin::Runtime).then(|| self.debug_frames(offset)).flatten();
         let mut sites = inlined.unwrap_or_default();
         // The symbol has the function's whole path, which slim debug info leaves out.
-        if let Some(symbol) = self.loader.find_symbol(offset) {
+        if let Some(symbol) = self.symbols.name_at(offset) {
             let name = addr2line::demangle_auto(symbol.into(), None);
             let outermost = sites.pop().unwrap_or_default();
             sites.push(outermost.named(without_parameters(cargo::function_name(&name))));
@@ -55,7 +60,8 @@ impl Binary {
     }
 
     fn debug_frames(&self, offset: u64) -> Option<Vec<Site>> {
-        let mut found = self.loader.find_frames(offset).ok()?;
+        let loader = self.debug_info.get_or_init(|| Loader::new(&self.path).ok()).as_ref()?;
+        let mut found = loader.find_frames(offset).ok()?;
         let mut sites = Vec::new();
         while let Some(frame) = found.next().ok()? {
             let place =

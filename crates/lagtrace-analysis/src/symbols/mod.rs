@@ -3,6 +3,7 @@
 mod binary;
 mod files;
 mod owners;
+mod table;
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufReader, Read};
