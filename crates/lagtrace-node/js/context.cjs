@@ -51,10 +51,11 @@ class Owned extends Existing {
 /**
  * Gives a new timer or immediate to the current request.
  *
- * @param {object} timer
+ * @param {any} timer
  */
 function claim(timer) {
-  const request = native?.starter();
+  // Only Node's own timeouts, such as a socket's, begin unreferenced.
+  const request = native !== undefined && (!('_onTimeout' in timer) || timer.hasRef()) && native.starter();
   if (request) new Owned(timer, request);
 }
 
@@ -63,12 +64,24 @@ function claim(timer) {
  * callback, but not for those of a promise job. So they are queued behind a tick that changes it.
  * Wrapping them instead would add a frame to their stacks.
  *
+ * @param {Native} library
  * @param {NodeJS.Process} process
  */
-function carryAcrossTicks(process) {
+function carryAcrossTicks(library, process) {
   const original = process.nextTick;
   let queuedFor = UNCHANGED;
   let changes = 0;
+  const view = library.jobProgress();
+  const progress = view && new Int32Array(view);
+  /** The queue's progress when no job was running. While it stays so, the library need not be asked. */
+  let [idleAt, idleAfter] = [-1, -1];
+
+  function ownerOfJob() {
+    if (progress?.[0] === idleAt && progress[4] === idleAfter) return undefined;
+    const request = library.ownerOfJob();
+    if (request === undefined && progress) [idleAt, idleAfter] = [progress[0], progress[4]];
+    return request;
+  }
 
   /** @param {number} request */
   function change(request) {
@@ -76,19 +89,36 @@ function carryAcrossTicks(process) {
     if (--changes === 0) queuedFor = UNCHANGED;
   }
 
-  /** @type {typeof original} */
-  function nextTick(callback) {
+  /** @type {(callback: Function, ...values: unknown[]) => void} */
+  function nextTick(callback, ...values) {
     if (native !== undefined && typeof callback === 'function') {
-      const request = marksEveryTick || changes > 0 ? native.current() : native.ownerOfJob();
+      const request = marksEveryTick || changes > 0 ? native.current() : ownerOfJob();
       if (request !== undefined && request !== queuedFor) {
         queuedFor = request;
         changes++;
         original(change, request);
       }
     }
-    return Reflect.apply(original, process, arguments);
+    original(callback, ...values);
   }
   Reflect.set(process, 'nextTick', Object.assign(nextTick, original));
+}
+
+/**
+ * In Node 20, V8 saves no request with a job of `queueMicrotask`. So such a job is queued behind one
+ * that enters it. Call this early, because libraries keep the function as they find it.
+ */
+function carryAcrossMicrotasks() {
+  const original = globalThis.queueMicrotask;
+  if (typeof original !== 'function') return;
+
+  /** @param {() => void} callback */
+  function queueMicrotask(callback) {
+    const request = native?.current();
+    if (request !== undefined && typeof callback === 'function') original(() => native?.enter(request));
+    original(callback);
+  }
+  Reflect.set(globalThis, 'queueMicrotask', queueMicrotask);
 }
 
 /**
@@ -106,7 +136,7 @@ function start(library, process, review) {
   const sample = storage && new Map([[storage, stored(ID_LIMIT - 1)]]);
   if (!library.watchRequests(review, sample, String(Reflect.get(process, '_eval') ?? ''))) return false;
   native = library;
-  if (!storage && !hasPatchedTicks) carryAcrossTicks(process);
+  if (!storage && !hasPatchedTicks) carryAcrossTicks(library, process);
   hasPatchedTicks = true;
   return true;
 }
@@ -129,4 +159,4 @@ function entered(request, sharesCallback) {
 /** @returns {number} The request whose code is running, or 0. */
 const current = () => native?.current() ?? 0;
 
-module.exports = { Existing, claim, requestOf: Owned.requestOf, start, stop, entered, current };
+module.exports = { Existing, claim, requestOf: Owned.requestOf, carryAcrossMicrotasks, start, stop, entered, current };

@@ -18,11 +18,13 @@ const timers = require('./timers.cjs');
  * @property {(review: (fd: number) => number, sample: unknown, source: string) => number} watchRequests
  * @property {(ending: string) => string} filesEndingIn Of the scripts that have run, with NUL between them.
  * @property {(word: string) => number} isPathWord
+ * @property {(text: string) => number} numberOf
+ * @property {() => ArrayBuffer | undefined} jobProgress Its first or fifth integer changes as each promise job begins.
  * @property {(fd: number) => void} accepted
  * @property {(fd: number, protocol: number) => number} requestStarts
  *   The request's number, which is negative if its callback has brought one before.
- * @property {(request: number, method: string, template: unknown, url: string, status: number, ending: number, traceparent: unknown) => void} requestEnds
- * @property {(request: number, method: string, template: unknown, url: string, status: number) => void} routed
+ * @property {(request: number, method: number, template: number, url: string, status: number, ending: number, traceparent: unknown) => void} requestEnds
+ * @property {(request: number, method: number, template: number, url: string, status: number) => void} routed
  * @property {(request: number) => void} streamEnds
  * @property {(name: string) => number} nameWork The number of the job that it begins, or 0.
  * @property {(request: number) => void} enter

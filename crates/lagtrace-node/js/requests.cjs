@@ -26,6 +26,9 @@ const routes = require('./routes.cjs');
 // The library has the same numbers.
 const [HTTP1, HTTP1_WITH_BODY, HTTP2, UPGRADE] = [0, 1, 2, 3];
 const [ANSWERED, ABORTED, OPENED, READ_WHOLE] = [0, 1, 2, 4];
+const MISUNDERSTOOD = 'Some requests were not recorded, because the probe did not understand them.';
+/** Of more, a method is `OTHER` and a template gives way to the words of its path. */
+const [MAX_METHODS, MAX_TEMPLATES] = [64, 4096];
 
 /** @type {Native} */
 let native;
@@ -36,6 +39,8 @@ let isWatching = false;
 const connections = [];
 /** The servers and the HTTP/2 sessions that have listeners. */
 const watched = new WeakSet();
+/** @type {Map<string, number>[]} Passing a text to the library costs more than all else that it does. */
+const [methods, templates] = [new Map(), new Map()];
 /** @type {Exchange | undefined} The request that began last, while it is not over. */
 let newest;
 
@@ -51,7 +56,7 @@ function guarded(listener) {
     try {
       listener.apply(this, values);
     } catch {
-      native.caveat('Some requests were not recorded, because the probe did not understand them.');
+      native.caveat(MISUNDERSTOOD);
     }
   };
 }
@@ -77,6 +82,21 @@ function underSymbol(object, name) {
   const key = Object.getOwnPropertySymbols(object).find((symbol) => symbol.description === name);
   return key && object[key];
 }
+
+/**
+ * @param {string | undefined} text
+ * @param {Map<string, number>} known
+ * @param {number} most
+ */
+function numberOf(text, known, most) {
+  if (text === undefined) return 0;
+  let number = known.get(text);
+  if (number === undefined && known.size < most) known.set(text, (number = native.numberOf(text)));
+  return number ?? 0;
+}
+
+/** @param {Exchange} exchange */
+const methodOf = ({ method }) => numberOf(method, methods, MAX_METHODS);
 
 /** The requests of one socket, or of one HTTP/2 session. */
 class Connection {
@@ -114,12 +134,12 @@ class Connection {
    */
   end(exchange, ending) {
     const { exchanges } = this;
-    if (exchanges[0] === exchange) exchanges.shift();
+    if (exchanges[exchanges.length - 1] === exchange) exchanges.pop();
     else if (exchanges.includes(exchange)) exchanges.splice(exchanges.indexOf(exchange), 1);
     else return;
     if (newest === exchange) newest = undefined;
-    const { id, method, url, headers } = exchange;
-    native.requestEnds(id, method, templateOf(exchange), url, statusOf(exchange), ending, headers.traceparent);
+    const { id, url, headers } = exchange;
+    native.requestEnds(id, methodOf(exchange), templateOf(exchange), url, statusOf(exchange), ending, headers.traceparent);
   }
 
   close() {
@@ -142,10 +162,13 @@ class Watched extends context.Existing {
   }
 }
 
-/** @param {Exchange} exchange */
-function templateOf(exchange) {
+/**
+ * @param {Exchange} exchange
+ * @param {Internal} [route] Express's, before the request has it.
+ */
+function templateOf(exchange, route) {
   const request = exchange.request ?? (exchange.stream && underSymbol(exchange.stream, 'request'));
-  return routes.templateOf(request, exchange.url, exchange.clue);
+  return numberOf(routes.templateOf(request, exchange.url, exchange.clue, route), templates, MAX_TEMPLATES);
 }
 
 /**
@@ -187,7 +210,7 @@ function review(fd) {
     }
     if (!hasHead) awaitsHead = 1;
     const template = templateOf(exchange);
-    if (template || !routes.hasRouter()) native.routed(exchange.id, exchange.method, template, exchange.url, status);
+    if (template || !routes.hasRouter()) native.routed(exchange.id, methodOf(exchange), template, exchange.url, status);
   }
   return awaitsHead;
 }
@@ -205,21 +228,33 @@ const onListenerRemoved = guarded(function (/** @type {string} */ event) {
   connection.start(UPGRADE, request, request.headers, request.method, request.url);
 });
 
-const onRequest = guarded((/** @type {any} */ { request, response, socket }) => {
-  if (!isWatching && !startWatching()) return;
-  const { method } = request;
-  const protocol = method === 'GET' || method === 'HEAD' ? HTTP1 : HTTP1_WITH_BODY;
-  const exchange = Watched.connectionOf(socket).start(protocol, request, request.headers, method, request.url);
-  if (exchange) exchange.response = response;
-});
+// These two run for every request, and V8 can inline them only if they are not `guarded`.
 
-const onFinish = guarded((/** @type {any} */ { request, socket }) => {
-  const connection = Watched.connectionOf(socket);
-  const exchange = connection.exchanges[0];
-  if (exchange?.request !== request) return;
-  // TLS has records of its own between two requests.
-  connection.end(exchange, request.complete && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED);
-});
+/** @param {any} message */
+function onRequest({ request, response, socket }) {
+  try {
+    if (!isWatching && !startWatching()) return;
+    const { method } = request;
+    const protocol = method === 'GET' || method === 'HEAD' ? HTTP1 : HTTP1_WITH_BODY;
+    const exchange = Watched.connectionOf(socket).start(protocol, request, request.headers, method, request.url);
+    if (exchange) exchange.response = response;
+  } catch {
+    native.caveat(MISUNDERSTOOD);
+  }
+}
+
+/** @param {any} message */
+function onFinish({ request, socket }) {
+  try {
+    const connection = Watched.connectionOf(socket);
+    const exchange = connection.exchanges[0];
+    // TLS has records of its own between two requests.
+    const ending = request.complete && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED;
+    if (exchange?.request === request) connection.end(exchange, ending);
+  } catch {
+    native.caveat(MISUNDERSTOOD);
+  }
+}
 
 const onSession = guarded((/** @type {Internal} */ session) => {
   if (watched.has(session)) return;
@@ -249,7 +284,7 @@ function watchServer(server) {
   if (!isWatching && !startWatching()) return false;
   if (watched.has(server)) return true;
   watched.add(server);
-  routes.findFrameworks(native, tell);
+  routes.findFrameworks(native, { tell, dispatch });
   if (isHttp2) listen(server, 'session', onSession);
   if ('setSecureContext' in server) listen(server, 'secureConnection', onSecureSocket);
   return true;
@@ -277,15 +312,26 @@ function watchSocket(socket) {
  * @param {Internal} [request] By default, the one whose code is running.
  */
 function tell(clue, request) {
-  const id = request ? 0 : context.current();
-  const isMeant = (/** @type {Exchange} */ exchange) =>
-    exchange.id === id || (request && (exchange.request ?? exchange.stream) === (exchange.request ? request : request.stream));
-  const socket = request?.socket;
-  const exchange = newest && isMeant(newest) ? newest : connections[socket?._handle?.fd]?.exchanges.find(isMeant);
-  if (exchange) exchange.clue = clue;
+  if (newest && (request ? newest.request === request : newest.id === context.current())) {
+    newest.clue = clue;
+  } else if (request) {
+    const isMeant = (/** @type {Exchange} */ other) => (other.stream ? other.stream === request.stream : other.request === request);
+    const exchange = connections[request.socket?._handle?.fd]?.exchanges.find(isMeant);
+    if (exchange) exchange.clue = clue;
+  }
 }
 
-const onFastifyHandler = guarded((/** @type {any} */ { request, route }) => tell(route.url, request.raw));
+/** Names the route before its handler runs, since that may never return. */
+const dispatch = guarded((/** @type {Internal | undefined} */ route) => {
+  if (!newest || newest.id !== context.current()) return;
+  const template = templateOf(newest, route);
+  if (template) native.routed(newest.id, methodOf(newest), template, '', 0);
+}).bind({});
+
+const onFastifyHandler = guarded((/** @type {any} */ { request, route }) => {
+  tell(route.url, request.raw);
+  dispatch(undefined);
+});
 
 const onName = guarded((/** @type {any} */ message) => {
   const name = typeof message === 'string' ? message : message?.name;
@@ -307,6 +353,9 @@ let isSubscribed = false;
 
 function startWatching() {
   isWatching = context.start(native, process, review);
+  // Each recording numbers its own texts. The usual methods come before any that a client makes up.
+  for (const known of [methods, templates]) known.clear();
+  for (const method of ['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS']) numberOf(method, methods, MAX_METHODS);
   if (!isWatching) unsubscribe();
   return isWatching;
 }
@@ -340,6 +389,7 @@ function observe(library, own, isAttaching) {
   const attached = channels.channel('lagtrace.attached');
   if (attached.hasSubscribers) return attached.publish({});
   [native, process] = [library, own];
+  if (process.versions.v8.startsWith('11.')) context.carryAcrossMicrotasks();
   channels.subscribe('lagtrace.attached', guarded(() => subscribe(true)));
   guarded(subscribe).call({}, isAttaching);
 }

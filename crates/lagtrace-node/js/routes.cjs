@@ -3,7 +3,11 @@
 
 /** @typedef {import('./loader.cjs').Native} Native */
 /** @typedef {import('./timers.cjs').Internal} Internal */
-/** @typedef {(clue: unknown, request?: Internal) => void} Tell */
+/**
+ * @typedef {object} Listener
+ * @property {(clue: unknown, request?: Internal) => void} tell Keeps what a framework says of a request's route.
+ * @property {(route: Internal | undefined) => void} dispatch The running request is about to reach a handler. Express gives its route.
+ */
 
 const NEXT = Symbol.for('NextInternalRequestMeta');
 /** Routers are not nested deeper, unless one is mounted in itself. */
@@ -21,12 +25,13 @@ const hooked = new WeakSet();
  * @param {Internal | undefined} request
  * @param {string} url The path that it came with.
  * @param {unknown} clue
+ * @param {Internal} [route] Express's.
  * @returns {string | undefined}
  */
-function templateOf(request, url, clue) {
+function templateOf(request, url, clue, route = request?.route) {
   let template;
   if (clue !== undefined) template = typeof clue === 'function' ? clue() : clue;
-  else if (request?.route?.path) template = expressTemplate(request, url);
+  else if (request && route?.path) template = expressTemplate(route, request, url);
   else template = request?.[NEXT]?.match?.definition?.pathname;
   if (!template) return undefined;
   hasNamedOne = true;
@@ -51,11 +56,11 @@ const mountings = new WeakMap();
  * Express keeps only the last part of the template, and `req.baseUrl` is the client's own text. So
  * this follows the routers from the application down to the route.
  *
+ * @param {Internal} route
  * @param {Internal} request
  * @param {string} url
  */
-function expressTemplate(request, url) {
-  const { route } = request;
+function expressTemplate(route, request, url) {
   let mounting = mountings.get(route);
   if (mounting?.template) return mounting.template;
   if (!mounting?.ways.length) mountings.set(route, (mounting = { ways: waysTo(route, request.app) }));
@@ -192,12 +197,26 @@ function watchMethod(prototype, name, after) {
 }
 
 /**
+ * Express asks a route whether it takes the method just before it calls the handlers.
+ *
+ * @param {Internal} exported
+ * @param {Listener} listener
+ */
+function watchExpressRoute(exported, { dispatch }) {
+  for (const name of ['_handles_method', '_handlesMethod']) {
+    watchMethod(exported.prototype, name, function (isTaken) {
+      if (isTaken) dispatch(this);
+    });
+  }
+}
+
+/**
  * Nothing leads from a request to its Koa context, so the probe takes that as it is made.
  *
  * @param {Internal} exported
- * @param {Tell} tell
+ * @param {Listener} listener
  */
-function watchKoa(exported, tell) {
+function watchKoa(exported, { tell }) {
   watchMethod(exported.prototype, 'createContext', (koa) => tell(() => koa._matchedRoute, koa.req));
 }
 
@@ -206,40 +225,43 @@ function watchKoa(exported, tell) {
  * first request.
  *
  * @param {Internal} exported
- * @param {Tell} tell
+ * @param {Listener} listener
  */
-function watchHonoRouter(exported, tell) {
+function watchHonoRouter(exported, { tell, dispatch }) {
   /** @this {Internal} @param {[[[unknown, Internal]][]]} found */
   function after(found) {
     tell(() => {
       const matches = found?.[0]?.map((entry) => entry[0]?.[1]) ?? [];
       return matches.find((route) => route?.method !== 'ALL' && route.handler.length < 2)?.path ?? matches.findLast((route) => route && !route.path.endsWith('*'))?.path;
     });
+    dispatch(undefined);
     if (Object.hasOwn(this, 'match')) watchMethod(this, 'match', after);
   }
   for (const router of Object.values(exported)) watchMethod(router?.prototype, 'match', after);
 }
 
-/** @type {[string, (exported: Internal, tell: Tell) => void][]} */
+/** @type {[string, (exported: Internal, listener: Listener) => void][]} */
 const FRAMEWORKS = [
+  ['/lib/router/route.js', watchExpressRoute],
+  ['/router/lib/route.js', watchExpressRoute],
   ['/koa/lib/application.js', watchKoa],
   ['/router/smart-router/router.js', watchHonoRouter],
   ['/router/pattern-router/router.js', watchHonoRouter],
 ];
 
 /**
- * Hooks the frameworks that the program has loaded, where a request does not lead to its route.
+ * Hooks the frameworks that the program has loaded.
  *
  * @param {Native} library
- * @param {Tell} tell
+ * @param {Listener} listener
  */
-function findFrameworks(library, tell) {
+function findFrameworks(library, listener) {
   native = library;
   for (const [ending, watch] of FRAMEWORKS) {
-    for (const file of native.filesEndingIn(ending).split('\0').filter((file) => /\/(koa|hono)\//.test(file))) {
+    for (const file of native.filesEndingIn(ending).split('\0').filter((file) => /\/(express[^/]*|node_modules\/router|koa|hono)\//.test(file))) {
       const loaded = require.cache[file];
-      if (loaded) watch(loaded.exports, tell);
-      else import(require('url').pathToFileURL(file).href).then((exported) => watch(exported, tell), () => {});
+      if (loaded) watch(loaded.exports, listener);
+      else import(require('url').pathToFileURL(file).href).then((exported) => watch(exported, listener), () => {});
     }
   }
 }

@@ -51,7 +51,7 @@ impl Templates {
     pub fn learn(&mut self, source: &str) {
         let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
         let mut rest = source;
-        while let Some(start) = rest.find(|letter: char| letter.is_ascii_alphanumeric()) {
+        while let Some(start) = rest.find(is_in_word) {
             let (before, from_word) = rest.split_at(start);
             let (word, after) = from_word
                 .split_at(from_word.find(|letter| !is_in_word(letter)).unwrap_or(from_word.len()));
@@ -59,9 +59,10 @@ impl Templates {
             let is_in_path = before.ends_with('/') || is_compared(read);
             let words = if is_in_path { &mut self.path_words } else { &mut self.other_words };
             // A number is an id far more often than a part of a route.
-            if words.len() < MAX_WORDS && !word.starts_with(|letter: char| letter.is_ascii_digit())
+            let word = word.trim_end_matches('.');
+            if words.len() < MAX_WORDS && word.starts_with(|letter: char| !letter.is_ascii_digit())
             {
-                words.insert(word.trim_end_matches('.').into());
+                words.insert(word.into());
             }
             rest = after;
         }
@@ -126,12 +127,13 @@ mod tests {
     #[test]
     fn only_the_programs_words_stay() {
         let mut templates = Templates::default();
-        templates.learn("url.startsWith('/users/') && part === 'orders'; é({ health, name: 'alice', id: '/42' })");
+        templates.learn("url.startsWith('/users/') || '/-/_next' && part === 'orders'; é({ health, name: 'alice', id: '/42' })");
         for (method, url, expected) in [
             ("GET", "/users/alice/orders?token=users", "GET /users/*/orders"),
             ("GET", "/users/42/", "GET /users/*"),
             ("POST", "/health", "POST /health"),
             ("GET", "/", "GET /"),
+            ("GET", "/-/_next", "GET /-/_next"),
             ("secret", "/secret", "OTHER /*"),
             ("GET", "http://users/users", "GET *"),
             ("GET", "/a/b/c/d/e/f/g/h", "GET /*/*/*/*/*/*/…"),

@@ -11,9 +11,10 @@ const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// What the script knows of a request's route.
 #[derive(Clone, Copy)]
 pub struct Clues<'a> {
-    pub method: &'a str,
-    /// What its router calls it, or nothing.
-    pub template: &'a str,
+    /// The [number](Naming::number_of) of a text.
+    pub method: usize,
+    /// The same for what its router calls it, or 0.
+    pub template: usize,
     /// Read only without a template.
     pub url: &'a str,
     pub status: u16,
@@ -24,6 +25,8 @@ pub struct Naming {
     /// The files are read while the server waits for its first request.
     learning: Option<JoinHandle<()>>,
     learnt: std::sync::mpsc::Receiver<Templates>,
+    /// The script bounds them.
+    texts: Vec<Box<str>>,
     route: String,
 }
 
@@ -49,7 +52,13 @@ impl Naming {
             let _ = sender.send(templates);
         };
         let learning = spawn_without_signals("lagtrace-words", learn).ok();
-        Self { templates: Templates::default(), learning, learnt, route: String::new() }
+        Self {
+            templates: Templates::default(),
+            learning,
+            learnt,
+            texts: vec!["".into()],
+            route: String::new(),
+        }
     }
 
     pub fn templates(&mut self) -> &mut Templates {
@@ -59,14 +68,23 @@ impl Naming {
         &mut self.templates
     }
 
+    pub fn number_of(&mut self, text: String) -> usize {
+        self.texts.push(text.into());
+        self.texts.len() - 1
+    }
+
     #[inline]
     pub fn route(&mut self, clues: Clues) -> &str {
-        if clues.template.is_empty() {
+        if clues.template == 0 {
             self.templates();
-            self.templates.name(clues.method, clues.url, clues.status, &mut self.route);
+        }
+        let [method, template] = [clues.method, clues.template]
+            .map(|number| self.texts.get(number).map_or("", |text| text));
+        if template.is_empty() {
+            self.templates.name(method, clues.url, clues.status, &mut self.route);
         } else {
             self.route.clear();
-            self.route.extend([known_method(clues.method), " ", clues.template]);
+            self.route.extend([known_method(method), " ", template]);
         }
         &self.route
     }

@@ -27,6 +27,8 @@ imports! {
         c"napi_get_cb_info" fn arguments(RawEnv, CallInfo, &mut usize, *mut Value, *mut Value, *mut *mut c_void) -> c_int;
         c"napi_get_value_double" fn number(RawEnv, Value, &mut f64) -> c_int;
         c"napi_get_value_string_utf8" fn text(RawEnv, Value, *mut u8, usize, &mut usize) -> c_int;
+        c"napi_get_value_string_latin1" fn bytes(RawEnv, Value, *mut u8, usize, &mut usize) -> c_int;
+        c"napi_create_external_arraybuffer" fn view(RawEnv, usize, usize, *const c_void, *const c_void, &mut Value) -> c_int;
         c"napi_get_value_int32" fn integer(RawEnv, Value, &mut i32) -> c_int;
         c"napi_create_int32" fn new_integer(RawEnv, i32, &mut Value) -> c_int;
         c"napi_create_reference" fn keep(RawEnv, Value, u32, &mut *mut c_void) -> c_int;
@@ -104,12 +106,22 @@ impl Env {
         integer
     }
 
-    /// As much of a string as fits in `room`. Empty if it is none.
+    /// As much of a string as fits in `room`, with `%` for what is not ASCII. Empty if it is none.
     #[inline]
-    pub(super) fn short_text(self, value: Value, room: &mut [u8]) -> &str {
+    pub(super) fn ascii(self, value: Value, room: &mut [u8]) -> &str {
         let mut length = 0;
-        unsafe { (self.api.text)(self.raw, value, room.as_mut_ptr(), room.len(), &mut length) };
+        unsafe { (self.api.bytes)(self.raw, value, room.as_mut_ptr(), room.len(), &mut length) };
+        room[..length].iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'%');
         str::from_utf8(&room[..length]).unwrap_or_default()
+    }
+
+    /// An `ArrayBuffer` over memory that outlives this thread's JavaScript.
+    pub(super) fn view(self, memory: std::ops::Range<usize>) -> Value {
+        let mut value = Value::EMPTY;
+        unsafe {
+            (self.api.view)(self.raw, memory.start, memory.len(), null(), null(), &mut value)
+        };
+        value
     }
 
     #[inline]

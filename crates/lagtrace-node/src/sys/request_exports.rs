@@ -1,7 +1,5 @@
 //! The functions that `requests.cjs` calls. A request is a number there, and 0 is none.
 
-use std::cell::RefCell;
-
 use lagtrace_recorder::{Origin, Outcome, RequestId};
 
 use super::context::Slot;
@@ -14,6 +12,8 @@ use crate::session::with_probe;
 
 /// Added to an outcome's number if nothing more of the request can come.
 const READ_WHOLE: i32 = 4;
+/// Only the first segments of a path make its route.
+const MAX_URL_BYTES: usize = 256;
 const UNSEEN: &str =
     "Requests were not recorded, because this Node is not built as the probe expects.";
 
@@ -32,17 +32,13 @@ fn number_for(env: Env, request: Option<RequestId>) -> Value {
     env.new_integer(request.map_or(0, |request| request.get() as i32))
 }
 
-/// Gives `act` the texts of a route's clues, without allocating.
+/// Gives `act` a route's clues. The script has numbers for the texts that it passes again and again.
 #[inline]
 fn with_clues(env: Env, [method, template, url, status]: [Value; 4], act: impl FnOnce(Clues)) {
-    thread_local!(static ROOM: RefCell<[[u8; 512]; 2]> = const { RefCell::new([[0; _]; _]) });
-    ROOM.with_borrow_mut(|[first, second]| {
-        let (method, status) = (env.short_text(method, first), env.integer(status) as u16);
-        match env.short_text(template, second) {
-            "" => act(Clues { method, template: "", url: env.short_text(url, second), status }),
-            template => act(Clues { method, template, url: "", status }),
-        }
-    });
+    let mut room = [0; MAX_URL_BYTES];
+    let [method, template] = [method, template].map(|number| env.integer(number) as usize);
+    let url = if template == 0 { env.ascii(url, &mut room) } else { "" };
+    act(Clues { method, template, url, status: env.integer(status) as u16 });
 }
 
 fn start_watching(probe: &Probe, review: Value, sample_map: Value, source: String) -> Option<()> {
@@ -80,6 +76,15 @@ function!(files_ending_in(env, ending) {
 function!(is_path_word(env, word) {
     let is_known = with_requests(|requests| requests.naming.borrow_mut().templates().has_path_word(&env.text(word)));
     Some(env.new_integer(is_known.unwrap_or(false).into()))
+});
+
+function!(number_of(env, text) {
+    let number = with_requests(|requests| requests.naming.borrow_mut().number_of(env.text(text)));
+    Some(env.new_integer(number.unwrap_or(0) as i32))
+});
+
+function!(job_progress(env) {
+    with_probe(|probe| probe.hooks.isolate?.remote().microtask_progress()).flatten().map(|words| env.view(words))
 });
 
 function!(accepted(env, fd) {
@@ -157,6 +162,8 @@ pub(super) fn export(env: Env, exports: Value) {
     env.export(exports, c"watchRequests", watch);
     env.export(exports, c"filesEndingIn", files_ending_in);
     env.export(exports, c"isPathWord", is_path_word);
+    env.export(exports, c"numberOf", number_of);
+    env.export(exports, c"jobProgress", job_progress);
     env.export(exports, c"accepted", accepted);
     env.export(exports, c"requestStarts", request_starts);
     env.export(exports, c"requestEnds", request_ends);

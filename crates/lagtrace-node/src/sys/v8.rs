@@ -249,4 +249,10 @@ impl Remote {
     pub fn microtask_counter(&self) -> Option<usize> {
         self.microtasks.map(|queue| queue as usize + std::mem::offset_of!(MicrotaskQueue, finished))
     }
+
+    /// Three words, of which the first or the last changes whenever a promise job begins.
+    pub fn microtask_progress(&self) -> Option<std::ops::Range<usize>> {
+        let start = self.microtasks? as usize + std::mem::offset_of!(MicrotaskQueue, start);
+        Some(start..self.microtask_counter()? + size_of::<usize>())
+    }
 }

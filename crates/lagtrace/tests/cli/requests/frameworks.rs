@@ -104,3 +104,27 @@ fn nest() {
         });";
     assert_routes(server, &SHOP);
 }
+
+#[test]
+fn a_handler_that_never_returns_has_its_route() {
+    let express = "const app = express().use('/api', express.Router().get('/report/:id', hang)); serve(http.createServer(app));";
+    let servers = [
+        format!("const express = require('express'); {express}"),
+        format!("const express = require('express4'); {express}"),
+        "const app = require('fastify')().get('/api/report/:id', hang); app.ready(() => serve(app.server));".into(),
+        "serve(require('@hono/node-server').createAdaptorServer(new (require('hono').Hono)().get('/api/report/:id', hang)));".into(),
+    ];
+    let hang = "function hang() { const ms = 400; SPIN; process.kill(process.pid, 'SIGKILL'); }";
+    for server in servers {
+        on_each_node(|node, scratch| {
+            write_server(scratch, &format!("{hang} {server}"));
+            let record = ["record", "-q", "-o", "trace", "--", node, "app.js"];
+            let mut running = Running::start(&mut scratch.command(&record));
+            run_client(scratch, &running.line(), "await get('/api/report/7').catch(() => {});");
+            running.status();
+            let report = scratch.report(&["trace"]);
+            let mut routes = items(&report["stalls"]).map(|stall| &stall["culprit"]["route"]);
+            assert!(routes.any(|route| route == "GET /api/report/:id"), "{:#}", report["stalls"]);
+        });
+    }
+}

@@ -8,7 +8,7 @@ fn work_belongs_to_its_route_wherever_it_goes_on() {
         let server = "
             const fs = require('fs'), ms = 80;
             const later = { '/await': go => sleep(5).then(() => null).then(go), '/timer': go => setTimeout(go, 5),
-              '/immediate': go => setImmediate(go), '/pool': go => fs.readFile(__filename, go),
+              '/immediate': go => setImmediate(go), '/pool': go => fs.readFile(__filename, go), '/job': go => sleep(5).then(() => queueMicrotask(() => sleep(1).then(go))),
               '/tick': go => sleep(5).then(() => process.nextTick(() => sleep(1).then(go))),
               '/body': (go, request) => request.resume().on('end', go), '/after': (go, _, response) => { response.end(); setTimeout(go, 5); } };
             let wake; (async () => { for (;;) { await new Promise(done => wake = done);
@@ -18,7 +18,7 @@ fn work_belongs_to_its_route_wherever_it_goes_on() {
               later[request.url](() => { SPIN; setImmediate(() => response.end()); }, request, response);
             }));";
         let client = "
-            for (const path of ['/await', '/timer', '/immediate', '/pool', '/tick', '/queue']) await get(path);
+            for (const path of ['/await', '/timer', '/immediate', '/pool', '/tick', '/job', '/queue']) await get(path);
             const { socket, until } = await connect(port);
             socket.write('POST /body HTTP/1.1\\r\\nHost: test\\r\\nContent-Length: 1\\r\\n\\r\\n');
             await sleep(100);
@@ -35,6 +35,8 @@ fn work_belongs_to_its_route_wherever_it_goes_on() {
             own("GET /immediate"),
             own("GET /pool"),
             own("GET /tick"),
+            // QuickJS has no hook for such a job.
+            if node == BUILT_IN { (None, 10) } else { own("GET /job") },
             (None, 7),
             own("POST /body"),
             own("GET /after"),
