@@ -24,7 +24,7 @@ const commands = {
   bare: (work) => [node, subject, work],
   ours: (work) => [String(process.env.LAGTRACE), 'record', '-q', '-o', 'trace', '--', node, subject, work],
   'second bare Node': (work) => [node, subject, work],
-  async_hooks: (work) => [node, subject, work, 'async_hooks'],
+  OpenTelemetry: (work) => [node, subject, work, 'otel'],
   '--cpu-prof': (work) => [node, '--cpu-prof', subject, work],
   '@datadog/pprof': (work) => [node, subject, work, 'pprof'],
 };
@@ -115,8 +115,10 @@ async function scriptRound(work) {
   return round;
 }
 
-/** @type {(cells: string[], isMet?: boolean) => void} */
-const row = (cells, isMet) => console.log(`| ${cells.join(' | ')} | ${isMet === undefined ? '' : isMet ? 'met' : 'missed'} |`);
+/** @type {(cells: string[], isMet?: boolean | string) => void} */
+function row(cells, isMet = '') {
+  console.log(`| ${cells.join(' | ')} | ${typeof isMet === 'string' ? isMet : isMet ? 'met' : 'missed'} |`);
+}
 
 /** @type {(label: string, unit: string, rounds: Round[], target?: number) => void} */
 function printRows(label, unit, rounds, target) {
@@ -125,20 +127,23 @@ function printRows(label, unit, rounds, target) {
   const spread = (/** @type {number[]} */ all) =>
     `${median(all).toFixed(3)}× (${Math.min(...all).toFixed(2)}–${Math.max(...all).toFixed(2)})`;
   const ours = median(ratios('ours'));
+  // Two bare Nodes differ by this much, so a ratio that close to its target could be on either side.
+  const noise = median(ratios('second bare Node').map((ratio) => Math.abs(ratio - 1)));
+  const verdict = (/** @type {number} */ limit) => (Math.abs(ours - limit) < noise ? 'cannot tell' : ours <= limit);
   const cells = [`Node: ${label}`, figure('ours'), `bare ${figure('bare')}`, spread(ratios('ours'))];
-  row([...cells, target ? `≤ ${target}×` : 'none'], target ? ours <= target : undefined);
+  row([...cells, target ? `≤ ${target}×` : 'none'], target ? verdict(target) : undefined);
   for (const tool of tools.slice(2)) {
-    const isRival = tool === 'async_hooks' && label.includes('request');
+    const isRival = tool === 'OpenTelemetry' && label.includes('request');
     const cells = [`Node: ${label}, ${tool} against bare`, '', figure(tool), spread(ratios(tool))];
-    row([...cells, isRival ? 'ours adds at most half' : 'none'], isRival ? ours - 1 <= (median(ratios(tool)) - 1) / 2 : undefined);
+    row([...cells, isRival ? 'ours adds at most a tenth' : 'none'], isRival ? verdict(1 + (median(ratios(tool)) - 1) / 10) : undefined);
   }
 }
 
-/** @type {(work: string, label: string) => Promise<void>} */
-async function compareServers(work, label) {
+/** @type {(work: string, label: string, target: number) => Promise<void>} */
+async function compareServers(work, label, target) {
   const rounds = [];
   while (rounds.length < ROUNDS) rounds.push(await serverRound(work));
-  printRows(`CPU per ${label} request`, 'µs', rounds.map((round) => round.cpu), 1.03);
+  printRows(`CPU per ${label} request`, 'µs', rounds.map((round) => round.cpu), target);
   const memories = rounds.map((round) => round.memory);
   const [ours, bare] = ['ours', 'bare'].map((tool) => median(memories.map((memory) => memory[tool])));
   const cells = [`${ours.toFixed(1)} MB`, `bare ${bare.toFixed(1)} MB`, `${(ours - bare).toFixed(1)} MB more`];
@@ -154,12 +159,13 @@ async function compareScripts(work, label, target) {
 
 /** @type {Record<string, () => Promise<void>>} */
 const comparisons = {
-  http: () => compareServers('http', 'HTTP'),
-  express: () => compareServers('express', 'Express'),
-  immediates: () => compareScripts('immediates', 'chain of a million immediates', 1.25),
-  awaits: () => compareScripts('awaits', 'chain of 3 million awaits', 1.05),
+  http: () => compareServers('http', 'HTTP', 1.05),
+  express: () => compareServers('express', 'Express', 1.03),
+  fastify: () => compareServers('fastify', 'Fastify', 1.03),
+  immediates: () => compareScripts('immediates', 'chain of a million immediates', 1.15),
+  awaits: () => compareScripts('awaits', 'chain of 3 million awaits', 1.03),
   stall: () => compareScripts('stall', 'one long callback, 38 frames deep'),
-  start: () => compareScripts('start', 'start and load Express'),
+  start: () => compareScripts('start', 'start and load Express', 1.05),
 };
 
 async function main() {

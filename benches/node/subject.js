@@ -4,15 +4,15 @@
 
 const [work, peer] = process.argv.slice(2);
 
-if (peer === 'async_hooks') {
-  // The least that times each callback.
-  let [began, longest] = [0, 0];
-  const before = () => void (began = performance.now());
-  const after = () => void (longest = Math.max(longest, performance.now() - began));
-  require('node:async_hooks').createHook({ before, after }).enable();
-} else if (peer === 'pprof') {
+if (peer === 'pprof') {
   const name = '@datadog/pprof';
   require(name).time.start({});
+} else if (peer === 'otel') {
+  const [sdk, http, express] = ['sdk-node', 'instrumentation-http', 'instrumentation-express'].map((name) => require(`@opentelemetry/${name}`));
+  // The exporter does nothing, so this is the least that spans can cost.
+  const traceExporter = { export: (/** @type {unknown} */ _, /** @type {Function} */ done) => done({ code: 0 }), shutdown: async () => {} };
+  const instrumentations = [new http.HttpInstrumentation(), new express.ExpressInstrumentation()];
+  new sdk.NodeSDK({ traceExporter, instrumentations, autoDetectResources: false, metricReaders: [], logRecordProcessors: [] }).start();
 }
 
 /** @param {import('node:http').RequestListener} handler */
@@ -29,11 +29,16 @@ async function time(run) {
   console.log(performance.now() - start);
 }
 
-const name = 'express';
+const [name, fastify] = ['express', 'fastify'];
 /** @type {Record<string, () => void>} */
 const works = {
   http: () => serve((_request, response) => response.end('hello')),
   express: () => serve(require(name)().get('/', (/** @type {any} */ _, /** @type {any} */ to) => to.json({ hello: 1 }))),
+  async fastify() {
+    const app = require(fastify)().get('/', async () => ({ hello: 1 }));
+    await app.ready();
+    serve(app.routing);
+  },
   immediates: () =>
     time(() => new Promise((resolve) => {
       let left = 1_000_000;
