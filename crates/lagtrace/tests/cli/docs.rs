@@ -4,9 +4,10 @@ use std::path::Path;
 
 use crate::support::{Scratch, repository};
 
-/// These wait for a process or a key, or build for minutes. Their own tests run them, and here only
-/// their arguments are checked.
-const NOT_RUN: [&str; 5] = ["attach", "top", "serve", "bench", "cargo"];
+/// These wait for a process or a key, need a server's trace, or build for minutes. Their own tests run
+/// them, and here only their arguments are checked.
+const NOT_RUN: &[&str] =
+    &["attach", "top", "serve", "bench", "cargo", "--route", "--max-p99-loop-wait"];
 
 /// The arguments of each `lagtrace` command in a page's code blocks.
 fn commands(page: &str) -> impl Iterator<Item = Vec<&str>> {
