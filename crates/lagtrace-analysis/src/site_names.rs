@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lagtrace_format::{Error, Folder, Names};
+use lagtrace_format::{Error, Folder, Names, Site};
 
 use crate::symbols::Symbols;
 use crate::{Profile, SourceMaps};
@@ -28,7 +28,9 @@ impl SiteNames {
     /// Names that look up each site as it is read.
     pub fn names(&self) -> Names {
         let symbols = self.symbols.clone();
-        self.maps.names().expanding(move |site| symbols.functions_at(site))
+        self.maps.names().expanding(move |site| {
+            symbols.functions_at(site).into_iter().map(apart_by_line).collect()
+        })
     }
 
     /// Tells a profile that was read with [`names`](Self::names) what could not be named.
@@ -49,4 +51,10 @@ impl SiteNames {
     pub(crate) fn mapped_source(&self, file: &str) -> Option<Arc<str>> {
         self.maps.content_of(file)
     }
+}
+
+/// Every `async` block and closure has the name of the function around it, and line tables do not
+/// say where one begins. So each line counts as a function, or different tasks would be one culprit.
+fn apart_by_line(site: Site) -> Site {
+    Site { defined: site.defined.or(site.line.map(|line| (line, 0))), ..site }
 }

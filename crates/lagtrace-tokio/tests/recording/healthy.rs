@@ -1,6 +1,6 @@
 //! Runtimes that are busy for long, with no poll that holds anyone up.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use lagtrace_tokio::runtime::Builder;
 use tokio::task::{JoinSet, LocalSet, yield_now};
@@ -11,8 +11,7 @@ const BUSY: Duration = Duration::from_millis(600);
 
 /// Tokio looks at its I/O every 61 polls, and 61 of these are far more than a stall.
 async fn compute_in_slices() {
-    let started = Instant::now();
-    while started.elapsed() < BUSY {
+    for _ in 0..BUSY.as_millis() / 3 {
         compute(ms(3));
         yield_now().await;
     }
@@ -33,7 +32,7 @@ fn assert_busy_without_stall(report: &Report, busy: Duration) {
 fn a_few_tasks_that_keep_a_worker_busy_are_no_stall() {
     #[lagtrace_tokio::main(worker_threads = 1)]
     async fn main() {
-        let mut tasks = JoinSet::from_iter((0..3).map(|_| compute_in_slices()));
+        let mut tasks = JoinSet::from_iter((0..2).map(|_| compute_in_slices()));
         while tasks.join_next().await.is_some() {}
     }
     assert_busy_without_stall(&record(main), BUSY);

@@ -149,3 +149,16 @@ fn the_poll_hooks_record_each_poll_and_keep_the_programs_own() {
     });
     assert_eq!(report.count_of("task", "hooked"), 10.0);
 }
+
+#[test]
+fn two_blocks_of_one_function_are_two_findings() {
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        tokio::spawn(async { sleep(STALL) }).await.unwrap();
+        tokio::spawn(async { sleep(STALL) }).await.unwrap();
+    }
+    let report = record(main);
+    let blocking =
+        report.list("findings").iter().filter(|finding| finding["rule"] == "blocking-call");
+    assert_eq!(blocking.count(), 2, "{:#}", report.0["findings"]);
+}
