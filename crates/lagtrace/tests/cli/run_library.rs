@@ -126,7 +126,8 @@ fn the_example_server_outlives_its_timer_and_its_slow_route_is_blamed() {
     let source = std::fs::read_to_string(script).unwrap();
     let line = source.lines().position(|line| line.contains("function handle")).unwrap() + 1;
     let report = scratch.report(&[]);
-    assert_eq!(callbacks(&report, "http.request"), json!([["handle", line, "poll", 2]]));
+    let row_of_a_route = json!(["handle", line, "poll", 1]);
+    assert_eq!(callbacks(&report, "http.request"), json!([row_of_a_route, row_of_a_route]));
     // On a busy machine, time off the CPU can come first in the blame.
     let delays = report["delays"].as_array().unwrap().iter();
     let heartbeats = delays.filter(|it| it["victim"]["function"] == "heartbeat");
