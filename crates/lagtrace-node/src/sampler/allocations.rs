@@ -30,7 +30,9 @@ type Function = (Option<Arc<str>>, Option<(u32, u32)>);
 
 /// The time that samples have found at each line of each function.
 #[derive(Default)]
-pub struct HotLines(FxHashMap<Function, FxHashMap<Option<u32>, (Option<u32>, u64)>>);
+pub struct HotLines(FxHashMap<Function, Lines>);
+
+type Lines = FxHashMap<Option<u32>, (Option<u32>, u64)>;
 
 impl HotLines {
     pub fn add(&mut self, frames: &[Site], weight: u64) {

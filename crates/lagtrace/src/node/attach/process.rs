@@ -58,17 +58,22 @@ impl Process {
 
     /// Goes by the symbols that it offers to addons, since a program can give itself any name.
     fn is_node(&self) -> Result<bool> {
-        /// They are near the start of the file.
-        const BYTES_TO_SEARCH: u64 = 32 << 20;
+        /// They are near the start of the file, unless a tool such as patchelf has moved them.
+        const STRETCHES_TO_SEARCH: [u64; 2] = [32 << 20, 256 << 20];
         let is_library = |path: &Path| path.to_string_lossy().contains("/libnode.so");
         let maps = self.proc.maps()?;
         if maps.iter().any(|map| matches!(&map.pathname, MMapPath::Path(path) if is_library(path)))
         {
             return Ok(true);
         }
-        let mut start = Vec::new();
-        self.proc.open_relative("exe")?.take(BYTES_TO_SEARCH).read_to_end(&mut start)?;
-        Ok(memchr::memmem::find(&start, b"\0_ZN4node5StartEiPPc\0").is_some())
+        let (mut program, mut bytes) = (self.proc.open_relative("exe")?, Vec::new());
+        for length in STRETCHES_TO_SEARCH {
+            (&mut program).take(length).read_to_end(&mut bytes)?;
+            if memchr::memmem::find(&bytes, b"\0_ZN4node5StartEiPPc\0").is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn pid(&self) -> i32 {
