@@ -132,6 +132,8 @@ struct StoredCulprit {
     phase: Phase,
     work: Work,
     duration: Dist,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    functions: BTreeMap<String, u64>,
 }
 
 #[derive(Serialize, Deserialize)]

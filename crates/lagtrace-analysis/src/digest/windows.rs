@@ -153,6 +153,7 @@ impl Profile {
                 phase: stall.phase,
                 work: stall.culprit.clone(),
                 duration,
+                functions: Default::default(),
             };
             self.loops[stall.loop_index].culprits.push(culprit);
         }

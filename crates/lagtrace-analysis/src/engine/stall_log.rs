@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_format::{Names, Phase, SiteId, Work, kind};
+use lagtrace_format::{Names, Phase, Runtime, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
 
 use super::shares::NodeId;
@@ -71,12 +71,17 @@ impl Found {
 #[derive(Default)]
 pub struct StallLog {
     longest: Vec<Found>,
-    totals: FxHashMap<Blamed, Dist>,
+    totals: FxHashMap<Blamed, (Dist, FxHashMap<NodeId, u64>)>,
 }
 
 impl StallLog {
     pub fn add(&mut self, found: Found) {
-        self.totals.entry(found.blamed).or_default().record(found.duration);
+        let (durations, by_node) = self.totals.entry(found.blamed).or_default();
+        durations.record(found.duration);
+        if let Some(node) = found.node {
+            let time = by_node.entry(node).or_default();
+            *time = time.saturating_add(found.duration);
+        }
         self.longest.push(found);
         if self.longest.len() >= 2 * MAX_STALLS {
             self.keep_longest();
@@ -104,10 +109,18 @@ impl Context<'_> {
         let mut log = std::mem::take(&mut self.stalls);
         log.keep_longest();
         profile.stalls = log.longest.iter().map(|found| self.describe(found, names)).collect();
-        for (blamed, duration) in log.totals {
+        for (blamed, (duration, by_node)) in log.totals {
             let (phase, work) = blamed.phase_and_work(names);
-            let culprit = Culprit { cause: blamed.cause, phase, work, duration };
-            profile.loops[blamed.key.loop_index as usize].culprits.push(culprit);
+            let functions = Default::default();
+            let mut culprit = Culprit { cause: blamed.cause, phase, work, duration, functions };
+            let on = &mut profile.loops[blamed.key.loop_index as usize];
+            for (node, time) in by_node.into_iter().filter(|_| on.info.runtime == Runtime::Tokio) {
+                let line = self.tree[node].line;
+                if let Some(function) = line.and_then(|line| names[line].function.as_deref()) {
+                    culprit.add_time_in(function.to_owned(), time);
+                }
+            }
+            on.culprits.push(culprit);
         }
     }
 

@@ -149,7 +149,10 @@ impl LoopProfile {
             &mut self.culprits,
             culprits,
             |row| (row.cause, row.phase, row.work.clone()),
-            |ours, theirs| ours.duration.merge(&theirs.duration),
+            |ours, theirs| {
+                ours.duration.merge(&theirs.duration);
+                theirs.functions.into_iter().for_each(|(name, time)| ours.add_time_in(name, time));
+            },
         );
         self.sort_rows();
     }

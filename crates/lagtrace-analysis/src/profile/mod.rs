@@ -263,6 +263,20 @@ pub struct Culprit {
     pub work: Work,
     /// How long each lasted.
     pub duration: Dist,
+    /// On Tokio, their time by the function that they were sampled in: one task may call many handlers.
+    pub functions: BTreeMap<String, u64>,
+}
+
+impl Culprit {
+    /// Time in further functions stays the culprit's own.
+    const MAX_FUNCTIONS: usize = 32;
+
+    pub(crate) fn add_time_in(&mut self, function: String, time: u64) {
+        if self.functions.len() < Self::MAX_FUNCTIONS || self.functions.contains_key(&function) {
+            let total = self.functions.entry(function).or_default();
+            *total = total.saturating_add(time);
+        }
+    }
 }
 
 /// Whether work in this phase is the entry script, or came with it.

@@ -323,6 +323,22 @@ fn the_metrics_of_many_programs_and_culprits_keep_to_few_labels() {
 }
 
 #[test]
+fn the_metrics_tell_the_handlers_of_one_tokio_task_apart() {
+    let scratch = Scratch::new();
+    let mut script = LoopScript::of(&scratch.trace("t"), &LoopInfo::new(Runtime::Tokio, "worker"));
+    for (function, line, length) in [("login", 3, 120), ("export", 4, 100), ("export", 4, 100)] {
+        let handler = Site { function: Some(function.into()), ..Site::at("src/main.rs", line) };
+        script.turn().start("task", &Site::at("src/main.rs", 8), Ready::Unknown);
+        script.sampled(&[handler], length * MS).wait(500 * MS);
+    }
+    script.finish();
+    let samples = read_with("openmetrics.py", &export(&scratch, "openmetrics", &[]));
+    let blocked = list(&samples).iter().filter(|it| it["name"] == "lagtrace_blocked_seconds_total");
+    let blocked = Vec::from_iter(blocked.map(|it| [&it["labels"]["function"], &it["value"]]));
+    assert_eq!(json!(blocked), json!([["export", 0.2], ["login", 0.12]]));
+}
+
+#[test]
 fn every_format_takes_an_empty_trace_and_ends_quietly_on_a_closed_pipe() {
     let scratch = two_loops();
     scratch.trace("empty");

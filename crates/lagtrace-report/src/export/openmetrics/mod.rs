@@ -52,8 +52,18 @@ impl Metrics {
         for (on, group) in profile.loops.iter().zip(&group_of) {
             for culprit in &on.culprits {
                 let labels = group.of_culprit(culprit.cause, &culprit.work, on);
-                let total = totals.entry((labels, group)).or_default();
-                *total = total.saturating_add(culprit.duration.total());
+                let named = culprit
+                    .functions
+                    .iter()
+                    .map(|(name, &time)| (labels.and("function", name), time));
+                let rest = culprit
+                    .functions
+                    .values()
+                    .fold(culprit.duration.total(), |rest, &time| rest.saturating_sub(time));
+                for (labels, time) in named.chain((rest > 0).then(|| (labels.clone(), rest))) {
+                    let total = totals.entry((labels, group)).or_default();
+                    *total = total.saturating_add(time);
+                }
             }
         }
         let mut totals: Vec<_> = totals.into_iter().collect();
