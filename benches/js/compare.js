@@ -11,9 +11,9 @@ const [lagtrace, rounds = '7'] = process.argv.slice(2);
 
 /** @type {{ work: string, script: string, target?: number, wholeProcess?: boolean }[]} */
 const ROWS = [
-  { work: 'chain of 1M immediates', script: 'immediates.js', target: 2 },
-  { work: 'start and exit', script: 'hello.js', target: 5, wholeProcess: true },
-  { work: '1M timers', script: 'timers.js' },
+  { work: 'chain of 1M immediates', script: 'immediates.js', target: 3 },
+  { work: 'start and exit', script: 'hello.js', target: 10, wholeProcess: true },
+  { work: '1M timers', script: 'timers.js', target: 1 },
   { work: 'chain of 1M ticks', script: 'ticks.js' },
   { work: '1M awaits', script: 'awaits.js' },
   { work: 'computing: recursive arithmetic', script: 'arithmetic.js' },

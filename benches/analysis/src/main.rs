@@ -16,8 +16,7 @@ use std::time::Instant;
 use shapes::SHAPES;
 use wait4::Wait4;
 
-const EVENTS_PER_SECOND_TARGET: f64 = 20e6;
-const MEGABYTES_TARGET: u64 = 200;
+const MEGABYTES_TARGET: u64 = 150;
 const LARGE: u64 = 100_000_000;
 
 /// `T` stands for the trace.
@@ -66,9 +65,14 @@ fn report_rows(binary: &str, trace: &Path) {
         runs.sort_by(|a, b| b.0.total_cmp(&a.0));
         let [low, median, high] = runs.map(|(seconds, _)| LARGE as f64 / seconds / 1e6);
         let megabytes = runs.iter().map(|run| run.1).max().unwrap_or(0);
-        let is_met = median * 1e6 >= EVENTS_PER_SECOND_TARGET && megabytes < MEGABYTES_TARGET;
+        let target = match shape.0 {
+            "many-sites" => 15.0,
+            "many-loops" => 55.0,
+            _ => 30.0,
+        };
+        let is_met = median >= target && megabytes < MEGABYTES_TARGET;
         println!(
-            "| `report`, 100M events: {} | {median:.1}M events/s ({low:.1}–{high:.1}), {megabytes} MB | | | ≥ 20M/s, < 200 MB | {} |",
+            "| `report`, 100M events: {} | {median:.1}M events/s ({low:.1}–{high:.1}), {megabytes} MB | | | ≥ {target}M/s, < {MEGABYTES_TARGET} MB | {} |",
             shape.0,
             if is_met { "met" } else { "missed" }
         );

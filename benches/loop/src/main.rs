@@ -34,7 +34,7 @@ fn compare_all(rounds: usize) -> Result<()> {
 
     let work = "Rust API: chain of 1M immediates";
     let race = Race::run(Workload::Immediates(MILLION), &[Libuv, Tokio], rounds)?;
-    race.print_rows(work, wall_ms, Some(0.5));
+    race.print_rows(work, wall_ms, Some(0.25));
     race.print_bytes(work, MILLION);
 
     let work = "Rust API: chain of 1M immediates, a socket listening";
@@ -44,7 +44,7 @@ fn compare_all(rounds: usize) -> Result<()> {
 
     let work = "Rust API: 1M timers of 1 to 10 ms";
     let race = Race::run(timers(10), &[Libuv, Tokio, Node], rounds)?;
-    race.print_rows(work, wall_ms, Some(0.5));
+    race.print_rows(work, wall_ms, Some(0.2));
     race.print_bytes(work, MILLION);
 
     let race = Race::run(Workload::Lateness(LATE_TIMERS), &[Libuv, Tokio], rounds)?;
@@ -53,7 +53,11 @@ fn compare_all(rounds: usize) -> Result<()> {
         |run| quantile(&run.lateness_ms, 0.5),
         Some(0.5),
     );
-    race.print_rows("Lateness of a 2 ms timer, p99", |run| quantile(&run.lateness_ms, 0.99), None);
+    race.print_rows(
+        "Lateness of a 2 ms timer, p99",
+        |run| quantile(&run.lateness_ms, 0.99),
+        Some(0.5),
+    );
     race.print_bytes("2 ms timers with a wait before each", LATE_TIMERS);
     Ok(())
 }
