@@ -100,8 +100,14 @@ impl Inspector {
             Err(error) if error.is::<tungstenite::Error>() => return Err(error),
             _ => {}
         }
-        let function = self.evaluate("queueMicrotask")?;
-        self.variable_of(&function, "process")?.context("it has hidden its `process` object")
+        // Node's own modules have it as a variable. Either of these functions may have been wrapped.
+        for name in ["queueMicrotask", "Buffer"] {
+            let function = self.evaluate(name)?;
+            if let Some(process) = self.variable_of(&function, "process")? {
+                return Ok(process);
+            }
+        }
+        bail!("it has hidden its `process` object")
     }
 
     /// A variable of the module in which `function` is defined.
