@@ -81,7 +81,7 @@ impl Allocations {
         if !std::mem::take(&mut self.is_wanted) {
             return None;
         }
-        let began = lagtrace_recorder::monotonic();
+        let began = cpu_time();
         let Some(profiler) = &self.profiler else {
             self.profiler = HeapProfiler::start(isolate);
             return Some(Growth(Vec::new()));
@@ -102,10 +102,16 @@ impl Allocations {
                 growth.push((stack, bytes - std::mem::replace(recorded, bytes)));
             }
         }
-        let ended = lagtrace_recorder::monotonic();
-        self.next_reading = ended + BETWEEN_READINGS.max((ended - began) * COST_SHARE);
+        let pause = BETWEEN_READINGS.max((cpu_time() - began) * COST_SHARE);
+        self.next_reading = lagtrace_recorder::monotonic() + pause;
         Some(Growth(growth))
     }
+}
+
+/// Of this thread. A wait for a CPU is no cost of a reading, and must not put off the next.
+fn cpu_time() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    time.tv_sec as u64 * 1000 * MILLISECOND + time.tv_nsec as u64
 }
 
 impl Growth {

@@ -162,6 +162,7 @@ fn long_collections_name_what_survives_and_not_the_garbage() {
         (function step() {
             garbage = waste();
             setImmediate(keep);
+            if (kept.length % 3e5 === 0) gc();
             if (kept.length < 1.5e6) setImmediate(step);
             else setTimeout(() => gc(), 300), setTimeout(() => gc(), 1500);
         })();";

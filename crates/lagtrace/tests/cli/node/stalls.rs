@@ -79,7 +79,7 @@ fn was_crowded(report: &Value) -> bool {
 fn each_stall_has_its_cause_its_line_and_its_victims() {
     alone_on_each_node(|node, scratch| {
         // A report keeps only the worst few delays of the heartbeat, so the stalls come in groups.
-        for group in STALLS.chunks(5) {
+        for group in STALLS.chunks(3) {
             let names: Vec<_> = group.iter().map(|&(name, ..)| name).collect();
             let report = serve(node, scratch, &names);
             for &stall in group.iter().filter(|&&stall| !is_found(&report, stall)) {
