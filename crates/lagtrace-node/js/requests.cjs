@@ -6,6 +6,8 @@ const channels = require('diagnostics_channel');
 const context = require('./context.cjs');
 const routes = require('./routes.cjs');
 
+const { read } = routes;
+
 /** @typedef {import('./loader.cjs').Native} Native */
 /** @typedef {import('./timers.cjs').Internal} Internal */
 
@@ -176,7 +178,7 @@ function templateOf(exchange, route) {
  * @returns {number} 0 until the reply has begun.
  */
 function statusOf({ response, stream }) {
-  if (response) return response.headersSent ? response.statusCode : 0;
+  if (response) return read(response, '_header') ? read(response, 'statusCode') : 0;
   return stream?.headersSent ? Number(stream.sentHeaders?.[':status'] ?? 200) : 0;
 }
 
@@ -249,7 +251,7 @@ function onFinish({ request, socket }) {
     const connection = Watched.connectionOf(socket);
     const exchange = connection.exchanges[0];
     // TLS has records of its own between two requests.
-    const ending = request.complete && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED;
+    const ending = read(request, 'complete') && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED;
     if (exchange?.request === request) connection.end(exchange, ending);
   } catch {
     native.caveat(MISUNDERSTOOD);

@@ -15,6 +15,12 @@ const MAX_DEPTH = 8;
 /** No path of a real request has this segment, and most parameters take it. */
 const MARKER = '90210509';
 
+/**
+ * Express gives each request and response a shape of its own. A plain read of one then misses V8's
+ * inline cache, which costs far more than this look-up does.
+ */
+const read = Reflect.get;
+
 /** @type {Native} */
 let native;
 let hasNamedOne = false;
@@ -28,7 +34,7 @@ const hooked = new WeakSet();
  * @param {Internal} [route] Express's.
  * @returns {string | undefined}
  */
-function templateOf(request, url, clue, route = request?.route) {
+function templateOf(request, url, clue, route = request && read(request, 'route')) {
   let template;
   if (clue !== undefined) template = typeof clue === 'function' ? clue() : clue;
   else if (request && route?.path) template = expressTemplate(route, request, url);
@@ -266,4 +272,4 @@ function findFrameworks(library, listener) {
   }
 }
 
-module.exports = { templateOf, hasRouter, findFrameworks };
+module.exports = { read, templateOf, hasRouter, findFrameworks };
