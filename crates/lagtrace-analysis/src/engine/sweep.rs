@@ -199,6 +199,7 @@ impl Sweep<'_> {
 
     /// Ends the loops that will write no more, and counts the time of the others up to `limit`.
     pub fn catch_up(&mut self, limit: u64) {
+        let (folder, listed) = (self.reader.folder().clone(), std::cell::OnceCell::new());
         for index in Vec::from_iter(self.ours()) {
             let (tracker, reader) = (&mut self.trackers[index], &mut self.reader.loops[index]);
             if !tracker.is_running() {
@@ -210,6 +211,12 @@ impl Sweep<'_> {
                 if limit < u64::MAX {
                     tracker.catch_up(limit, &mut self.context, &mut self.names);
                 }
+                continue;
+            }
+            // The writer may have moved on since the last look, by many segments if this process was held up.
+            let segments = || listed.get_or_init(|| folder.segments().unwrap_or_default());
+            self.was_live[index] = reader.is_live() && !folder.has_ended();
+            if !losses.out_of_room && (self.was_live[index] || reader.goes_on_in(segments())) {
                 continue;
             }
             let status = match self.reader.folder().was_ended(&self.reader.loops[index].info) {

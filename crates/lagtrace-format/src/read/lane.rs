@@ -77,6 +77,12 @@ impl LaneReader {
         newest.rev().any(|sequence| is_locked(&self.path_of(sequence)))
     }
 
+    pub fn has_not_seen(&self, file: &SegmentFile) -> bool {
+        file.sequence >= self.next_unseen
+            && file.lane == self.next.lane
+            && file.loop_id == self.next.loop_id
+    }
+
     fn path_of(&self, sequence: u64) -> PathBuf {
         self.folder.path_of(&SegmentFile { sequence, ..self.next.clone() })
     }

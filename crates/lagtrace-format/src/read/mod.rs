@@ -207,6 +207,11 @@ impl LoopReader {
         self.lanes[Lane::Main as usize].has_writer()
     }
 
+    /// Whether one of these goes on from the loop's events that the reader knows of.
+    pub fn goes_on_in(&self, segments: &[SegmentFile]) -> bool {
+        segments.iter().any(|file| self.lanes[Lane::Main as usize].has_not_seen(file))
+    }
+
     /// What was missing from the part read so far.
     pub fn losses(&self) -> Losses {
         let losses = || self.lanes.iter().map(|lane| lane.losses);
