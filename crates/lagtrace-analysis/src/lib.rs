@@ -29,6 +29,7 @@ mod code;
 mod coverage;
 mod digest;
 mod engine;
+mod kept_map;
 mod live;
 mod metric;
 mod name_keeper;

@@ -99,6 +99,9 @@ pub enum Outcome {
     Job,
 }
 
+/// The route of the requests whose own did not fit.
+pub const OTHER_ROUTES: &str = "(other routes)";
+
 impl Outcome {
     /// Every outcome, in the order of its number.
     pub const ALL: [Self; 4] = [Self::Answered, Self::Aborted, Self::Opened, Self::Job];

@@ -42,7 +42,7 @@ mod unrecorded;
 mod write;
 
 pub use error::Error;
-pub use event::{Event, Outcome, Phase, Ready, Record, Request, RequestId};
+pub use event::{Event, OTHER_ROUTES, Outcome, Phase, Ready, Record, Request, RequestId};
 pub use folder::{DEFAULT_MAX_BYTES, Folder, Lane, SegmentFile};
 pub use layout::{MAX_STACK_DEPTH, MILLISECOND, VERSION};
 pub use loop_info::{LoopInfo, Runtime};

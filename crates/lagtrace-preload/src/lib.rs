@@ -109,6 +109,11 @@ impl Engine {
     }
 }
 
+/// The paths in a value of [`VARIABLE`].
+pub fn libraries_in(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|byte| b" :".contains(byte)).filter(|path| !path.is_empty())
+}
+
 fn file_name(path: &[u8]) -> &[u8] {
     path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }

@@ -46,6 +46,6 @@ pub use recorder::{Recorder, Unattended};
 pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
 #[cfg(target_os = "linux")]
-pub use sys::{cpu_clock, thread_number};
+pub use sys::{cpu_clock, thread_cpu_time, thread_number};
 pub use templates::{Templates, known_method};
 pub use watchdog::{Look, Sampler, watch_process};

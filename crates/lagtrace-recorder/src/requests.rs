@@ -1,6 +1,6 @@
 //! Writes the lane of a loop's requests.
 
-use lagtrace_format::{Event, Lane, Outcome, Request, RequestId, TextId, Writer};
+use lagtrace_format::{Event, Lane, OTHER_ROUTES, Outcome, Request, RequestId, TextId, Writer};
 use rustc_hash::FxHashMap;
 
 use crate::MILLISECOND;
@@ -8,7 +8,6 @@ use crate::notes::Shared;
 
 /// A loop tells this many routes apart. Whatever names them, a client cannot make more.
 const MAX_ROUTES: usize = 2_000;
-const FURTHER_ROUTES: &str = "(other routes)";
 /// A request keeps its trace id if it is among this many of its route's slowest,
 const SLOWEST: usize = 5;
 /// since the start of a period this long.
@@ -88,7 +87,7 @@ impl RequestLane {
         if let Some(route) = self.routes.get_mut(name) {
             return act(route);
         }
-        let name = if self.routes.len() < MAX_ROUTES { name } else { FURTHER_ROUTES };
+        let name = if self.routes.len() < MAX_ROUTES { name } else { OTHER_ROUTES };
         let new =
             Route { name: self.writer.names().text(name), slowest: [0; SLOWEST], period_ends: 0 };
         act(self.routes.entry(name.into()).or_insert(new))

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_format::{Site, Work};
+use lagtrace_format::{OTHER_ROUTES, Site, Work};
 
 use super::Packed;
 use crate::profile::merge_rows;
@@ -16,7 +16,6 @@ const ROWS_PER_FINDING: usize = 4;
 const NODES_PER_ROW: usize = 6;
 /// With no more rows than this, histograms are thinned too.
 const FEW_ROWS: usize = 300;
-const OTHER_ROUTES: &str = "(other routes)";
 
 pub fn pack_within(profile: &mut Profile, bytes: u64) -> Packed {
     let mut packed = Packed::of(profile);

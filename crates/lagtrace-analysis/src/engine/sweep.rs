@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use lagtrace_format::{Names, Reader};
+use lagtrace_format::{Folder, LoopReader, Names, Reader};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracker::Tracker;
@@ -76,8 +76,8 @@ impl Sweep<'_> {
     pub fn refresh(&mut self) -> Result<(), lagtrace_format::Error> {
         self.reader.refresh()?;
         for (index, tracker) in self.trackers.iter().enumerate() {
-            let is_live = tracker.is_running() && self.reader.loops[index].is_live();
-            self.was_live[index] = is_live && !self.reader.folder().has_ended();
+            self.was_live[index] =
+                tracker.is_running() && is_live(&self.reader.loops[index], self.reader.folder());
         }
         self.track_new_loops();
         Ok(())
@@ -101,7 +101,7 @@ impl Sweep<'_> {
                 &mut self.context,
                 &mut self.names,
             ));
-            self.was_live.push(reader.is_live() && !self.reader.folder().has_ended());
+            self.was_live.push(is_live(reader, self.reader.folder()));
         }
     }
 
@@ -215,7 +215,7 @@ impl Sweep<'_> {
             }
             // The writer may have moved on since the last look, by many segments if this process was held up.
             let segments = || listed.get_or_init(|| folder.segments().unwrap_or_default());
-            self.was_live[index] = reader.is_live() && !folder.has_ended();
+            self.was_live[index] = is_live(reader, &folder);
             if !losses.out_of_room && (self.was_live[index] || reader.goes_on_in(segments())) {
                 continue;
             }
@@ -294,4 +294,8 @@ impl Sweep<'_> {
         self.context.drain_stalls(&mut stretch, &self.names);
         stretch
     }
+}
+
+fn is_live(reader: &LoopReader, folder: &Folder) -> bool {
+    reader.is_live() && !folder.has_ended()
 }

@@ -4,11 +4,11 @@ mod map;
 mod references;
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{BufReader, Read};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lagtrace_format::{Error, FileStamp, Folder, Names, Origin, Site};
 
+use crate::kept_map;
 use map::{MAX_FILE_BYTES, Map};
 
 /// The kept file with the results, which lets a trace show them on another machine.
@@ -27,9 +27,7 @@ struct State {
 impl SourceMaps {
     /// Starts from the results that the trace has kept.
     pub fn of(folder: &Folder) -> Self {
-        let kept = folder.kept(KEPT).map(|file| BufReader::new(file.take(MAX_FILE_BYTES)));
-        let results: Option<Vec<_>> = kept.and_then(|file| serde_json::from_reader(file).ok());
-        let results = results.into_iter().flatten().collect();
+        let results = kept_map::load(folder, KEPT, MAX_FILE_BYTES);
         Self(Arc::new(Mutex::new(State { folder: folder.clone(), results, maps: HashMap::new() })))
     }
 
@@ -60,8 +58,7 @@ impl SourceMaps {
         if state.results.is_empty() {
             return Ok(());
         }
-        let results = serde_json::to_vec(&Vec::from_iter(&state.results));
-        state.folder.keep(KEPT, &results.expect("sites are plain data"))
+        kept_map::store(&state.folder, KEPT, &state.results)
     }
 
     pub(crate) fn content_of(&self, file: &str) -> Option<Arc<str>> {

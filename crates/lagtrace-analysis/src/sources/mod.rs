@@ -7,12 +7,13 @@ mod calls;
 mod files;
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use lagtrace_format::{Error, FileStamp, Folder, LoopInfo, Site};
 use serde::{Deserialize, Serialize};
+
+use crate::kept_map;
 
 const KEPT: &str = "sources";
 const MAX_KEPT_BYTES: u64 = 64 << 20;
@@ -39,10 +40,7 @@ pub struct Sources {
 impl Sources {
     /// Takes in what a trace has kept.
     pub fn add(&mut self, folder: &Folder) {
-        let file = folder.kept(KEPT).map(|file| BufReader::new(file.take(MAX_KEPT_BYTES)));
-        let kept: Option<Vec<(FileKey, Facts)>> =
-            file.and_then(|file| serde_json::from_reader(file).ok());
-        Arc::make_mut(&mut self.kept).extend(kept.into_iter().flatten());
+        Arc::make_mut(&mut self.kept).append(&mut kept_map::load(folder, KEPT, MAX_KEPT_BYTES));
     }
 
     /// A site's line with up to `around` lines on each side, and their numbers. The text is raw.
@@ -102,8 +100,7 @@ impl Sources {
     }
 
     pub(crate) fn keep(&self, folder: &Folder) -> Result<(), Error> {
-        let kept = serde_json::to_vec(&Vec::from_iter(self.kept.iter()));
-        folder.keep(KEPT, &kept.expect("facts are plain data"))
+        kept_map::store(folder, KEPT, &self.kept)
     }
 
     fn facts(&self, site: &Site) -> Option<&Facts> {

@@ -6,12 +6,13 @@ mod owners;
 mod table;
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{BufReader, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use binary::Binary;
 use lagtrace_format::{Error, Folder, Origin, Site};
+
+use crate::kept_map;
 
 /// The kept file with the results.
 const KEPT: &str = "symbols";
@@ -37,9 +38,7 @@ struct State {
 impl Symbols {
     /// Starts from the results that the trace has kept.
     pub fn of(folder: &Folder) -> Self {
-        let kept = folder.kept(KEPT).map(|file| BufReader::new(file.take(MAX_KEPT_BYTES)));
-        let named: Option<Vec<_>> = kept.and_then(|file| serde_json::from_reader(file).ok());
-        let named = named.into_iter().flatten().collect();
+        let named = kept_map::load(folder, KEPT, MAX_KEPT_BYTES);
         Self(Arc::new(Mutex::new(State { named, ..State::default() })))
     }
 
@@ -78,8 +77,7 @@ impl Symbols {
         if state.named.is_empty() {
             return Ok(());
         }
-        let named = serde_json::to_vec(&Vec::from_iter(&state.named));
-        folder.keep(KEPT, &named.expect("sites are plain data"))
+        kept_map::store(folder, KEPT, &state.named)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Puts a route's name together, from a router's template or else from the program's own words.
 
 use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver};
 
 use lagtrace_recorder::{Templates, known_method, spawn_without_signals};
 
@@ -23,8 +23,7 @@ pub struct Clues<'a> {
 pub struct Naming {
     templates: Templates,
     /// The files are read while the server waits for its first request.
-    learning: Option<JoinHandle<()>>,
-    learnt: std::sync::mpsc::Receiver<Templates>,
+    learning: Option<Receiver<Templates>>,
     /// The script bounds them.
     texts: Vec<Box<str>>,
     route: String,
@@ -33,7 +32,7 @@ pub struct Naming {
 impl Naming {
     /// `source` is code that is in no file, as from `node -e`.
     pub fn new(files: Vec<Arc<str>>, source: String) -> Self {
-        let (sender, learnt) = std::sync::mpsc::channel();
+        let (sender, learnt) = mpsc::channel();
         let learn = move || {
             let (mut templates, mut room) = (Templates::default(), MAX_SOURCE_BYTES);
             templates.learn(&source);
@@ -51,19 +50,18 @@ impl Naming {
             }
             let _ = sender.send(templates);
         };
-        let learning = spawn_without_signals("lagtrace-words", learn).ok();
+        let learning = spawn_without_signals("lagtrace-words", learn).ok().map(|_| learnt);
         Self {
             templates: Templates::default(),
             learning,
-            learnt,
             texts: vec!["".into()],
             route: String::new(),
         }
     }
 
     pub fn templates(&mut self) -> &mut Templates {
-        if self.learning.take().is_some() {
-            self.templates = self.learnt.recv().unwrap_or_default();
+        if let Some(learnt) = self.learning.take() {
+            self.templates = learnt.recv().unwrap_or_default();
         }
         &mut self.templates
     }

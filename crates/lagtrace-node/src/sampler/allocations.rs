@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use lagtrace_recorder::{MILLISECOND, Notes, Origin, Site};
+use lagtrace_recorder::{MILLISECOND, Notes, Origin, Site, thread_cpu_time, thread_number};
 use rustc_hash::FxHashMap;
 
 use crate::sites::site_of;
@@ -81,6 +81,8 @@ impl Allocations {
         if !std::mem::take(&mut self.is_wanted) {
             return None;
         }
+        // A wait for a CPU is no cost of a reading, and must not put off the next.
+        let cpu_time = || thread_cpu_time(thread_number());
         let began = cpu_time();
         let Some(profiler) = &self.profiler else {
             self.profiler = HeapProfiler::start(isolate);
@@ -106,12 +108,6 @@ impl Allocations {
         self.next_reading = lagtrace_recorder::monotonic() + pause;
         Some(Growth(growth))
     }
-}
-
-/// Of this thread. A wait for a CPU is no cost of a reading, and must not put off the next.
-fn cpu_time() -> u64 {
-    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-    time.tv_sec as u64 * 1000 * MILLISECOND + time.tv_nsec as u64
 }
 
 impl Growth {

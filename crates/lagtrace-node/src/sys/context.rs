@@ -39,12 +39,6 @@ imports! {
     }
 }
 
-imports! {
-    Microtasks {
-        c"_ZN2v815MicrotasksScope19IsRunningMicrotasksEPNS_7IsolateE" fn are_running(RawIsolate) -> bool;
-    }
-}
-
 /// The small integer for a request, as V8 stores it. No request is 0.
 fn stored(request: Option<RequestId>) -> usize {
     let number = request.map_or(0, |request| -((ID_LIMIT + request.get()) as isize));
@@ -127,7 +121,6 @@ fn request_among_values(map: usize, word: impl Fn(usize) -> Option<usize>) -> Op
 pub struct Slot {
     pub reader: SlotReader,
     isolate: Isolate,
-    microtasks: &'static Microtasks,
 }
 
 impl Slot {
@@ -174,11 +167,7 @@ impl Slot {
             Some(_) => return None,
             None => None,
         };
-        Some(Self {
-            reader: SlotReader { place, map_type },
-            isolate,
-            microtasks: Microtasks::get()?,
-        })
+        Some(Self { reader: SlotReader { place, map_type }, isolate })
     }
 
     /// The request whose code is running. Do not call it during a garbage collection.
@@ -199,8 +188,7 @@ impl Slot {
 
     #[inline]
     pub fn is_in_promise_job(&self) -> bool {
-        // SAFETY: the isolate is this thread's, and alive.
-        unsafe { (self.microtasks.are_running)(self.isolate.raw) }
+        self.isolate.runs_microtasks()
     }
 }
 

@@ -39,6 +39,5 @@ fn silence_panics() {
 
 /// Whether this is the process's first thread.
 pub fn is_main_thread() -> bool {
-    // SAFETY: neither call has a precondition.
-    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t == libc::getpid() }
+    lagtrace_recorder::thread_number() as u32 == std::process::id()
 }

@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicPtr, Ordering};
 
 use super::{dlsym, getpid, getppid, own_path};
 use crate::sys::{CLOSE_ON_EXEC, NON_BLOCKING, Path, Text, close, open};
-use crate::{Engine, Link, Notice, OWN_ENVIRONMENT, VARIABLE, program};
+use crate::{Engine, Link, Notice, OWN_ENVIRONMENT, VARIABLE, libraries_in, program};
 
 type Word = *const c_char;
 /// An array that ends with a null pointer.
@@ -92,7 +92,7 @@ fn is_foreign(file: &CStr) -> bool {
 
 fn preloads(variable: &CStr) -> Option<impl Iterator<Item = &[u8]>> {
     let list = variable.to_bytes().strip_prefix(VARIABLE.as_bytes())?.strip_prefix(b"=")?;
-    Some(list.split(|byte| b" :".contains(byte)).filter(|path| !path.is_empty()))
+    Some(libraries_in(list))
 }
 
 /// Whether the new program takes this process's place, or becomes its child.

@@ -107,6 +107,11 @@ pub fn cpu_clock(thread_number: i32) -> libc::clockid_t {
     (!thread_number << 3) | SCHEDULERS_COUNT_FOR_A_THREAD
 }
 
+/// 0 once the thread has ended. A signal handler may ask.
+pub fn thread_cpu_time(thread_number: i32) -> u64 {
+    read_clock(cpu_clock(thread_number)).unwrap_or_default()
+}
+
 /// The scheduler's accounts for one thread, readable from any other.
 pub struct Thread {
     cpu_clock: libc::clockid_t,

@@ -1,9 +1,8 @@
 //! Code that does harm without a stall: it saturates a loop, or others queue behind it.
 
-use lagtrace_analysis::{Blame, HotSpot, LoopProfile, MILLISECOND, Profile, Route, common_stack};
+use lagtrace_analysis::{Blame, HotSpot, LoopProfile, MILLISECOND, Profile, Route};
 use lagtrace_format::kind;
 
-use super::case::Case;
 use super::finding::{Finding, Urgency, tally};
 use super::rules;
 use super::victims::{self, CAUSE_SHARE};
@@ -92,14 +91,5 @@ fn judge(spot: &HotSpot, has_stalls: bool, routes: &[Route], profile: &Profile) 
     finding.urgency = if is_harmful || is_felt { Urgency::Harm } else { Urgency::Load };
 
     let stacks: Vec<_> = spot.stacks.iter().map(|busy| (&busy.stack[..], busy.time)).collect();
-    let case = Case::new(&finding, None, common_stack(&stacks), profile);
-    let (verdict, inside) = (rules::judge(&case), case.package_frame().cloned());
-    let finding = Finding {
-        rule: verdict.rule,
-        sentence: verdict.what,
-        remedy: verdict.remedy,
-        inside,
-        ..finding
-    };
-    (finding, is_harmful || saturation(on).is_some())
+    (rules::explain(finding, None, &stacks, profile), is_harmful || saturation(on).is_some())
 }

@@ -1,12 +1,11 @@
 //! Makes one finding of the stalls that have one culprit and one place, on whichever loops.
 
 use lagtrace_analysis::{
-    Busy, Cause, FunctionId, LoopProfile, MILLISECOND, Profile, Stall, common_stack, is_start_up,
+    Busy, Cause, FunctionId, LoopProfile, MILLISECOND, Profile, Stall, is_start_up,
 };
 use lagtrace_format::{Origin, Phase, Site, Work, kind};
 use rustc_hash::FxHashMap;
 
-use super::case::Case;
 use super::finding::{Finding, Urgency, tally};
 use super::rules;
 use super::victims::stalls_in_the_way;
@@ -295,15 +294,7 @@ impl<'a> Group<'a> {
         if stacks.is_empty() || hang.is_some() {
             stacks = vec![(&own_stack[..], 1)];
         }
-        let case = Case::new(&finding, typical, common_stack(&stacks), profile);
-        let (verdict, inside) = (rules::judge(&case), case.package_frame().cloned());
-        Finding {
-            rule: verdict.rule,
-            sentence: verdict.what,
-            remedy: verdict.remedy,
-            inside,
-            ..finding
-        }
+        rules::explain(finding, typical, &stacks, profile)
     }
 
     fn waiting(&self, stalled: u64) -> u64 {

@@ -130,10 +130,7 @@ fn loops(profile: &Profile, rows: usize) -> Vec<String> {
             on.label(),
         ]);
     }
-    let hidden = (loops.len() - shown) as u64;
-    let more =
-        (hidden > 0).then(|| paint(DIM, format!("and {}", counted(hidden, "less busy loop"))));
-    table.lines().into_iter().chain(more).collect()
+    table.lines_and_more(loops.len() - shown, "less busy loop")
 }
 
 fn phases(run: &Run) -> Vec<String> {

@@ -6,7 +6,7 @@ use super::story::kind_of;
 use super::table::Table;
 use super::{DIM, PLACE, paint};
 use crate::findings::{Finding, Survey};
-use crate::text::{Naming, counted, duration, number, percent, printable};
+use crate::text::{Naming, duration, number, percent, printable};
 
 /// The first `rows` of these findings, under a line of titles.
 pub fn findings(findings: &[&Finding], rows: usize, profile: &Profile) -> Vec<String> {
@@ -27,14 +27,7 @@ pub fn findings(findings: &[&Finding], rows: usize, profile: &Profile) -> Vec<St
             path,
         ]);
     }
-    let mut lines = table.lines();
-    if findings.len() > rows {
-        lines.push(paint(
-            DIM,
-            format!("and {}", counted((findings.len() - rows) as u64, "smaller finding")),
-        ));
-    }
-    lines
+    table.lines_and_more(findings.len().saturating_sub(rows), "smaller finding")
 }
 
 /// The first `rows` of the places where the busy time went.

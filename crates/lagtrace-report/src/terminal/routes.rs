@@ -166,14 +166,7 @@ pub fn table(routes: &[Route], rows: usize, threshold: u64) -> Vec<String> {
             slowness,
         ]);
     }
-    let mut lines = table.lines();
-    if routes.len() > rows {
-        lines.push(paint(
-            DIM,
-            format!("and {}", counted((routes.len() - rows) as u64, "more route")),
-        ));
-    }
-    lines
+    table.lines_and_more(routes.len().saturating_sub(rows), "more route")
 }
 
 /// The route with the longest tail, if that is above the threshold.

@@ -1,6 +1,7 @@
 //! Lines up columns of styled text.
 
 use super::{DIM, paint, width};
+use crate::text::counted;
 
 /// Rows of cells.
 pub struct Table {
@@ -23,6 +24,13 @@ impl Table {
     /// Adds a row.
     pub fn row(&mut self, cells: impl IntoIterator<Item = String>) {
         self.rows.push(cells.into_iter().collect());
+    }
+
+    /// Its [lines](Self::lines), and one for the rows that were left out, if any were.
+    pub fn lines_and_more(&self, left_out: usize, noun: &str) -> Vec<String> {
+        let more =
+            (left_out > 0).then(|| paint(DIM, format!("and {}", counted(left_out as u64, noun))));
+        self.lines().into_iter().chain(more).collect()
     }
 
     /// A column with nothing in it takes no room.

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use lagtrace_format::Folder;
-use lagtrace_preload::{LIBRARY, Link, VARIABLE};
+use lagtrace_preload::{LIBRARY, Link, VARIABLE, libraries_in};
 
 use super::unpack::{Unpacked, create_folder, unpack};
 use super::unrecorded::Lookout;
@@ -43,8 +43,7 @@ fn try_to_preload(command: &mut Command, trace: &Folder) -> Result<Preloaded> {
 
     // Under another `lagtrace record`, this recording takes that one's place.
     let own = std::env::var_os(VARIABLE).unwrap_or_default();
-    let own = own.as_bytes().split(|byte| b" :".contains(byte));
-    let own = own.filter(|path| !path.is_empty() && Link::parse(path).is_none());
+    let own = libraries_in(own.as_bytes()).filter(|path| Link::parse(path).is_none());
     let libraries: Vec<OsString> =
         own.map(|path| OsStr::from_bytes(path).into()).chain([link.into()]).collect();
     command.env(VARIABLE, libraries.join(":".as_ref()));

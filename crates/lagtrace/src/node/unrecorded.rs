@@ -242,7 +242,7 @@ impl Watch {
 
 fn has_link(libraries: Option<&std::ffi::OsString>) -> bool {
     let libraries = libraries.map_or(&[][..], |libraries| libraries.as_bytes());
-    libraries.split(|byte| b" :".contains(byte)).any(|path| Link::parse(path).is_some())
+    lagtrace_preload::libraries_in(libraries).any(|path| Link::parse(path).is_some())
 }
 
 fn children(process: &Process) -> Vec<Process> {

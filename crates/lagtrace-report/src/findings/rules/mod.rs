@@ -29,10 +29,11 @@ mod sync_call;
 mod tls;
 mod verdict;
 
-use lagtrace_analysis::Cause;
-use lagtrace_format::kind;
+use lagtrace_analysis::{Cause, Profile, Stall, common_stack};
+use lagtrace_format::{Site, kind};
 
 use super::case::{Case, Platform};
+use super::finding::Finding;
 use verdict::Verdict;
 
 type Rule = fn(&Case) -> Option<Verdict>;
@@ -68,7 +69,19 @@ const RUST: &[Rule] = &[
     off_cpu::judge,
 ];
 
-pub fn judge(case: &Case) -> Verdict {
+/// Gives a finding the words of the first rule that fits these stacks, each with its time.
+pub fn explain(
+    finding: Finding,
+    stall: Option<&Stall>,
+    stacks: &[(&[&Site], u64)],
+    profile: &Profile,
+) -> Finding {
+    let case = Case::new(&finding, stall, common_stack(stacks), profile);
+    let (Verdict { rule, what, remedy }, inside) = (judge(&case), case.package_frame().cloned());
+    Finding { rule, sentence: what, remedy, inside, ..finding }
+}
+
+fn judge(case: &Case) -> Verdict {
     let otherwise = match case.finding.cause {
         Some(Cause::Gc) => return gc::judge(case),
         Some(Cause::Pool) => return full_pool::judge(case),

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use lagtrace_recorder::{cpu_clock, thread_number};
+use lagtrace_recorder::{thread_cpu_time, thread_number};
 
 use crate::Registers;
 
@@ -74,10 +74,7 @@ impl ThreadId {
 
     /// 0 once the thread has ended. A signal handler may call it.
     pub(crate) fn cpu_time(self) -> u64 {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: the pointer is to a live `timespec`.
-        unsafe { libc::clock_gettime(cpu_clock(self.0), &mut time) };
-        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+        thread_cpu_time(self.0)
     }
 
     /// `/proc` may number threads as another PID namespace does, so a thread's own is asked for by name.
