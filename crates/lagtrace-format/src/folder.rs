@@ -17,6 +17,8 @@ pub const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: u64 = 4096;
 const MANIFEST: &str = "manifest";
 const CAVEATS: &str = "caveats";
+pub(crate) const UNRECORDED: &str = "unrecorded";
+pub(crate) const EARLIER_RUNS: &str = "earlier-runs";
 const ENDED: &str = "ended";
 const KEPT: &str = "kept-";
 /// A folder inside a trace of root's, for the segments of a process that has given up root. Only
@@ -180,7 +182,7 @@ impl Folder {
     /// Whether nothing at all was recorded into it.
     pub fn is_empty(&self) -> Result<bool, Error> {
         let mut files = self.recorded_files().map_err(Error::at(&self.path))?;
-        let notes = [CAVEATS, crate::unrecorded::FILE, "earlier-runs", "follows-crash"];
+        let notes = [CAVEATS, UNRECORDED, EARLIER_RUNS, "follows-crash"];
         let notes = notes.map(|name| format!("{KEPT}{name}"));
         Ok(files.all(|path| path.ends_with(ENDED) || notes.iter().any(|name| path.ends_with(name))))
     }

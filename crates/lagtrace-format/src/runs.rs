@@ -1,14 +1,15 @@
 //! Several runs of a program in one trace, and how each of them ended.
+//!
+//! The file of earlier runs has a line for each stretch of runs that ended alike: the time in
+//! nanoseconds since 1970 at which the next run began, and `ended` or `cut-off`.
 
 use std::io::{self, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
+use crate::folder::EARLIER_RUNS;
 use crate::{Error, Folder, LoopInfo};
 
-/// Has a line for each stretch of earlier runs that ended alike: the time in nanoseconds since 1970
-/// at which the next run began, and `ended` or `cut-off`.
-const EARLIER_RUNS: &str = "earlier-runs";
 /// The loops of older ones have long been digested.
 const MAX_STRETCHES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 64 << 10;

@@ -2,9 +2,9 @@
 
 use std::io::Read;
 
+use crate::folder::UNRECORDED;
 use crate::{Error, Folder};
 
-pub(crate) const FILE: &str = "unrecorded";
 const MAX_FILE_BYTES: u64 = 256 << 10;
 
 /// Processes of one program that ran unrecorded for one reason.
@@ -55,7 +55,7 @@ impl Folder {
     /// The processes that ran unrecorded.
     pub fn unrecorded(&self) -> Vec<Unrecorded> {
         let mut bytes = Vec::new();
-        if let Some(file) = self.kept(FILE) {
+        if let Some(file) = self.kept(UNRECORDED) {
             // What could be read is still of use.
             let _ = file.take(MAX_FILE_BYTES).read_to_end(&mut bytes);
         }
@@ -64,6 +64,6 @@ impl Folder {
 
     /// Replaces that list.
     pub fn keep_unrecorded(&self, list: &[Unrecorded]) -> Result<(), Error> {
-        self.keep(FILE, list.iter().map(Unrecorded::line).collect::<String>().as_bytes())
+        self.keep(UNRECORDED, list.iter().map(Unrecorded::line).collect::<String>().as_bytes())
     }
 }

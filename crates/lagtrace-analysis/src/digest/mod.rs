@@ -7,29 +7,26 @@
 mod folding;
 mod keeper;
 mod layout;
+mod packed;
 mod slimming;
 mod windows;
 
 use std::io::{BufRead, BufReader, Read};
 
-use flate2::Compression;
-use flate2::bufread::GzDecoder;
-use flate2::write::GzEncoder;
 use lagtrace_format::{Clocks, Folder};
 use serde::{Deserialize, Serialize};
 
 use crate::Profile;
 pub use keeper::Keeper;
+use packed::Packed;
 pub(crate) use windows::Window;
 
 const FILE_NAME: &str = "digest";
 const VERSION: u32 = 2;
 /// Version 1 is one object of JSON, with no windows.
 const FIRST_FILE_NAME: &str = "digest.json";
-/// No digest that lagtrace writes is larger,
+/// No digest that lagtrace writes is larger.
 const MAX_BYTES: u64 = 16 << 20;
-/// nor any of its profiles this many times as large when it is unpacked.
-const MAX_PACKING: u64 = 200;
 
 #[derive(Default)]
 pub(crate) struct Digest {
@@ -126,27 +123,5 @@ impl Digest {
         self.windows.into_iter().for_each(|window| file.extend(window.profile.0));
         folder.keep(FILE_NAME, &file)?;
         folder.discard_kept(FIRST_FILE_NAME)
-    }
-}
-
-/// A profile as it is stored.
-pub(crate) struct Packed(Vec<u8>);
-
-impl Packed {
-    fn of(profile: &Profile) -> Self {
-        let mut packer = std::io::BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(4)));
-        serde_json::to_writer(&mut packer, profile).expect("a profile has only text keys");
-        let packed =
-            packer.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
-        Self(packed.expect("a vector takes all that is written"))
-    }
-
-    pub fn unpack(&self) -> Option<Profile> {
-        let json = BufReader::new(GzDecoder::new(&self.0[..]).take(self.bytes() * MAX_PACKING));
-        serde_json::from_reader(json).ok().filter(Profile::is_sound)
-    }
-
-    fn bytes(&self) -> u64 {
-        self.0.len() as u64
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use lagtrace_format::{OTHER_ROUTES, Site, Work};
 
-use super::Packed;
+use super::packed::Packed;
 use crate::profile::merge_rows;
 use crate::{Dist, LoopProfile, OTHER, Profile, Route, join_delayers};
 

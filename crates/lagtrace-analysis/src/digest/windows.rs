@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Packed, folding, slimming};
+use super::packed::Packed;
+use super::{folding, slimming};
 use crate::{Culprit, Dist, LoopProfile, MILLISECOND, Profile};
 
 /// New windows are this wide, times a power of two, and begin at a multiple of their width.

@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use lagtrace_format::Names;
 use rustc_hash::FxHashMap;
 
-use super::Context;
 use super::blame::{self, Part};
 use super::history::History;
 use super::shares::{AccountId, Shares};
@@ -103,8 +102,13 @@ impl Ledger {
     }
 
     /// Hands over the victims since the last call.
-    pub fn drain_into(&mut self, delays: &mut Vec<Delay>, context: &mut Context, names: &Names) {
-        let Context { tree, origin, .. } = context;
+    pub fn drain_into(
+        &mut self,
+        delays: &mut Vec<Delay>,
+        origin: u64,
+        tree: &mut Tree,
+        names: &Names,
+    ) {
         self.history.settle(tree);
         self.work_out_blame(u64::MAX, tree);
         self.entry_lateness = 0;
@@ -118,7 +122,7 @@ impl Ledger {
             delays.extend(worst.into_iter().map(|victim| Delay {
                 loop_index: key.loop_index as usize,
                 victim: names[key.work].clone(),
-                ran: victim.ran.saturating_sub(*origin),
+                ran: victim.ran.saturating_sub(origin),
                 late: victim.late,
                 scheduled: victim.scheduled,
                 in_pool: key.in_pool,

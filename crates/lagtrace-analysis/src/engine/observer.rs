@@ -2,8 +2,6 @@
 
 use lagtrace_format::{Names, Phase, Ready, Request, SiteId, WorkId};
 
-use super::Context;
-
 /// What a [`Slice`] of time was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activity {
@@ -75,37 +73,5 @@ pub trait Observer {
 impl<F: FnMut(Slice, &Names)> Observer for F {
     fn observe(&mut self, slice: Slice, names: &Names) {
         self(slice, names);
-    }
-}
-
-impl Context<'_> {
-    /// `slice` has the times of the monotonic clock.
-    #[inline(always)]
-    pub(super) fn observe(&mut self, names: &Names, slice: impl FnOnce() -> Slice) {
-        if self.observer.is_some() {
-            self.tell_observer(slice(), names);
-        }
-    }
-
-    #[inline(never)]
-    fn tell_observer(&mut self, mut slice: Slice, names: &Names) {
-        let shift = |time: &mut u64| *time = time.saturating_sub(self.origin);
-        shift(&mut slice.start);
-        shift(&mut slice.end);
-        if let Activity::Job { queued: time, .. }
-        | Activity::Callback {
-            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
-            ..
-        }
-        | Activity::Resumed {
-            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
-            ..
-        } = &mut slice.activity
-        {
-            shift(time);
-        }
-        if let Some(observer) = &mut self.observer {
-            observer.observe(slice, names);
-        }
     }
 }

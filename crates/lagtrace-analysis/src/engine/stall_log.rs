@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use lagtrace_format::{Names, Phase, Runtime, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
 
+use super::blame;
 use super::shares::NodeId;
-use super::tree::Key;
-use super::{Context, blame};
+use super::tree::{Key, Tree};
 use crate::{Cause, Culprit, Dist, MAX_STALLS, Profile, Stall, is_start_up};
 
 /// A stall's cause and culprit.
@@ -66,6 +66,36 @@ impl Found {
             unfinished: false,
         }
     }
+
+    /// `origin` is the start of the trace.
+    pub fn describe(&self, origin: u64, tree: &Tree, names: &Names) -> Stall {
+        let site = |id: SiteId| names[id].clone();
+        let spans = self.node.map(|node| tree.spans_around(node)).unwrap_or_default();
+        let Blamed { cause, key, .. } = self.blamed;
+        let (phase, culprit) = self.blamed.phase_and_work(names);
+        let allocations = match cause {
+            Cause::Gc => tree.largest_allocations(key.loop_index),
+            _ => Vec::new(),
+        };
+        Stall {
+            loop_index: key.loop_index as usize,
+            start: self.start.saturating_sub(origin),
+            duration: self.duration,
+            phase,
+            cause,
+            culprit,
+            line: self.node.and_then(|node| tree[node].line).map(site),
+            allocations: allocations.into_iter().map(|(line, bytes)| (site(line), bytes)).collect(),
+            stack: names.frames(self.node.and_then(|node| tree[node].stack)).map(site).collect(),
+            spans: spans.into_iter().map(site).collect(),
+            callbacks: self.callbacks,
+            cpu: self.cpu,
+            runnable: self.runnable,
+            cpu_limit: self.cpu_limit,
+            gc: self.gc,
+            unfinished: self.unfinished,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -101,58 +131,25 @@ impl StallLog {
         self.longest.sort_by_key(|found| Reverse(found.duration));
         self.longest.truncate(MAX_STALLS);
     }
-}
 
-impl Context<'_> {
     /// Moves the stalls since the last call into `profile`.
-    pub(super) fn drain_stalls(&mut self, profile: &mut Profile, names: &Names) {
-        let mut log = std::mem::take(&mut self.stalls);
+    pub fn drain_into(&mut self, profile: &mut Profile, origin: u64, tree: &Tree, names: &Names) {
+        let mut log = std::mem::take(self);
         log.keep_longest();
-        profile.stalls = log.longest.iter().map(|found| self.describe(found, names)).collect();
+        profile.stalls =
+            log.longest.iter().map(|found| found.describe(origin, tree, names)).collect();
         for (blamed, (duration, by_node)) in log.totals {
             let (phase, work) = blamed.phase_and_work(names);
             let functions = Default::default();
             let mut culprit = Culprit { cause: blamed.cause, phase, work, duration, functions };
             let on = &mut profile.loops[blamed.key.loop_index as usize];
             for (node, time) in by_node.into_iter().filter(|_| on.info.runtime == Runtime::Tokio) {
-                let line = self.tree[node].line;
+                let line = tree[node].line;
                 if let Some(function) = line.and_then(|line| names[line].function.as_deref()) {
                     culprit.add_time_in(function.to_owned(), time);
                 }
             }
             on.culprits.push(culprit);
-        }
-    }
-
-    pub(super) fn describe(&self, found: &Found, names: &Names) -> Stall {
-        let site = |id: SiteId| names[id].clone();
-        let spans = found.node.map(|node| self.tree.spans_around(node)).unwrap_or_default();
-        let Blamed { cause, key, .. } = found.blamed;
-        let (phase, culprit) = found.blamed.phase_and_work(names);
-        let allocations = match cause {
-            Cause::Gc => self.tree.largest_allocations(key.loop_index),
-            _ => Vec::new(),
-        };
-        Stall {
-            loop_index: key.loop_index as usize,
-            start: found.start.saturating_sub(self.origin),
-            duration: found.duration,
-            phase,
-            cause,
-            culprit,
-            line: found.node.and_then(|node| self.tree[node].line).map(site),
-            allocations: allocations.into_iter().map(|(line, bytes)| (site(line), bytes)).collect(),
-            stack: names
-                .frames(found.node.and_then(|node| self.tree[node].stack))
-                .map(site)
-                .collect(),
-            spans: spans.into_iter().map(site).collect(),
-            callbacks: found.callbacks,
-            cpu: found.cpu,
-            runnable: found.runnable,
-            cpu_limit: found.cpu_limit,
-            gc: found.gc,
-            unfinished: found.unfinished,
         }
     }
 }

@@ -7,7 +7,7 @@ use lagtrace_format::{Folder, LoopReader, Names, Reader};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracker::Tracker;
-use super::{Context, Options, oversleep, requests};
+use super::{Context, Options, replies, wake_ups};
 use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
 
 /// No loop is read further ahead of the others than this. Each gets long runs, which suit the cache.
@@ -42,20 +42,10 @@ impl Sweep<'_> {
         known: &[LoopProfile],
         options: Options,
     ) -> Self {
-        let (tree, stalls, registers, register_of_group, routes) = Default::default();
         let origin = origin.unwrap_or(0);
         let mut sweep = Self {
             reader,
-            context: Context {
-                origin,
-                threshold: options.threshold,
-                tree,
-                stalls,
-                registers,
-                register_of_group,
-                routes,
-                observer: None,
-            },
+            context: Context { origin, threshold: options.threshold, ..Context::default() },
             names: options.names,
             trackers: Vec::new(),
             left_to_others: FxHashSet::default(),
@@ -159,7 +149,7 @@ impl Sweep<'_> {
         let mut stepped = Vec::new();
         let serving = context.registers.len().max(group.len());
         for &index in group {
-            requests::read_ahead(
+            replies::read_ahead(
                 &mut trackers[index],
                 &mut reader.loops[index],
                 (limit, serving),
@@ -186,11 +176,11 @@ impl Sweep<'_> {
                 stepped.push(index);
             }
             for index in stepped.drain(..) {
-                oversleep::explain(trackers, index, context, names);
+                wake_ups::explain(trackers, index, context, names);
                 let counted_to = trackers[index].counted_to();
-                requests::count_ended(trackers, index, counted_to, context, names);
+                replies::count_ended(trackers, index, counted_to, context, names);
                 if trackers[index].ledger.history.overflow(exact_pieces).is_some() {
-                    requests::settle(trackers, index, context);
+                    replies::settle(trackers, index, context);
                 }
                 trackers[index].trim(exact_pieces, &mut context.tree);
             }
@@ -259,21 +249,21 @@ impl Sweep<'_> {
                 trackers[index].counted_to()
             };
             let ahead = (until, trackers.len());
-            requests::read_ahead(
+            replies::read_ahead(
                 &mut trackers[index],
                 &mut reader.loops[index],
                 ahead,
                 context,
                 names,
             );
-            requests::count_ended(trackers, index, until, context, names);
+            replies::count_ended(trackers, index, until, context, names);
         }
-        (0..trackers.len()).for_each(|index| requests::settle(trackers, index, context));
+        (0..trackers.len()).for_each(|index| replies::settle(trackers, index, context));
     }
 
     pub fn ongoing_stalls(&self) -> Vec<Stall> {
         let found = self.trackers.iter().filter_map(|tracker| tracker.ongoing_stall(&self.context));
-        found.map(|found| self.context.describe(&found, &self.names)).collect()
+        found.map(|found| found.describe(self.origin(), &self.context.tree, &self.names)).collect()
     }
 
     /// What was counted since the last call.
@@ -291,7 +281,8 @@ impl Sweep<'_> {
         }
         self.context.routes.drain_into(&mut stretch.loops, &self.context.tree, &self.names);
         self.context.tree.drain_into(&mut stretch.loops, &self.names);
-        self.context.drain_stalls(&mut stretch, &self.names);
+        let Context { stalls, origin, tree, .. } = &mut self.context;
+        stalls.drain_into(&mut stretch, *origin, tree, &self.names);
         stretch
     }
 }

@@ -1,8 +1,6 @@
 //! Adds profiles up: later stretches of one trace, or traces of different hosts.
 
 use std::cmp::Reverse;
-use std::collections::hash_map::Entry;
-use std::hash::Hash;
 use std::mem::take;
 
 use rustc_hash::FxHashMap;
@@ -161,25 +159,5 @@ impl LoopProfile {
         self.callbacks.sort_by_cached_key(|row| Reverse(row.duration.total()));
         self.jobs.sort_by_key(|row| Reverse(row.duration.total()));
         self.culprits.sort_by_key(|row| Reverse(row.duration.total()));
-    }
-}
-
-/// Adds `theirs` to `ours`, joining the rows that have the same key.
-pub(crate) fn merge_rows<Row, Key: Eq + Hash>(
-    ours: &mut Vec<Row>,
-    theirs: impl IntoIterator<Item = Row>,
-    key: impl Fn(&Row) -> Key,
-    add: impl Fn(&mut Row, Row),
-) {
-    let mut index_of = None::<FxHashMap<_, _>>;
-    for row in theirs {
-        let index_of = index_of.get_or_insert_with(|| ours.iter().map(&key).zip(0..).collect());
-        match index_of.entry(key(&row)) {
-            Entry::Occupied(found) => add(&mut ours[*found.get()], row),
-            Entry::Vacant(vacant) => {
-                vacant.insert(ours.len());
-                ours.push(row);
-            }
-        }
     }
 }

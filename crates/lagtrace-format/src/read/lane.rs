@@ -3,11 +3,21 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::Losses;
 use super::segment::{SegmentReader, Stop, Unopened};
 use crate::folder::is_locked;
 use crate::layout::state;
 use crate::{Event, Folder, Names, Phase, Record, SegmentFile};
+
+/// What a loop's recording lacks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Losses {
+    /// The writer ran out of room, or could not create its next file.
+    pub out_of_room: bool,
+    /// The events it then had to drop.
+    pub dropped_events: u64,
+    /// A segment is cut short or corrupt. Its intact part was read.
+    pub damaged: bool,
+}
 
 pub struct LaneReader {
     folder: Folder,

@@ -14,19 +14,9 @@ use crate::folder::is_locked;
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 pub use clocks::Clocks;
 use decode::Preamble;
+pub use lane::Losses;
 use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
-
-/// What a loop's recording lacks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Losses {
-    /// The writer ran out of room, or could not create its next file.
-    pub out_of_room: bool,
-    /// The events it then had to drop.
-    pub dropped_events: u64,
-    /// A segment is cut short or corrupt. Its intact part was read.
-    pub damaged: bool,
-}
 
 /// Reads the loops of a trace.
 pub struct Reader {

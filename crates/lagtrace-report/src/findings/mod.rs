@@ -10,6 +10,7 @@ mod case;
 mod finding;
 mod late_work;
 mod rules;
+mod saturation;
 mod stalls;
 mod victims;
 
@@ -20,8 +21,8 @@ use lagtrace_format::kind;
 
 use crate::routes;
 
-pub(crate) use busy::saturation;
 pub use finding::{Finding, Urgency};
+pub(crate) use saturation::saturation;
 pub(crate) use victims::is_housekeeping;
 
 use crate::relevance::loops_that_matter;

@@ -10,7 +10,6 @@ use crate::engine::blame::Part;
 use crate::engine::history::{History, Tally};
 use crate::engine::ledger::parts_of;
 use crate::engine::shares::{AccountId, NodeId, Shares, largest_first};
-use crate::engine::tracker::Tracker;
 use crate::engine::tree::Tree;
 use crate::{
     Delayer, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest, join_delayers,
@@ -164,13 +163,12 @@ impl Totals {
     }
 
     /// Works out the blame of the slow requests that have none yet.
-    pub fn blame_slowest(&mut self, trackers: &[Tracker], tree: &Tree) {
+    pub fn blame_slowest<'a>(&mut self, history_of: impl Fn(usize) -> &'a History, tree: &Tree) {
         for index in self.unblamed.drain(..) {
             let RouteTotals { slowest, others, .. } = &mut self.routes[index as usize];
             for slow in slowest.iter_mut().filter(|slow| slow.parts.is_none()) {
-                let shares_of = |wait: Wait| {
-                    trackers[wait.tracker].ledger.history.sampled_shares(wait.from, wait.to, tree)
-                };
+                let shares_of =
+                    |wait: Wait| history_of(wait.tracker).sampled_shares(wait.from, wait.to, tree);
                 let unlisted =
                     Some((tree[*others].root, slow.unlisted_wait)).filter(|&(_, time)| time > 0);
                 let shares =

@@ -154,8 +154,8 @@ impl Tracker {
         self.phases[visit.0 as usize].adjust_total(visit.1, 0);
         self.phases[drained.0 as usize].adjust_total(0, drained.1);
         self.pool.end_backlog(context);
-        self.ledger.drain_into(delays, context, names);
-        self.pool.ledger.drain_into(delays, context, names);
+        self.ledger.drain_into(delays, context.origin, &mut context.tree, names);
+        self.pool.ledger.drain_into(delays, context.origin, &mut context.tree, names);
         let emptied = self.profile.emptied();
         let mut profile = std::mem::replace(&mut self.profile, emptied);
         profile.end = self.counted_to.saturating_sub(context.origin);

@@ -6,11 +6,12 @@ mod serving;
 
 use lagtrace_format::{Event, Names, Phase, Ready, Record, TextId};
 
+use super::context::Group;
 use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::oversleep::Oversleep;
 use super::pool::Pool;
-use super::requests::Serving;
+use super::requests::{Routes, Serving};
 use super::saturation::Saturation;
 use super::shares::{AccountId, NodeId};
 use super::stalls::StallFinder;
@@ -34,9 +35,6 @@ impl State {
         matches!(self, Self::Loop | Self::Callback)
     }
 }
-
-/// A process, and a group of its loops that share their work.
-pub type Group = ((u32, u32), u32);
 
 pub struct Tracker {
     /// Where it stands among the trackers.
@@ -84,7 +82,7 @@ pub struct Tracker {
     /// Since when a request that goes on in this callback could have done so.
     ready_for_requests: u64,
     /// Empty but while a callback's time is being counted.
-    routes: serving::Routes,
+    routes: Routes,
     /// The longest stretch of this callback so far, and its route.
     main_route: (u64, Option<TextId>),
     /// Since when this callback was ready and for how long it was set, until it counts as a victim.

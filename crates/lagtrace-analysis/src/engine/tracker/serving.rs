@@ -1,37 +1,16 @@
 //! Gives a callback's time to the requests that it worked for, and to their routes.
 
-use lagtrace_format::{Names, Ready, RequestId, TextId};
+use lagtrace_format::{Names, Ready, RequestId};
 
 use super::{State, Tracker};
 use crate::MILLISECOND;
 use crate::engine::Context;
 use crate::engine::requests::{Beginning, Register};
-use crate::engine::shares::{AccountId, NodeId};
+use crate::engine::shares::AccountId;
 use crate::engine::tree::Tree;
 
 /// A timer that is less late adds nothing worth knowing to the waiting that a route has caused.
 const MIN_TIMER_LATENESS: u64 = MILLISECOND;
-
-/// From each moment on, the route that the running callback worked for.
-#[derive(Default)]
-pub struct Routes(Vec<(u64, Option<TextId>)>);
-
-impl Routes {
-    /// The node as that route's, and the moment until which it is.
-    #[inline]
-    pub fn apply(
-        &self,
-        at: u64,
-        node: NodeId,
-        tree: &mut Tree,
-        names: &mut Names,
-    ) -> (NodeId, u64) {
-        let next = self.0.partition_point(|&(from, _)| from <= at);
-        let route = self.0[..next].last().and_then(|&(_, route)| route);
-        let until = self.0.get(next).map_or(u64::MAX, |&(from, _)| from);
-        (route.map_or(node, |route| tree.for_route(node, route, names)), until)
-    }
-}
 
 impl Tracker {
     /// Its requests, which the loops of a group share.

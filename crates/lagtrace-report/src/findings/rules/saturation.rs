@@ -1,7 +1,7 @@
 //! Short callbacks took so much time that work queued behind them.
 
 use super::{Case, Verdict};
-use crate::findings::busy::saturation;
+use crate::findings::saturation::saturation;
 
 pub fn judge(case: &Case) -> Verdict {
     let remedy = match saturation(case.on) {
