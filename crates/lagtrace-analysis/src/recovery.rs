@@ -36,21 +36,31 @@ impl Recovery {
         old: &Analyzer,
         now: u64,
     ) -> Result<Option<Analyzer<'static>>, Error> {
-        let loss = missing_time(old.profile());
+        let mut successor = None;
+        // A successor can itself miss segments, if they are dropped while it is being opened.
+        while let Some(better) = self.improve_on(successor.as_ref().unwrap_or(old), now)? {
+            successor = Some(better);
+        }
+        Ok(successor)
+    }
+
+    fn improve_on(&mut self, old: &Analyzer, now: u64) -> Result<Option<Analyzer<'static>>, Error> {
+        let (loss, loops) = (missing_time(old.profile()), old.profile().loops.len());
         // Only the digest folds the loops that have ended.
-        let has_grown = old.profile().loops.len() > self.accepted_loops + MAX_NEW_LOOPS;
-        if loss <= self.accepted_loss && !has_grown {
+        if loss <= self.accepted_loss && loops <= self.accepted_loops + MAX_NEW_LOOPS {
             return Ok(None);
         }
         let mut fresh = self.open(old.folder().clone())?;
         fresh.follow(now)?;
+        let (fresh_loss, fresh_loops) =
+            (missing_time(fresh.profile()), fresh.profile().loops.len());
         // A trace that was begun anew has forgotten the loops of the recordings before.
-        let is_better = fresh.origin() == old.origin()
-            && (missing_time(fresh.profile()) < loss
-                || fresh.profile().loops.len() < old.profile().loops.len());
-        let kept = if is_better { fresh.profile() } else { old.profile() };
-        (self.accepted_loss, self.accepted_loops) = (missing_time(kept), kept.loops.len());
-        Ok(is_better.then_some(fresh))
+        if fresh.origin() != old.origin() || fresh_loss >= loss && fresh_loops >= loops {
+            (self.accepted_loss, self.accepted_loops) = (loss, loops);
+            return Ok(None);
+        }
+        (self.accepted_loss, self.accepted_loops) = (self.accepted_loss.min(fresh_loss), fresh_loops);
+        Ok(Some(fresh))
     }
 }
 
