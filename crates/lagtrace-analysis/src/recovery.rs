@@ -33,7 +33,7 @@ impl Recovery {
     /// time on the monotonic clock.
     pub fn replace(
         &mut self,
-        old: &Analyzer,
+        old: &Analyzer<'static>,
         now: u64,
     ) -> Result<Option<Analyzer<'static>>, Error> {
         let mut successor = None;
@@ -59,7 +59,8 @@ impl Recovery {
             (self.accepted_loss, self.accepted_loops) = (loss, loops);
             return Ok(None);
         }
-        (self.accepted_loss, self.accepted_loops) = (self.accepted_loss.min(fresh_loss), fresh_loops);
+        (self.accepted_loss, self.accepted_loops) =
+            (self.accepted_loss.min(fresh_loss), fresh_loops);
         Ok(Some(fresh))
     }
 }

@@ -8,7 +8,6 @@ use lagtrace_format::{
 };
 
 use crate::sys::{self, Thread};
-use crate::{Sampler, watchdog};
 
 /// Stacks are only interned to save bytes, so their table can start over when it is this large.
 const MAX_NAMES: usize = 50_000;
@@ -124,11 +123,6 @@ impl Notes {
         });
     }
 
-    /// Has the watchdog call `sampler`, in the place of any earlier one.
-    pub fn sample_with(&self, sampler: impl Sampler) {
-        watchdog::set_sampler(self, Box::new(sampler));
-    }
-
     /// Whether the recording is still going on.
     pub fn is_open(&self) -> bool {
         self.0
@@ -178,7 +172,7 @@ impl Notes {
     /// Stops the watchdog's notes without ending the running callback, which counts as unfinished.
     pub fn close(&self) {
         for (shared, mut writer) in
-            [Lane::Notes, Lane::Samples].into_iter().filter_map(|it| self.lock(it))
+            [Lane::Notes, Lane::Samples].into_iter().filter_map(|lane| self.lock(lane))
         {
             shared.finished.store(true, Relaxed);
             *writer = None;

@@ -248,6 +248,16 @@ impl Recorder {
         self.with(|recording| recording.writer.write(at, Event::Seen(request)));
     }
 
+    /// The loop has become a server. The watchdog then makes the file for its requests, so that the
+    /// first of them need not.
+    pub fn expect_requests(&self) {
+        self.with(|Recording { requests, shared, .. }| {
+            if requests.is_none() && !shared.finished.load(Relaxed) {
+                shared.upkeep.prepare(&shared.folder, &shared.info, Lane::Requests);
+            }
+        });
+    }
+
     /// Names the route of a request that is not over, for live views and in case it never ends.
     pub fn routed(&self, request: RequestId, route: &str) {
         self.with_requests(|lane| lane.routed(self.now(), request, route));
@@ -356,6 +366,7 @@ impl Inner {
             recording.change_state(now, Event::Finish);
             recording.writer.close();
             recording.requests = None;
+            recording.shared.upkeep.close(Lane::Requests);
         });
         self.notes.close();
     }

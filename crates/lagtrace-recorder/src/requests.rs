@@ -57,7 +57,7 @@ pub(crate) struct RequestLane {
 }
 
 impl RequestLane {
-    /// Most loops serve no request, so the first one creates the file, on the loop's thread.
+    /// Most loops serve no request, so only the first one begins the lane.
     pub fn create(shared: &Shared) -> Option<Self> {
         let Shared { folder, info, upkeep, .. } = shared;
         let writer = Writer::with_upkeep(folder, info, Lane::Requests, upkeep).ok()?;

@@ -117,12 +117,14 @@ extern "C" fn finish_all() {
     watched().map(|all| all.clone()).iter().flatten().for_each(|watched| watched.notes.finish());
 }
 
-pub(crate) fn set_sampler(notes: &Notes, sampler: Box<dyn Sampler>) {
-    let address = |notes: &Notes| notes.0.as_ref().map(Arc::as_ptr);
-    let found = watched()
-        .and_then(|all| all.iter().find(|it| address(&it.notes) == address(notes)).cloned());
-    if let Some(found) = found {
-        *found.sampler.lock().unwrap_or_else(PoisonError::into_inner) = Some(sampler);
+impl Notes {
+    /// Has the watchdog call `sampler`, in the place of any earlier one.
+    pub fn sample_with(&self, sampler: impl Sampler) {
+        let address = |notes: &Notes| notes.0.as_ref().map(Arc::as_ptr);
+        let is_ours = |watched: &&Arc<Watched>| address(&watched.notes) == address(self);
+        if let Some(ours) = watched().and_then(|all| all.iter().find(is_ours).cloned()) {
+            *ours.sampler.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(sampler));
+        }
     }
 }
 
@@ -133,7 +135,8 @@ fn run() {
     let (mut throttling, mut is_held_up) = (Throttling::default(), false);
     let mut loops = Vec::new();
     while list_unfinished(&mut loops) {
-        let note_all = |at, event| loops.iter().for_each(|it| it.notes.write(at, false, |_| event));
+        let note_all =
+            |at, event| loops.iter().for_each(|watched| watched.notes.write(at, false, |_| event));
         let note_pause = |at, duration| note_all(at, Event::Paused(duration));
         pauses.after_work(note_pause);
         pauses.sleep(INTERVAL, note_pause);
@@ -152,7 +155,7 @@ fn run() {
             next_heartbeat = now + HEARTBEAT;
         }
         if std::mem::replace(&mut segments_seen, segments_started()) != segments_seen {
-            let mut folders: Vec<_> = loops.iter().filter_map(|it| it.shared()).collect();
+            let mut folders: Vec<_> = loops.iter().filter_map(|watched| watched.shared()).collect();
             folders.dedup_by_key(|shared| shared.folder.path().to_owned());
             folders.iter().for_each(|shared| shared.folder.enforce_cap());
         }

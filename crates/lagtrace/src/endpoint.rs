@@ -7,8 +7,8 @@ use anyhow::Context;
 use lagtrace_analysis::Analyzer;
 use lagtrace_report::export::openmetrics::{Dialect, Metrics};
 
-use crate::complain;
 use crate::http::{self, Request, Response};
+use crate::output::complain;
 
 const DIALECTS: [Dialect; 2] = [Dialect::Portable, Dialect::OpenMetrics];
 

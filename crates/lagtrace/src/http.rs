@@ -39,7 +39,8 @@ pub fn serve(listener: &TcpListener, respond: &(dyn Fn(Request) -> Response + Sy
         for accepted in listener.incoming() {
             connections.retain(|stream| stream.strong_count() > 0);
             let is_full = accepted.is_err() || connections.len() >= MAX_CONNECTIONS;
-            if let Some(oldest) = connections.pop_front_if(|_| is_full).and_then(|it| it.upgrade())
+            if let Some(oldest) =
+                connections.pop_front_if(|_| is_full).and_then(|open| open.upgrade())
             {
                 let _ = oldest.shutdown(Shutdown::Both);
             }
@@ -100,7 +101,7 @@ fn route(request: &httparse::Request, respond: &dyn Fn(Request) -> Response) -> 
     }
     let accept = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("accept"));
     respond(Request {
-        path: request.path.and_then(|it| it.split('?').next()).unwrap_or_default(),
+        path: request.path.and_then(|target| target.split('?').next()).unwrap_or_default(),
         accept: accept.and_then(|header| str::from_utf8(header.value).ok()).unwrap_or_default(),
     })
 }

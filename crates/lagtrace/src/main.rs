@@ -19,13 +19,13 @@ mod times;
 mod traces;
 mod units;
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::Parser;
-use lagtrace_report::text::printable;
+use clap::{CommandFactory, Parser};
 #[cfg(target_os = "linux")]
 use node::attach::handshake;
+use output::complain;
 
 /// For wrong usage and unreadable traces, as clap has it.
 const USAGE_STATUS: u8 = 2;
@@ -51,7 +51,7 @@ fn main() -> ExitCode {
     if std::env::args_os().next().is_some_and(|name| name == handshake::NAME) {
         handshake::run(handshake::Args::parse());
     }
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    Cli::parse().command.run(Cli::command).unwrap_or_else(|error| {
         let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
         if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;
@@ -59,9 +59,4 @@ fn main() -> ExitCode {
         complain(&format!("{error:#}"));
         ExitCode::from(USAGE_STATUS)
     })
-}
-
-/// Prints one line on standard error. Unlike `eprintln!` it survives a closed one.
-fn complain(message: &str) {
-    let _ = writeln!(std::io::stderr(), "lagtrace: {}", printable(message));
 }

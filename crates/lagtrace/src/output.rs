@@ -1,10 +1,16 @@
-//! The file, or standard output, that a command writes its result to.
+//! Where a command writes: its result to a file or standard output, and its complaints.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use lagtrace_report::text::printable;
+
+/// Prints one line on standard error. Unlike `eprintln!` it survives a closed one.
+pub fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "lagtrace: {}", printable(message));
+}
 
 /// Opened before the long work, so that a bad path fails at once. An existing file keeps its
 /// contents until there is something to write, and a new one is removed again if there never is.

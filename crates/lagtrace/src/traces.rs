@@ -7,6 +7,7 @@ use lagtrace_analysis::{Bound, Profile, Scope, Traces};
 use lagtrace_format::{Folder, Phase};
 use lagtrace_report::clock;
 
+use crate::output::complain;
 use crate::progress::Progress;
 use crate::times::{self, When};
 use crate::units;
@@ -96,7 +97,7 @@ pub fn find(path: Option<&Path>) -> anyhow::Result<Folder> {
         return Ok(Folder::open(path)?);
     }
     let entries = std::fs::read_dir(".").context("cannot list this folder")?.flatten();
-    let newest = (entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir())))
+    let newest = (entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())))
         .filter_map(|entry| Some((Folder::started_at(&entry.path())?, entry.path())))
         .max();
     let (_, path) =
@@ -107,6 +108,6 @@ pub fn find(path: Option<&Path>) -> anyhow::Result<Folder> {
 /// For commands whose output has no place to say so.
 pub fn warn_of_losses(profile: &Profile) {
     if profile.has_lost_events() {
-        lagtrace_report::warnings(profile).iter().for_each(|warning| crate::complain(warning));
+        lagtrace_report::warnings(profile).iter().for_each(|warning| complain(warning));
     }
 }

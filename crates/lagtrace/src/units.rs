@@ -30,11 +30,12 @@ pub fn weight() -> impl TypedValueParser<Value = Weight> {
 
 pub fn metric() -> impl TypedValueParser<Value = Metric> {
     PossibleValuesParser::new(Metric::ALL.map(Metric::name)).try_map(|name| {
-        Metric::ALL.into_iter().find(|it| it.name() == name).ok_or("no such metric")
+        Metric::ALL.into_iter().find(|metric| metric.name() == name).ok_or("no such metric")
     })
 }
 
 pub fn phase() -> impl TypedValueParser<Value = Phase> {
-    PossibleValuesParser::new(Phase::ALL.map(Phase::name))
-        .try_map(|name| Phase::ALL.into_iter().find(|it| it.name() == name).ok_or("no such phase"))
+    PossibleValuesParser::new(Phase::ALL.map(Phase::name)).try_map(|name| {
+        Phase::ALL.into_iter().find(|phase| phase.name() == name).ok_or("no such phase")
+    })
 }

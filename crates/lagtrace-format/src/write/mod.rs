@@ -13,14 +13,10 @@ use crate::layout::{MAX_RECORD_BYTES, TICK, state};
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Phase, SegmentFile};
 use mapping::Mapping;
 use segment::{Dictionary, Segment};
-use upkeep::Order;
 pub use upkeep::Upkeep;
+use upkeep::{FIRST_BYTES, Order, largest_segment};
 
-/// Room beyond a segment's nominal size, enough for the definitions of the deepest stack.
-const HEADROOM_BYTES: usize = 3 << 20;
-/// A lane with an [`Upkeep`] begins with a segment of this size,
-const FIRST_BYTES: usize = 16 << 10;
-/// and each is this many times the one before, up to the usual size.
+/// With an [`Upkeep`], each segment is this many times the one before, up to the usual size.
 const GROWTH: usize = 4;
 /// A segment is full when it has less room than this, so that a definition seldom outgrows it.
 const SPARE_ROOM: usize = 1024;
@@ -87,7 +83,11 @@ impl Writer {
             file: SegmentFile { loop_id: info.id(), lane, sequence: 0 },
             info: info.clone(),
         };
-        let first = writer.order(0, FIRST_BYTES).carry_out();
+        let order = writer.order(0, FIRST_BYTES);
+        let first = match &writer.upkeep {
+            Some(upkeep) => upkeep.take(order),
+            None => order.carry_out(),
+        };
         first
             .and_then(|mapping| writer.begin_segment(mapping, info.started / TICK))
             .map_err(Error::at(folder.path()))?;
@@ -190,7 +190,6 @@ impl Writer {
             folder: self.folder.clone(),
             file: SegmentFile { sequence, ..self.file.clone() },
             reserved: if self.upkeep.is_some() { bytes } else { 0 },
-            capacity: self.segment_bytes(usize::MAX) + HEADROOM_BYTES,
         }
     }
 
@@ -213,8 +212,7 @@ impl Writer {
     /// its names again, so a program with very many gets larger ones.
     fn segment_bytes(&self, definition_bytes: usize) -> usize {
         let usual = (self.folder.max_bytes() / 256).clamp(16 << 10, 1 << 20) as usize;
-        let largest = (self.folder.max_bytes() / 8).clamp(16 << 10, 32 << 20) as usize;
-        definition_bytes.saturating_mul(8).clamp(usual, largest)
+        definition_bytes.saturating_mul(8).clamp(usual, largest_segment(&self.folder))
     }
 }
 

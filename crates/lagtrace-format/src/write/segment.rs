@@ -174,6 +174,8 @@ impl Segment {
         let Dictionary { names, stamps } = dictionary;
         let site = names[id].clone();
         let [function, file] = [site.function, site.file].map(|text| Some(names.text(&text?)));
+        // One `stat` for each file, which the program has just loaded. Taken any later, the stamp
+        // could be that of a newer version.
         let stamp = file.and_then(|file| {
             *stamps.entry(file).or_insert_with(|| FileStamp::of(Path::new(&*names[file])))
         });

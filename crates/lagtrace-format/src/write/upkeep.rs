@@ -4,7 +4,16 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::mapping::Mapping;
-use crate::{Folder, Lane, SegmentFile};
+use crate::{Folder, Lane, LoopInfo, SegmentFile};
+
+/// A lane with an [`Upkeep`] begins with a segment of this size.
+pub(super) const FIRST_BYTES: usize = 16 << 10;
+/// Room beyond a segment's nominal size, enough for the definitions of the deepest stack.
+const HEADROOM_BYTES: usize = 3 << 20;
+
+pub(super) fn largest_segment(folder: &Folder) -> usize {
+    (folder.max_bytes() / 8).clamp(16 << 10, 32 << 20) as usize
+}
 
 /// Makes a writer's next segment before it is needed, and closes its full ones.
 ///
@@ -18,12 +27,12 @@ pub(super) struct Order {
     pub folder: Folder,
     pub file: SegmentFile,
     pub reserved: usize,
-    pub capacity: usize,
 }
 
 impl Order {
     pub fn carry_out(&self) -> io::Result<Mapping> {
-        Mapping::create(&self.folder, &self.file, self.reserved, self.capacity)
+        let capacity = largest_segment(&self.folder) + HEADROOM_BYTES;
+        Mapping::create(&self.folder, &self.file, self.reserved, capacity)
     }
 }
 
@@ -39,13 +48,24 @@ impl Upkeep {
     pub fn run(&self) {
         for lane in Lane::ALL {
             let mut chores = self.chores(lane);
-            // The lock is held meanwhile, so that the writer does not make the same file.
+            // The lock is held meanwhile, so that the writer does not make the same file. It next
+            // takes the lock when it needs that very file, and so never waits longer than it must.
             if let Some(order) = chores.order.take() {
                 chores.spare = order.carry_out().ok().map(|mapping| (order, mapping));
             }
             let full = std::mem::take(&mut chores.full);
             drop(chores);
             full.into_iter().for_each(Mapping::seal);
+        }
+    }
+
+    /// Orders the first segment of a lane that has no writer yet. Unless one comes,
+    /// [`close`](Self::close) the lane.
+    pub fn prepare(&self, folder: &Folder, info: &LoopInfo, lane: Lane) {
+        let mut chores = self.chores(lane);
+        if chores.spare.is_none() {
+            let file = SegmentFile { loop_id: info.id(), lane, sequence: 0 };
+            chores.order = Some(Order { folder: folder.clone(), file, reserved: FIRST_BYTES });
         }
     }
 
@@ -72,7 +92,7 @@ impl Upkeep {
     }
 
     /// Leaves nothing of a lane that has ended.
-    pub(super) fn close(&self, lane: Lane) {
+    pub fn close(&self, lane: Lane) {
         let chores = std::mem::take(&mut *self.chores(lane));
         chores.full.into_iter().for_each(Mapping::seal);
         if let Some((order, _spare)) = chores.spare {

@@ -72,6 +72,7 @@ impl Requests {
 
     pub fn watch(&self, recorder: &Recorder, hooks: Hooks, naming: Naming) {
         self.owner.slot.get_or_init(|| hooks.slot.reader);
+        recorder.expect_requests();
         let now = recorder.now();
         self.watching.get_or_init(|| Watching {
             recorder: recorder.clone(),

@@ -5,7 +5,7 @@ use core::mem::transmute;
 use core::ptr::{null, null_mut};
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-use super::{dlsym, getpid, getppid, own_path};
+use super::process::{dlsym, getpid, getppid, own_path};
 use crate::sys::{CLOSE_ON_EXEC, NON_BLOCKING, Path, Text, close, open};
 use crate::{Engine, Link, Notice, OWN_ENVIRONMENT, VARIABLE, libraries_in, program};
 

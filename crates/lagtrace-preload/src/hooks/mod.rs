@@ -3,37 +3,15 @@
 #![allow(unsafe_code)]
 
 mod exec;
+mod process;
 
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::ptr::null_mut;
-use core::sync::atomic::{AtomicPtr, Ordering};
+use core::sync::atomic::Ordering;
 
+use self::process::*;
 use crate::sys::Path;
 use crate::{Link, Notice, PROBE};
-
-// Before glibc 2.34 these have a library of their own.
-#[cfg_attr(target_env = "gnu", link(name = "dl"))]
-unsafe extern "C" {
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
-    fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
-    fn dladdr(address: *const c_void, found: &mut [*mut c_char; 4]) -> c_int;
-    safe fn dlerror() -> *const c_char;
-}
-
-unsafe extern "C" {
-    safe fn getpid() -> u32;
-    safe fn getppid() -> u32;
-    safe fn __errno_location() -> *mut c_int;
-}
-
-/// The loader's copy of the path through which it found this library.
-static OWN_PATH: AtomicPtr<c_char> = AtomicPtr::new(null_mut());
-
-fn own_path() -> Option<&'static CStr> {
-    let path = OWN_PATH.load(Ordering::Relaxed);
-    // SAFETY: the loader keeps the name for as long as the library is loaded.
-    (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })
-}
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -7,8 +7,8 @@ use lagtrace_report::terminal::{BOLD, PLACE, histogram, paint};
 use lagtrace_report::text;
 use serde::{Deserialize, Serialize};
 
+use super::experiment::{Findings, interleave, nanoseconds};
 use super::runtimes::{Runtime, Runtimes, run_script};
-use super::{Findings, interleave, nanoseconds};
 
 const TIMER_MS: u64 = 200;
 const SPIN_MS: u64 = 300;
@@ -82,9 +82,10 @@ at about 500 ms at worst, or at 509 ms if the same poll phase has 10 ms more to 
     fn blocks(&self) -> Vec<Vec<String>> {
         let title =
             format!("A {TIMER_MS} ms timer, and a read whose callback spins for {SPIN_MS} ms");
-        let times = self.runtimes.iter().flat_map(|it| &it.points).map(|point| point.timer_ms);
+        let times =
+            self.runtimes.iter().flat_map(|result| &result.points).map(|point| point.timer_ms);
         let longest_ms = times.fold(0.0, f64::max);
-        let plots = self.runtimes.iter().map(|it| it.plot(longest_ms));
+        let plots = self.runtimes.iter().map(|result| result.plot(longest_ms));
         vec![
             vec![paint(BOLD, title)],
             plots.reduce(|left, right| side_by_side(&left, &right)).unwrap_or_default(),

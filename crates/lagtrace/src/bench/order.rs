@@ -6,8 +6,8 @@ use lagtrace_report::terminal::{BOLD, PLACE, histogram, paint};
 use lagtrace_report::text;
 use serde::{Deserialize, Serialize};
 
+use super::experiment::{Findings, interleave, nanoseconds, serialize_dist};
 use super::runtimes::{Runtime, Runtimes, run_script};
-use super::{Findings, interleave, nanoseconds, serialize_dist};
 
 /// Count how often setTimeout(0) runs before setImmediate
 #[derive(clap::Args, Serialize)]

@@ -4,10 +4,11 @@ use lagtrace_analysis::Dist;
 use lagtrace_report::terminal::table::{Table, side_by_side};
 use lagtrace_report::terminal::{BOLD, histogram, paint};
 use lagtrace_report::text;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::chains::{self, Chain, ChainRun};
+use super::experiment::{Findings, interleave, nanoseconds, serialize_dist};
 use super::runtimes::{Runtime, Runtimes, run_script};
-use super::{Findings, interleave, nanoseconds, rust_chains, serialize_dist};
 
 /// Time chains of setTimeout(0), setImmediate, nextTick and promises
 #[derive(clap::Args, Serialize)]
@@ -18,37 +19,6 @@ pub struct Args {
     /// Runs of each chain on each runtime
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..=10_000))]
     runs: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Chain {
-    Timeout,
-    Immediate,
-    Tick,
-    Promise,
-}
-
-impl Chain {
-    fn label(self, runtime: Runtime) -> &'static str {
-        let calls: &[_] = match runtime {
-            Runtime::Builtin | Runtime::Node => {
-                &["setTimeout(0)", "setImmediate", "nextTick", "promise"]
-            }
-            Runtime::Rust => &["set_timeout(0)", "set_immediate", "next_tick", "queue_microtask"],
-            Runtime::Tokio => &["sleep(0)", "yield_now"],
-        };
-        calls[self as usize]
-    }
-}
-
-/// One run of one chain.
-#[derive(Deserialize)]
-pub struct ChainRun {
-    pub chain: Chain,
-    /// At the start and at each hop.
-    pub times_ms: Vec<f64>,
-    pub turns: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -96,12 +66,6 @@ impl Spread {
     }
 }
 
-impl ChainRun {
-    fn hops_ms(&self) -> impl Iterator<Item = f64> {
-        self.times_ms.array_windows().map(|[before, after]| after - before)
-    }
-}
-
 /// All runs of one chain so far.
 struct Tally {
     chain: Chain,
@@ -115,8 +79,8 @@ pub fn measure(args: Args, runtimes: &Runtimes) -> anyhow::Result<Timers> {
     let mut tallies: Vec<Vec<Tally>> = all.iter().map(|_| Vec::new()).collect();
     for (round, index) in interleave("Timing chains", args.runs, all.len()) {
         let runs = match all[index] {
-            Runtime::Rust => rust_chains::on_the_loop(args.depth as usize)?,
-            Runtime::Tokio => rust_chains::on_tokio(args.depth as usize)?,
+            Runtime::Rust => chains::on_the_loop(args.depth as usize)?,
+            Runtime::Tokio => chains::on_tokio(args.depth as usize)?,
             runtime => run_script(
                 runtime,
                 include_str!("scripts/chains.js"),
@@ -206,11 +170,11 @@ the next turn, and a tick or a promise job needs no turn at all.";
             "turns",
             "timeout ÷ immediate",
         ]);
-        self.runtimes.iter().for_each(|it| it.add_rows(&mut table));
+        self.runtimes.iter().for_each(|result| result.add_rows(&mut table));
         let javascript = self
             .runtimes
             .iter()
-            .filter(|it| matches!(it.runtime, Runtime::Builtin | Runtime::Node));
+            .filter(|result| matches!(result.runtime, Runtime::Builtin | Runtime::Node));
         [vec![paint(BOLD, title)], table.lines()]
             .into_iter()
             .chain(javascript.map(OnRuntime::histograms))

@@ -7,9 +7,10 @@ use std::time::Duration;
 use libc::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::node::attach::Target;
+use crate::output::complain;
 use crate::recording::{Recording, RecordingArgs};
 use crate::sys::HeldSignals;
-use crate::{complain, units};
+use crate::units;
 
 /// How long a loop that is held up gets to come round and take the probe's hooks out.
 const TIME_TO_LET_GO: Duration = Duration::from_millis(500);

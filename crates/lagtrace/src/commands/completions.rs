@@ -1,8 +1,6 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
 /// Print the script that completes lagtrace's commands in a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -14,10 +12,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub fn run(args: Args, mut grammar: clap::Command) -> anyhow::Result<ExitCode> {
     // The generator panics when its writer fails, as a closed pipe does.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "lagtrace", &mut script);
+    clap_complete::generate(args.shell, &mut grammar, "lagtrace", &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }

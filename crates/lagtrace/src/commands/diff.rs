@@ -54,7 +54,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn analyse(path: &Path, scope: &ScopeArgs) -> anyhow::Result<Profile> {
     let profile = scope.clone().traces(vec![find(Some(path))?])?.analyse()?;
-    let has_time = profile.loops.iter().any(|it| it.duration() > 0);
+    let has_time = profile.loops.iter().any(|on| on.duration() > 0);
     ensure!(has_time, "{} has no recorded time to compare", path.display());
     Ok(profile)
 }

@@ -7,7 +7,7 @@ use lagtrace_analysis::{Bound, MILLISECOND, Metric, Observer, Profile, Status, T
 use lagtrace_report::export::{Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof};
 use lagtrace_report::text;
 
-use crate::output::Output;
+use crate::output::{Output, complain};
 use crate::traces::TraceArgs;
 use crate::units;
 
@@ -81,10 +81,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     crate::traces::warn_of_losses(&profile);
     output.write(|out| match format {
         Format::Folded => folded::write(&profile, weight, out),
-        Format::Chrome => replay(traces, profile, |it| chrome::write(it, min_duration, out)),
+        Format::Chrome => {
+            replay(traces, profile, |replayed| chrome::write(replayed, min_duration, out))
+        }
         Format::Pprof => pprof::write(&profile, weight, out),
         Format::Hgrm => hgrm::write(&metric.of(&profile), out),
-        Format::HdrLog => replay(traces, profile, |it| hdr_log::write(it, survey, out)),
+        Format::HdrLog => replay(traces, profile, |replayed| hdr_log::write(replayed, survey, out)),
         Format::Openmetrics => openmetrics::write(&profile, out),
     })?;
     if format == Format::Chrome {
@@ -101,15 +103,13 @@ fn replay(
     let from = traces.start().map_err(io::Error::other)?;
     if profile.detail_from > from {
         let start = text::duration(profile.detail_from);
-        crate::complain(&format!(
-            "the export begins at {start}: the size cap dropped the detail before"
-        ));
+        complain(&format!("the export begins at {start}: the size cap dropped the detail before"));
     }
-    if profile.loops.iter().any(|it| it.status == Status::Running) {
+    if profile.loops.iter().any(|on| on.status == Status::Running) {
         traces.scope.to = Some(Bound::Elapsed(profile.end()));
     }
     // The second reading builds these again, and they are most of a profile's memory.
-    profile.loops.iter_mut().for_each(|it| (it.callbacks, it.flame) = Default::default());
+    profile.loops.iter_mut().for_each(|on| (on.callbacks, on.flame) = Default::default());
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
     write(&Replay { profile: &profile, from, read: &read })
@@ -117,10 +117,10 @@ fn replay(
 
 fn warn_if_too_large(path: &Path) {
     if let Some(bytes) =
-        path.metadata().ok().map(|it| it.len()).filter(|&it| it > LARGE_TIMELINE_BYTES)
+        path.metadata().ok().map(|file| file.len()).filter(|&bytes| bytes > LARGE_TIMELINE_BYTES)
     {
         let megabytes = text::number(bytes / 1_000_000);
-        crate::complain(&format!(
+        complain(&format!(
             "a browser may fail to open {megabytes} MB: narrow it with --from and --to, or --min-duration"
         ));
     }

@@ -35,7 +35,8 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<ExitCode> {
+    /// `grammar` gives the whole command line, of which this is a part.
+    pub fn run(self, grammar: fn() -> clap::Command) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(args) => run::run(args),
             #[cfg(target_os = "linux")]
@@ -50,7 +51,7 @@ impl Command {
             Self::Top(args) => top::run(args),
             Self::Serve(args) => serve::run(args),
             Self::Bench(args) => crate::bench::run(args),
-            Self::Completions(args) => completions::run(args),
+            Self::Completions(args) => completions::run(args, grammar()),
         }
     }
 }

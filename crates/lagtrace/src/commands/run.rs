@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use lagtrace_js::{Ending, Program};
 use lagtrace_recorder::{LoopInfo, Recorder, Runtime};
 
-use crate::complain;
+use crate::output::complain;
 use crate::recording::{Recording, RecordingArgs};
 
 /// Run JavaScript on the built-in loop, and record it

@@ -3,6 +3,7 @@ use std::time::Instant;
 
 use crate::endpoint::Endpoint;
 use crate::following::{FollowArgs, follow, pause_after};
+use crate::output::complain;
 
 /// Serve a live trace's metrics to Prometheus
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let followed = follow(&mut analyzer, &mut recovery, |_, _| {});
         endpoint.publish(followed.is_ok().then_some(&analyzer));
         if let (true, Err(error)) = (was_readable, &followed) {
-            crate::complain(&format!("{error}; serving the last values until the trace is back"));
+            complain(&format!("{error}; serving the last values until the trace is back"));
         }
         was_readable = followed.is_ok();
         std::thread::sleep(pause_after(began.elapsed()));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use lagtrace_format::Folder;
 
-use crate::complain;
+use crate::output::complain;
 
 /// Of the crashes that began a series, and of those that repeated one, this many each are kept.
 const KEPT_OF_EACH: usize = 2;

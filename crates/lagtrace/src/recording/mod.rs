@@ -18,7 +18,8 @@ use lagtrace_report::terminal::{DIM, paint, summary};
 use lagtrace_report::text::printable;
 use lagtrace_report::unrecorded::missing_program;
 
-use crate::{complain, traces, units};
+use crate::output::complain;
+use crate::{traces, units};
 
 const NOTHING_RECORDED: &str = "nothing was recorded: no Node process started, \
      and no program that uses lagtrace-tokio or lagtrace-loop";

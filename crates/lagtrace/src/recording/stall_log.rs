@@ -13,7 +13,7 @@ use anyhow::Context;
 use lagtrace_analysis::{MILLISECOND, Profile, Stall, is_launcher};
 use lagtrace_report::export::json::stall_line;
 
-use crate::complain;
+use crate::output::complain;
 
 /// This many lines may come at once, and then this many a second.
 const BURST: f64 = 20.0;

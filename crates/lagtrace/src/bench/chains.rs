@@ -1,4 +1,4 @@
-//! The chains of `scripts/chains.js` on the loop's Rust API and on Tokio, both untraced.
+//! The chains of `scripts/chains.js`, and the same on the loop's Rust API and on Tokio, untraced.
 
 use std::cell::RefCell;
 use std::io;
@@ -6,8 +6,46 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use lagtrace_loop::{Loop, Recorder};
+use serde::{Deserialize, Serialize};
 
-use super::timers::{Chain, ChainRun};
+use super::runtimes::Runtime;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chain {
+    Timeout,
+    Immediate,
+    Tick,
+    Promise,
+}
+
+impl Chain {
+    pub fn label(self, runtime: Runtime) -> &'static str {
+        let calls: &[_] = match runtime {
+            Runtime::Builtin | Runtime::Node => {
+                &["setTimeout(0)", "setImmediate", "nextTick", "promise"]
+            }
+            Runtime::Rust => &["set_timeout(0)", "set_immediate", "next_tick", "queue_microtask"],
+            Runtime::Tokio => &["sleep(0)", "yield_now"],
+        };
+        calls[self as usize]
+    }
+}
+
+/// One run of one chain.
+#[derive(Deserialize)]
+pub struct ChainRun {
+    pub chain: Chain,
+    /// At the start and at each hop.
+    pub times_ms: Vec<f64>,
+    pub turns: Option<u64>,
+}
+
+impl ChainRun {
+    pub fn hops_ms(&self) -> impl Iterator<Item = f64> {
+        self.times_ms.array_windows().map(|[before, after]| after - before)
+    }
+}
 
 pub fn on_the_loop(depth: usize) -> io::Result<Vec<ChainRun>> {
     let run = |chain| {
