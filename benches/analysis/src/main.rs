@@ -2,10 +2,12 @@
 //!
 //! ```text
 //! BINARY                      the `report` rows of the comparison table
-//! BINARY all                  every command on every size and shape
+//! BINARY all [SHAPE...]       every command, on a small and a large trace of each shape
 //! BINARY write SHAPE N PATH   only writes a trace, to profile with
 //! ```
 
+mod pen;
+mod service;
 mod shapes;
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -13,17 +15,24 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use shapes::SHAPES;
+use shapes::{SHAPES, Shape};
 use wait4::Wait4;
 
 const MEGABYTES_TARGET: u64 = 150;
-const LARGE: u64 = 100_000_000;
+/// How much longer than `report` it may take with `--html`.
+const HTML_TARGET: f64 = 1.3;
+const EVENTS_COMPARED: u64 = 100_000_000;
+const SMALL: u64 = 10_000;
+const LARGE: u64 = 10_000_000;
 
 /// `T` stands for the trace.
-const COMMANDS: [&str; 13] = [
-    "report T",
+const REPORT: &str = "report T";
+const HTML: &str = "report T --html -";
+const COMMANDS: [&str; 15] = [
+    REPORT,
     "report T --json",
-    "report T --html /dev/null",
+    HTML,
+    "report T --from 2s --to 3s",
     "flamegraph T -o -",
     "export T --format folded -o -",
     "export T --format chrome -o -",
@@ -33,6 +42,7 @@ const COMMANDS: [&str; 13] = [
     "export T --format openmetrics -o -",
     "check T --max-stall 1h",
     "diff T T",
+    "top T --once",
     "serve T --listen 127.0.0.1:0",
 ];
 
@@ -41,68 +51,79 @@ fn main() {
     let trace = std::env::temp_dir().join(format!("bench-{}.lagtrace", std::process::id()));
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [binary] => report_rows(binary, &trace),
-        [binary, "all"] => every_command(binary, &trace),
-        [_, "write", name, events, path] => {
-            let shape = SHAPES.into_iter().find(|shape| shape.0 == name).expect("a known shape");
-            shapes::write(path.as_ref(), shape, events.parse().expect("a number of events"));
+        [binary, "all"] => {
+            SHAPES.into_iter().for_each(|shape| every_command(binary, shape, &trace))
         }
-        _ => panic!("expected: BINARY [all | write SHAPE EVENTS PATH]"),
+        [binary, "all", ref names @ ..] => {
+            names.iter().for_each(|name| every_command(binary, Shape::named(name), &trace));
+        }
+        [_, "write", name, size, path] => {
+            Shape::named(name).write(path.as_ref(), size.parse().expect("a number"));
+        }
+        _ => panic!("expected: BINARY [all [SHAPE...] | write SHAPE SIZE PATH]"),
     }
     let _ = std::fs::remove_dir_all(trace);
 }
 
 /// A child's peak memory starts from its parent's, so this process must stay small.
-fn write_apart(trace: &Path, shape: &str, events: u64) {
+fn write_apart(trace: &Path, shape: Shape, size: u64) {
     let mut writer = Command::new(std::env::current_exe().expect("this program has a path"));
-    writer.args(["-", "write", shape, &events.to_string()]).arg(trace);
+    writer.args(["-", "write", shape.name, &size.to_string()]).arg(trace);
     assert!(writer.status().expect("this program starts").success());
 }
 
 fn report_rows(binary: &str, trace: &Path) {
-    for shape in SHAPES {
-        write_apart(trace, shape.0, LARGE);
-        let mut runs = [(); 3].map(|()| measure(binary, COMMANDS[0], trace));
-        runs.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let [low, median, high] = runs.map(|(seconds, _)| LARGE as f64 / seconds / 1e6);
-        let megabytes = runs.iter().map(|run| run.1).max().unwrap_or(0);
-        let target = match shape.0 {
+    for shape in SHAPES.into_iter().filter(|shape| shape.unit == "events") {
+        write_apart(trace, shape, EVENTS_COMPARED);
+        let rounds =
+            [(); 3].map(|()| [REPORT, HTML].map(|command| measure(binary, command, trace)));
+        let peak = |command: usize| rounds.iter().map(|round| round[command].1).max().unwrap_or(0);
+        let verdict = |is_fast: bool, megabytes| match is_fast && megabytes < MEGABYTES_TARGET {
+            true => "met",
+            false => "missed",
+        };
+
+        let [low, median, high] =
+            sorted(rounds.map(|[report, _]| EVENTS_COMPARED as f64 / report.0 / 1e6));
+        let (name, megabytes) = (shape.name, peak(0));
+        let target = match name {
             "many-sites" => 15.0,
             "many-loops" => 55.0,
             _ => 30.0,
         };
-        let is_met = median >= target && megabytes < MEGABYTES_TARGET;
         println!(
-            "| `report`, 100M events: {} | {median:.1}M events/s ({low:.1}–{high:.1}), {megabytes} MB | | | ≥ {target}M/s, < {MEGABYTES_TARGET} MB | {} |",
-            shape.0,
-            if is_met { "met" } else { "missed" }
+            "| `report`, 100M events: {name} | {median:.1}M events/s ({low:.1}–{high:.1}), {megabytes} MB | | | ≥ {target}M/s, < {MEGABYTES_TARGET} MB | {} |",
+            verdict(median >= target, megabytes)
+        );
+
+        let [low, median, high] = sorted(rounds.map(|[report, html]| html.0 / report.0));
+        let megabytes = peak(1);
+        println!(
+            "| `report --html`: {name} | {megabytes} MB | `report` | {median:.2} ({low:.2}–{high:.2}) | ≤ {HTML_TARGET}, < {MEGABYTES_TARGET} MB | {} |",
+            verdict(median <= HTML_TARGET, megabytes)
         );
     }
 }
 
-fn every_command(binary: &str, trace: &Path) {
-    let sizes = [1_000, 10_000_000, LARGE].map(|events| (SHAPES[0], events));
-    let traces: Vec<_> =
-        sizes.into_iter().chain(SHAPES[2..6].iter().map(|&it| (it, 10_000_000))).collect();
-    let mut rows = COMMANDS.map(|command| {
-        let words = command.split(" -o ").next().unwrap_or(command).split(' ');
-        let name: Vec<_> =
-            words.filter(|word| word.len() > 1 && !word.contains(['/', ':', '1'])).collect();
-        format!("| `{}` |", name.join(" ").replace(" --listen", "").replace(" --max-stall", ""))
-    });
-    print!("| Command |");
-    for &(shape, events) in &traces {
-        print!(
-            " {}, {} |",
-            shape.0,
-            if events > 1_000 { format!("{}M", events / 1_000_000) } else { "1k".into() }
-        );
-        write_apart(trace, shape.0, events);
-        for (row, command) in rows.iter_mut().zip(COMMANDS) {
+fn sorted(mut figures: [f64; 3]) -> [f64; 3] {
+    figures.sort_by(f64::total_cmp);
+    figures
+}
+
+fn every_command(binary: &str, shape: Shape, trace: &Path) {
+    let [small, large] = [SMALL, LARGE].map(|size| {
+        write_apart(trace, shape, size);
+        COMMANDS.map(|command| {
             let (seconds, megabytes) = measure(binary, command, trace);
-            *row += &format!(" {:.0} ms, {megabytes} MB |", seconds * 1e3);
-        }
+            format!("{:.0} ms, {megabytes} MB", seconds * 1e3)
+        })
+    });
+    let Shape { name, unit, .. } = shape;
+    println!("| {name} | {SMALL} {unit} | {LARGE} {unit} |\n| --- | --- | --- |");
+    for ((command, small), large) in COMMANDS.into_iter().zip(small).zip(large) {
+        println!("| `{command}` | {small} | {large} |");
     }
-    println!("\n|{}\n{}", " --- |".repeat(traces.len() + 1), rows.join("\n"));
+    println!();
 }
 
 /// Seconds and peak megabytes. For `serve`, from its start to the end of the first scrape.

@@ -1,62 +1,54 @@
-//! Traces of a given number of events: an ordinary one, and those that are awkward to analyse.
+//! Traces of a given size: ordinary ones, and those that are awkward to analyse.
 
 use std::path::Path;
 
 use lagtrace_format::*;
 
+use crate::pen::{Pen, site};
+use crate::service;
+
 const MS: u64 = 1_000_000;
 
-pub type Shape = (&'static str, fn(&Folder, u64));
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub name: &'static str,
+    /// What its size counts.
+    pub unit: &'static str,
+    write: fn(&Folder, u64),
+}
 
-pub const SHAPES: [Shape; 7] = [
-    ("server", |folder, events| server(folder, events, 50, 20)),
-    ("immediates", immediates),
-    ("late-timers", late_timers),
-    ("many-sites", |folder, events| server(folder, events, 100_000, 20)),
-    ("many-loops", |folder, events| (0..200).for_each(|_| server(folder, events / 200, 50, 20))),
-    ("deep-stacks", |folder, events| server(folder, events, 50, 1_000)),
-    ("spans", spans),
+const fn of_events(name: &'static str, write: fn(&Folder, u64)) -> Shape {
+    Shape { name, unit: "events", write }
+}
+
+const fn of_requests(name: &'static str, write: fn(&Folder, u64)) -> Shape {
+    Shape { name, unit: "requests", write }
+}
+
+pub const SHAPES: [Shape; 11] = [
+    of_events("server", |folder, events| server(folder, events, 50, 20)),
+    of_events("immediates", immediates),
+    of_events("late-timers", late_timers),
+    of_events("many-sites", |folder, events| server(folder, events, 100_000, 20)),
+    of_events("many-loops", |folder, events| {
+        (0..200).for_each(|_| server(folder, events / 200, 50, 20))
+    }),
+    of_events("deep-stacks", |folder, events| server(folder, events, 50, 1_000)),
+    of_events("spans", spans),
+    of_requests("requests", |folder, requests| service::cluster(folder, requests, 1, 20)),
+    of_requests("many-routes", |folder, requests| service::cluster(folder, requests, 1, 1_000)),
+    of_requests("cluster", |folder, requests| service::cluster(folder, requests, 8, 1_000)),
+    of_requests("day", service::day),
 ];
 
-pub fn write(path: &Path, shape: Shape, events: u64) {
-    shape.1(&Folder::replace(path, u64::MAX).expect("the trace can be written"), events);
-}
-
-struct Pen {
-    writer: Writer,
-    now: u64,
-    events: u64,
-    random: fastrand::Rng,
-}
-
-impl Pen {
-    fn new(folder: &Folder) -> Self {
-        let info = LoopInfo::new(Runtime::Node, "main");
-        let writer = Writer::create(folder, &info, Lane::Main).expect("the trace can be written");
-        Self { writer, now: 0, events: 0, random: fastrand::Rng::with_seed(info.number.into()) }
+impl Shape {
+    pub fn named(name: &str) -> Self {
+        SHAPES.into_iter().find(|shape| shape.name == name).expect("a known shape")
     }
 
-    /// The state after the event lasts from half of `typical` to twice that.
-    fn write(&mut self, event: Event, typical: u64) {
-        self.writer.write(self.now, event);
-        self.now += self.random.u64(typical / 2..=typical * 2);
-        self.events += 1;
+    pub fn write(self, path: &Path, size: u64) {
+        (self.write)(&Folder::replace(path, u64::MAX).expect("the trace can be written"), size);
     }
-
-    fn work(&mut self, kind: &str, number: u32) -> WorkId {
-        self.writer.names().work(kind, &site(number))
-    }
-}
-
-impl Drop for Pen {
-    fn drop(&mut self) {
-        self.write(Event::Finish, 0);
-    }
-}
-
-fn site(number: u32) -> Site {
-    Site::at(&format!("/srv/app/routes/module{}.js", number / 100), number % 100 + 1)
-        .named(&format!("handler{number}"))
 }
 
 /// Requests with their drains, timers, collections, and now and then a sampled stall.
