@@ -64,7 +64,7 @@ int main(int argc, char **argv) {
   static uv_timer_t timer;
   uv_loop_t *loop = uv_default_loop();
   left = atol(argv[2]);
-  if (!strcmp(argv[1], "listening")) listen_on_loopback(loop);
+  if (!strcmp(argv[1], "listening") || !strcmp(argv[1], "polling")) listen_on_loopback(loop);
   if (!strcmp(argv[1], "timers")) {
     timers(loop, atol(argv[3]));
   } else if (!strcmp(argv[1], "lateness")) {

@@ -42,6 +42,11 @@ fn compare_all(rounds: usize) -> Result<()> {
     race.print_rows(work, wall_ms, Some(1.25));
     race.print_bytes(work, MILLION);
 
+    let work = "Rust API: chain of 1M immediates, a poll on every turn";
+    let race = Race::run(Workload::Polling(MILLION), &[Libuv], rounds)?;
+    race.print_rows(work, wall_ms, None);
+    race.print_bytes(work, MILLION);
+
     let work = "Rust API: 1M timers of 1 to 10 ms";
     let race = Race::run(timers(10), &[Libuv, Tokio, Node], rounds)?;
     race.print_rows(work, wall_ms, Some(0.2));

@@ -13,7 +13,7 @@ pub fn run(workload: Workload) -> Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match workload {
             Workload::Immediates(count) => chain(count).await,
-            Workload::Listening(count) => {
+            Workload::Listening(count) | Workload::Polling(count) => {
                 let _listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
                 chain(count).await;
             }

@@ -13,9 +13,12 @@ pub fn run(workload: Workload) -> Result<()> {
     let ev = Loop::new()?;
     let done = Rc::new(Cell::new(0));
     let count = match workload {
-        Workload::Immediates(count) | Workload::Listening(count) => {
-            if let Workload::Listening(_) = workload {
+        Workload::Immediates(count) | Workload::Listening(count) | Workload::Polling(count) => {
+            if !matches!(workload, Workload::Immediates(_)) {
                 ev.listen(([127, 0, 0, 1], 0).into(), |_, _| {})?.set_ref(&ev, false);
+            }
+            if matches!(workload, Workload::Polling(_)) {
+                ev.poll_on_every_turn();
             }
             chain(&ev, done.clone(), count);
             count

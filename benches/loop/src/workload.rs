@@ -6,8 +6,10 @@ use anyhow::{Result, bail};
 pub enum Workload {
     /// Each immediate queues the next.
     Immediates(u64),
-    /// The same with a socket open, so that every turn has to ask the kernel.
+    /// The same with a socket open.
     Listening(u64),
+    /// The same again, and every turn asks the kernel for events, as libuv's always do.
+    Polling(u64),
     /// Sets all the timers at once, for 1 to `durations` ms in rotation, and runs them.
     Timers { count: u64, durations: u64 },
     /// Each 2 ms timer prints how many nanoseconds late it is, and sets the next.
@@ -19,6 +21,7 @@ impl Workload {
         let (name, count, durations) = match self {
             Self::Immediates(count) => ("immediates", count, 0),
             Self::Listening(count) => ("listening", count, 0),
+            Self::Polling(count) => ("polling", count, 0),
             Self::Timers { count, durations } => ("timers", count, durations),
             Self::Lateness(count) => ("lateness", count, 0),
         };
@@ -30,6 +33,7 @@ impl Workload {
         Ok(match name {
             "immediates" => Self::Immediates(count),
             "listening" => Self::Listening(count),
+            "polling" => Self::Polling(count),
             "timers" => Self::Timers { count, durations: durations.parse()? },
             "lateness" => Self::Lateness(count),
             _ => bail!("no workload is named {name}"),

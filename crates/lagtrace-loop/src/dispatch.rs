@@ -1,9 +1,14 @@
-//! How every phase runs its callbacks, and how a language runtime names its own.
+//! How callbacks get their names, and how every phase runs them.
 
-use lagtrace_recorder::RequestId;
+use std::any::type_name;
+use std::cell::RefCell;
+use std::rc::Rc;
 
-use crate::callback::Name;
-use crate::{Loop, Phase, Ready, WorkId, spans};
+use lagtrace_recorder::{Phase, Ready, RequestId, WorkId};
+
+use crate::handle::Loop;
+use crate::state::callback::{Name, Once, Repeating};
+use crate::state::spans::{self, CallbackSpan};
 
 impl Loop {
     /// Names the callbacks that `schedule` schedules `work`, instead of by their Rust file and line.
@@ -24,6 +29,55 @@ impl Loop {
     #[inline]
     pub fn continue_for(&self, work: WorkId, request: Option<RequestId>) {
         self.0.trace.start(work, Ready::Unknown, request);
+    }
+
+    /// Names a callback of type `F` by the line that schedules it.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn name<F>(&self, kind: &'static str) -> Name {
+        Name {
+            work: self.0.trace.work(kind, type_name::<F>()),
+            span: CallbackSpan::new(kind),
+            request: self.request(),
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn once<F>(&self, kind: &'static str, callback: F) -> Once<Loop>
+    where
+        F: FnOnce(&Loop) + 'static,
+    {
+        Once::new(self.name::<F>(kind), |ev, ()| callback(ev))
+    }
+
+    #[track_caller]
+    pub(crate) fn once_with<A: 'static, F>(&self, kind: &'static str, callback: F) -> Once<Loop, A>
+    where
+        F: FnOnce(&Loop, A) + 'static,
+    {
+        Once::new(self.name::<F>(kind), callback)
+    }
+
+    #[track_caller]
+    pub(crate) fn repeating<F>(
+        &self,
+        kind: &'static str,
+        callback: F,
+    ) -> Repeating<dyn FnMut(&Loop)>
+    where
+        F: FnMut(&Loop) + 'static,
+    {
+        let name = self.name::<F>(kind).without_request();
+        Repeating { name, closure: Rc::new(RefCell::new(callback)) }
+    }
+
+    pub(crate) fn return_to_program(&self) {
+        self.0.trace.enter(Phase::Main);
+        match self.0.program.get() {
+            Some(work) => self.continue_as(work),
+            None => self.0.trace.take_over(),
+        }
     }
 
     /// Runs `callbacks` as the given phase.
@@ -48,8 +102,23 @@ impl Loop {
     /// Runs one callback and the drain after it.
     #[inline]
     pub(crate) fn dispatch(&self, name: Name, ready: Ready, callback: impl FnOnce()) {
+        self.call_as(name, ready, callback);
+        self.drain_unless_postponed();
+    }
+
+    /// Runs one callback.
+    #[inline]
+    pub(crate) fn call_as(&self, name: Name, ready: Ready, callback: impl FnOnce()) {
         self.0.trace.start(name.work, ready, name.request);
         name.span.in_scope(callback);
-        self.drain_unless_postponed();
+    }
+
+    #[inline]
+    pub(crate) fn run_once(&self, callback: Once<Loop>, ready: Ready) {
+        self.dispatch(callback.name, ready, || callback.call(self, ()));
+    }
+
+    pub(crate) fn run_repeating(&self, callback: &Repeating<dyn FnMut(&Loop)>) {
+        self.dispatch(callback.name, Ready::Unknown, || callback.closure.borrow_mut()(self));
     }
 }

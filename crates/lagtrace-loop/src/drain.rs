@@ -1,29 +1,11 @@
 //! Ticks and microtasks, which run after every callback.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crate::callback::Once;
-use crate::{Loop, kind};
+use lagtrace_recorder::{Ready, kind};
 
-type Queue = RefCell<VecDeque<Once>>;
-type DrainHook = Rc<dyn Fn(&Loop)>;
-
-#[derive(Default)]
-pub(crate) struct Drain {
-    ticks: Queue,
-    microtasks: Queue,
-    /// Whether either queue may hold something; it spares most callbacks a look at both.
-    queued: Cell<bool>,
-    hook: RefCell<Option<DrainHook>>,
-    /// Set by `postpone_drain`, until the callback returns.
-    skip_next: Cell<bool>,
-    /// A drain was skipped, and none has run since.
-    owed: Cell<bool>,
-    /// Set by `leave_drain_unfinished`, until the next drain.
-    unfinished: Cell<bool>,
-}
+use crate::handle::Loop;
+use crate::state::drain::Queue;
 
 impl Loop {
     /// Runs `callback` after the current one, before any microtask, like `process.nextTick`.
@@ -87,10 +69,9 @@ impl Loop {
         }
     }
 
-    fn empty(&self, queue: &Queue) {
+    fn empty(&self, queue: &Queue<Loop>) {
         while let Some(job) = self.next_unless_stopping(|| queue.borrow_mut().pop_front()) {
-            self.continue_as(job.name.work);
-            job.name.span.in_scope(|| (job.call)(self, ()));
+            self.call_as(job.name, Ready::Unknown, || job.call(self, ()));
         }
     }
 

@@ -1,52 +1,10 @@
-//! The loop itself: a run, a turn, and what keeps them going.
+//! The loop itself: a run and a turn.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-use std::{fmt, io};
+use std::io;
 
-use lagtrace_recorder::{LoopInfo, Runtime};
+use lagtrace_recorder::{LoopInfo, Phase, Recorder, Runtime, kind};
 
-use crate::deferred::Deferred;
-use crate::drain::Drain;
-use crate::hooks::Hooks;
-use crate::immediates::Immediates;
-use crate::liveness::Liveness;
-use crate::notify::Subscriptions;
-use crate::poll::Poller;
-use crate::pool::Pool;
-use crate::requests::Requests;
-use crate::tcp::Sockets;
-use crate::timers::Timers;
-use crate::trace::Trace;
-use crate::{Phase, Recorder, WorkId, kind};
-
-/// An event loop with Node's phases. Clones are handles to the same loop.
-///
-/// Every callback is handed the loop. One that captures a clone instead keeps the loop from being
-/// dropped for as long as it is scheduled.
-#[derive(Clone)]
-pub struct Loop(pub(crate) Rc<Parts>);
-
-/// No part stays borrowed while a callback runs, so a callback may call anything but `run`.
-pub(crate) struct Parts {
-    pub timers: RefCell<Timers>,
-    pub immediates: RefCell<Immediates>,
-    pub hooks: RefCell<Hooks>,
-    pub sockets: RefCell<Sockets>,
-    pub subscriptions: RefCell<Subscriptions>,
-    pub pool: RefCell<Pool>,
-    pub deferred: RefCell<Deferred>,
-    pub poller: Poller,
-    pub drain: Drain,
-    pub liveness: Liveness,
-    pub requests: Requests,
-    pub trace: Trace,
-    /// What to call the time outside `run`, unless a language runtime names it.
-    program: Cell<Option<WorkId>>,
-    turns: Cell<u64>,
-    running: Cell<bool>,
-    stopping: Cell<bool>,
-}
+use crate::handle::Loop;
 
 impl Loop {
     /// Makes a loop that records under `lagtrace record`, and otherwise runs untraced.
@@ -62,30 +20,6 @@ impl Loop {
         ev.0.program.set(Some(ev.0.trace.work(kind::SCRIPT, "")));
         ev.return_to_program();
         Ok(ev)
-    }
-
-    /// Makes a loop that writes to `recorder` and keeps time by its clock.
-    ///
-    /// On a virtual clock the loop never sleeps for a timer; it moves the clock to the deadline.
-    pub fn with_recorder(recorder: Recorder) -> io::Result<Self> {
-        Ok(Self(Rc::new(Parts {
-            timers: RefCell::default(),
-            immediates: RefCell::default(),
-            hooks: RefCell::default(),
-            sockets: RefCell::default(),
-            subscriptions: RefCell::default(),
-            pool: RefCell::default(),
-            deferred: RefCell::default(),
-            poller: Poller::new()?,
-            drain: Drain::default(),
-            liveness: Liveness::default(),
-            requests: Requests::default(),
-            trace: Trace::new(recorder),
-            program: Cell::new(None),
-            turns: Cell::new(0),
-            running: Cell::new(false),
-            stopping: Cell::new(false),
-        })))
     }
 
     /// Drains, then turns until nothing keeps the loop alive or [`stop`](Self::stop) is called.
@@ -141,57 +75,6 @@ impl Loop {
         self.run_close();
         self.run_timers();
         Ok(())
-    }
-
-    /// Makes [`run`](Self::run) return as soon as the current callback does, with no drain.
-    /// Whatever is still scheduled stays so, for the next run.
-    pub fn stop(&self) {
-        self.0.stopping.set(true);
-    }
-
-    /// Whether [`stop`](Self::stop) has been called and `run` has yet to return.
-    #[inline]
-    pub fn is_stopping(&self) -> bool {
-        self.0.stopping.get()
-    }
-
-    /// Whether a referenced handle or an unfinished request would keep [`run`](Self::run) turning.
-    #[inline]
-    pub fn is_alive(&self) -> bool {
-        self.0.liveness.is_held()
-    }
-
-    /// How many turns have begun.
-    pub fn turns(&self) -> u64 {
-        self.0.turns.get()
-    }
-
-    /// The loop's clock, in nanoseconds.
-    #[inline]
-    pub fn now(&self) -> u64 {
-        self.0.trace.recorder.now()
-    }
-
-    /// The recorder that this loop writes to.
-    pub fn recorder(&self) -> &Recorder {
-        &self.0.trace.recorder
-    }
-
-    pub(crate) fn return_to_program(&self) {
-        self.0.trace.enter(Phase::Main);
-        match self.0.program.get() {
-            Some(work) => self.continue_as(work),
-            None => self.0.trace.take_over(),
-        }
-    }
-}
-
-impl fmt::Debug for Loop {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Loop")
-            .field("alive", &self.is_alive())
-            .field("turns", &self.turns())
-            .finish()
     }
 }
 

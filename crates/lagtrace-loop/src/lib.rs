@@ -30,34 +30,29 @@
 //! Handles such as [`Timer`] and [`Stream`] are `Copy` keys into the loop that made them. Dropping
 //! one does nothing, and one whose resource is gone never reaches another resource.
 
-mod callback;
-mod deferred;
+mod census;
 mod dispatch;
 mod drain;
 mod event_loop;
-mod hooks;
-mod immediates;
-mod liveness;
+mod handle;
 mod notify;
-mod poll;
+mod phases;
 mod pool;
 mod requests;
-mod spans;
+mod state;
 mod sys;
 mod tcp;
-mod timers;
-mod trace;
 
-pub use event_loop::Loop;
-pub use hooks::Hook;
-pub use immediates::Immediate;
+pub use census::Census;
+pub use handle::Loop;
 pub use lagtrace_recorder::{self as recorder, Recorder, WorkId};
-pub use liveness::Census;
 pub use notify::{Notifier, Subscription};
-pub use tcp::{Listener, Received, Stream};
-pub use timers::Timer;
-
-use lagtrace_recorder::{Phase, Ready, kind};
+pub use phases::check::Immediate;
+pub use phases::hooks::Hook;
+pub use phases::timers::Timer;
+pub use state::tcp::reader::Received;
+pub use tcp::listener::Listener;
+pub use tcp::stream::Stream;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust-loop.md")]

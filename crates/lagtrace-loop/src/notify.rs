@@ -3,16 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use slotmap::SlotMap;
+use slotmap::DefaultKey;
 
-use crate::callback::Repeating;
-use crate::poll::Doorbell;
-use crate::{Loop, Ready};
+use crate::handle::Loop;
+use crate::state::doorbell::Doorbell;
+use crate::state::subscriptions::Subscriber;
 
-slotmap::new_key_type! {
-    /// The loop's end of [`Loop::on_notify`].
-    pub struct Subscription;
-}
+/// The loop's end of [`Loop::on_notify`]. The default is no subscription.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Subscription(DefaultKey);
 
 /// The end of [`Loop::on_notify`] that any thread may hold.
 #[derive(Clone)]
@@ -20,15 +19,6 @@ pub struct Notifier {
     notified: Arc<AtomicBool>,
     doorbell: Arc<Doorbell>,
 }
-
-struct Entry {
-    callback: Repeating,
-    notified: Arc<AtomicBool>,
-    referenced: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Subscriptions(SlotMap<Subscription, Entry>);
 
 impl Loop {
     /// Runs `callback` in the poll phase after each [`Notifier::notify`].
@@ -43,27 +33,26 @@ impl Loop {
     #[track_caller]
     pub fn on_notify(&self, callback: impl FnMut(&Loop) + 'static) -> (Subscription, Notifier) {
         let notified = Arc::new(AtomicBool::new(false));
-        let entry = Entry {
+        let subscriber = Subscriber {
             callback: self.repeating("notify", callback),
             notified: notified.clone(),
             referenced: true,
         };
         self.0.liveness.hold();
-        let subscription = self.0.subscriptions.borrow_mut().0.insert(entry);
+        let subscription = Subscription(self.0.subscriptions.borrow_mut().insert(subscriber));
         (subscription, Notifier { notified, doorbell: self.0.poller.doorbell.clone() })
     }
 
     pub(crate) fn run_notified(&self) {
-        let subscriptions: Vec<_> = self.0.subscriptions.borrow().0.keys().collect();
-        for subscription in subscriptions {
-            let notified = self.next_unless_stopping(|| {
-                let subscriptions = self.0.subscriptions.borrow();
-                let entry = subscriptions.0.get(subscription)?;
-                entry.notified.swap(false, Ordering::AcqRel).then(|| entry.callback.clone())
-            });
-            if let Some(callback) = notified {
-                callback.run(self, Ready::Unknown);
-            }
+        let keys: Vec<_> = self.0.subscriptions.borrow().keys().collect();
+        for key in keys.into_iter().take_while(|_| !self.is_stopping()) {
+            let callback = match self.0.subscriptions.borrow().get(key) {
+                Some(subscriber) if subscriber.notified.swap(false, Ordering::AcqRel) => {
+                    subscriber.callback.clone()
+                }
+                _ => continue,
+            };
+            self.run_repeating(&callback);
         }
     }
 }
@@ -88,13 +77,13 @@ impl Subscription {
     /// Removes the callback. Its notifiers then do nothing.
     pub fn clear(self, ev: &Loop) {
         self.set_ref(ev, false);
-        let _cleared = ev.0.subscriptions.borrow_mut().0.remove(self);
+        let _cleared = ev.0.subscriptions.borrow_mut().remove(self.0);
     }
 
     /// Sets whether this subscription keeps the loop alive, as it does at first.
     pub fn set_ref(self, ev: &Loop, referenced: bool) {
-        if let Some(entry) = ev.0.subscriptions.borrow_mut().0.get_mut(self) {
-            ev.0.liveness.set(&mut entry.referenced, referenced);
+        if let Some(subscriber) = ev.0.subscriptions.borrow_mut().get_mut(self.0) {
+            ev.0.liveness.set(&mut subscriber.referenced, referenced);
         }
     }
 }

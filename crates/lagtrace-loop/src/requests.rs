@@ -1,31 +1,21 @@
 //! Lets a server say which request its callbacks work for, and tells it when bytes came and went.
 
-use std::cell::{Cell, OnceCell};
-
 use lagtrace_recorder::{Arrivals, RequestId};
 
-use crate::Loop;
-
-#[derive(Default)]
-pub(crate) struct Requests {
-    /// Set once the loop serves requests, if it is recorded.
-    pub arrivals: OnceCell<Arrivals>,
-    /// Of the bytes that were read last.
-    pub arrived: Cell<u64>,
-}
+use crate::handle::Loop;
 
 impl Loop {
     /// Has the loop time the arrival of its sockets' bytes, from now on. Call it before listening.
     /// It does nothing unless the loop is recorded on the real clock.
     pub fn watch_requests(&self) {
         if self.recorder().is_on() && !self.recorder().is_virtual() {
-            self.0.requests.arrivals.get_or_init(|| Arrivals::new(self.now()));
+            self.0.arrivals.get_or_init(|| Arrivals::new(self.now()));
         }
     }
 
     /// In a callback of [`Stream::read`](crate::Stream::read), when its bytes reached the kernel.
     pub fn arrival(&self) -> u64 {
-        self.0.requests.arrived.get()
+        self.0.last_arrival.get()
     }
 
     /// The request that the running callback works for.

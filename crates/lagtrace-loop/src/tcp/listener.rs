@@ -1,37 +1,23 @@
 //! Accepting connections.
 
 use std::cell::RefCell;
-use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
 use std::rc::Rc;
 
-use mio::net::{TcpListener, TcpStream};
+use lagtrace_recorder::Ready;
+use mio::net::TcpListener;
 use mio::{Interest, Token};
 use socket2::{Domain, Socket, Type};
 
-use super::{Sockets, Stream, closed, nonblocking};
-use crate::callback::Repeating;
-use crate::{Loop, Ready};
-
-/// The system cuts this down to its own limit.
-const BACKLOG: i32 = 4096;
-
-/// `ENFILE` and `EMFILE`, which have these numbers on every Unix.
-const OUT_OF_DESCRIPTORS: [i32; 2] = [23, 24];
-
-type OnConnection = dyn FnMut(&Loop, io::Result<Stream>);
+use super::stream::Stream;
+use crate::handle::Loop;
+use crate::state::tcp::calls::closed;
+use crate::state::tcp::sockets::{BACKLOG, ListenerState, OnConnection};
 
 /// A listening socket, from [`Loop::listen`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Listener(pub(super) Token);
-
-pub(super) struct ListenerState {
-    socket: TcpListener,
-    callback: Repeating<OnConnection>,
-    pub referenced: bool,
-    pub queued: bool,
-}
 
 impl Loop {
     /// Listens on `address`, and runs `callback` in the poll phase for each connection.
@@ -58,7 +44,7 @@ impl Loop {
     /// # Ok::<(), std::io::Error>(())
     /// ```
     #[track_caller]
-    pub fn listen<F>(&self, address: SocketAddr, callback: F) -> io::Result<Listener>
+    pub fn listen<F>(&self, address: SocketAddr, mut callback: F) -> io::Result<Listener>
     where
         F: FnMut(&Loop, io::Result<Stream>) + 'static,
     {
@@ -66,8 +52,9 @@ impl Loop {
         let mut sockets = self.0.sockets.borrow_mut();
         let token = sockets.new_token();
         self.0.poller.register(&mut socket, token, Interest::READABLE)?;
-        let call: Rc<RefCell<OnConnection>> = Rc::new(RefCell::new(callback));
-        let callback = Repeating { name: self.name::<F>("tcp.accept"), call };
+        let closure = move |ev: &Loop, token: io::Result<Token>| callback(ev, token.map(Stream));
+        let name = self.name::<F>("tcp.accept").without_request();
+        let callback = OnConnection { name, closure: Rc::new(RefCell::new(closure)) };
         sockets
             .listeners
             .insert(token, ListenerState { socket, callback, referenced: true, queued: false });
@@ -86,7 +73,10 @@ impl Listener {
     /// Stops listening at once. The streams that it accepted stay open.
     pub fn close(self, ev: &Loop) {
         self.set_ref(ev, false);
-        let _closed = ev.0.sockets.borrow_mut().listeners.remove(&self.0);
+        let closed = ev.0.sockets.borrow_mut().listeners.remove(&self.0);
+        if closed.is_some() {
+            ev.await_close_phase();
+        }
     }
 
     /// Sets whether this listener keeps the loop alive, as it does at first.
@@ -100,35 +90,8 @@ impl Listener {
     pub(super) fn serve(self, ev: &Loop) {
         ev.0.trace.take_over();
         let Some((callback, accepted)) = ev.0.sockets.borrow_mut().accept(self.0) else { return };
-        let stream = accepted.and_then(|socket| Stream::adopt(ev, socket));
-        ev.dispatch(callback.name.lasting(), Ready::Unknown, || {
-            callback.call.borrow_mut()(ev, stream)
-        });
-    }
-}
-
-impl Sockets {
-    fn accept(&mut self, token: Token) -> Option<(Repeating<OnConnection>, io::Result<TcpStream>)> {
-        let listener = self.listeners.get_mut(&token)?;
-        listener.queued = false;
-        let accepted = nonblocking(|| listener.socket.accept())?.map(|(socket, _)| socket);
-        let callback = listener.callback.clone();
-        let code = accepted.as_ref().err().and_then(io::Error::raw_os_error);
-        if code.is_some_and(|code| OUT_OF_DESCRIPTORS.contains(&code)) {
-            // Clients that cannot be served are told so, rather than left hanging in the backlog.
-            self.spare = None;
-            let dropped =
-                std::iter::from_fn(|| listener.socket.accept().ok()).take(BACKLOG as usize).count();
-            self.reserve_spare();
-            // `accept` fails for want of a descriptor even when nobody is waiting.
-            return (dropped > 0).then_some((callback, accepted));
-        }
-        self.enqueue(token);
-        Some((callback, accepted))
-    }
-
-    fn reserve_spare(&mut self) {
-        self.spare = self.spare.take().or_else(|| File::open("/").ok());
+        let token = accepted.and_then(|socket| Stream::adopt(ev, socket)).map(|stream| stream.0);
+        ev.dispatch(callback.name, Ready::Unknown, || callback.closure.borrow_mut()(ev, token));
     }
 }
 

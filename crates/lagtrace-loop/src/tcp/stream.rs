@@ -4,16 +4,14 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use mio::event::Event;
+use lagtrace_recorder::Ready;
 use mio::net::TcpStream;
 use mio::{Interest, Token};
 use socket2::{SockRef, TcpKeepalive};
 
-use super::closed;
-use super::read::Reader;
-use super::write::Writer;
-use crate::callback::Once;
-use crate::{Loop, Ready};
+use crate::handle::Loop;
+use crate::state::tcp::calls::closed;
+use crate::state::tcp::stream::StreamState;
 
 /// A TCP connection. It stays open until [`close`](Self::close), even after an error.
 ///
@@ -21,47 +19,6 @@ use crate::{Loop, Ready};
 /// or a shutdown is unfinished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stream(pub(super) Token);
-
-pub(super) type Completion = Once<io::Result<()>>;
-
-pub(super) struct StreamState {
-    pub socket: TcpStream,
-    pub reader: Reader,
-    pub writer: Writer,
-    pub connecting: Option<Completion>,
-    pub queued: bool,
-    pub referenced: bool,
-    holds_loop: bool,
-}
-
-impl StreamState {
-    pub fn note(&mut self, event: &Event) {
-        self.reader.note(event);
-        self.writer.writable |= event.is_writable() || event.is_write_closed() || event.is_error();
-    }
-
-    pub fn has_work(&self) -> bool {
-        match self.connecting {
-            Some(_) => self.writer.writable,
-            None => self.reader.has_work() || self.writer.has_work(),
-        }
-    }
-
-    fn keeps_loop_alive(&self) -> bool {
-        self.connecting.is_some()
-            || !self.writer.is_empty()
-            || (self.referenced && self.reader.is_reading())
-    }
-
-    fn finish_connecting(&mut self) -> Option<Once> {
-        self.connecting.as_ref()?;
-        let result = match self.socket.take_error() {
-            Ok(Some(error)) | Err(error) => Err(error),
-            Ok(None) => Ok(()),
-        };
-        self.connecting.take().map(|callback| callback.bind(result))
-    }
-}
 
 impl Loop {
     /// Connects to `address`, and runs `callback` with the outcome. Writes may be queued at once.
@@ -148,24 +105,14 @@ impl Stream {
         let mut sockets = ev.0.sockets.borrow_mut();
         let token = sockets.new_token();
         ev.0.poller.register(&mut socket, token, Interest::READABLE | Interest::WRITABLE)?;
-        let (reader, writer) = (Reader::default(), Writer::new());
-        let state = StreamState {
-            socket,
-            reader,
-            writer,
-            connecting: None,
-            queued: false,
-            referenced: true,
-            holds_loop: false,
-        };
-        sockets.streams.insert(token, state);
+        sockets.streams.insert(token, StreamState::new(socket));
         Ok(Self(token))
     }
 
     pub(super) fn serve(self, ev: &Loop) {
         // It counts as queued meanwhile, so that it goes to the back of the queue once, at the end.
         if let Some(connected) = self.update(ev, StreamState::finish_connecting).flatten() {
-            connected.run(ev, Ready::Unknown);
+            ev.run_once(connected, Ready::Unknown);
         }
         self.serve_reads(ev);
         self.serve_writes(ev);
@@ -173,10 +120,11 @@ impl Stream {
     }
 
     /// Changes an open stream, and then its hold on the loop and its place in the ready queue.
+    #[inline]
     pub(super) fn update<T>(
         self,
         ev: &Loop,
-        change: impl FnOnce(&mut StreamState) -> T,
+        change: impl FnOnce(&mut StreamState<Loop>) -> T,
     ) -> Option<T> {
         let mut sockets = ev.0.sockets.borrow_mut();
         let state = sockets.streams.get_mut(&self.0)?;

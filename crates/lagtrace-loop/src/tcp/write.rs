@@ -1,93 +1,18 @@
 //! Writing to a stream, and ending it.
 
-use std::collections::VecDeque;
-use std::io::{self, Write};
-use std::net::Shutdown;
+use std::io;
 
-use lagtrace_recorder::RequestId;
-use mio::net::TcpStream;
+use lagtrace_recorder::Ready;
 
-use super::stream::Completion;
-use super::{Stream, closed, nonblocking};
-use crate::callback::Once;
-use crate::{Loop, Ready};
+use super::stream::Stream;
+use crate::handle::Loop;
+use crate::state::callback::Once;
+use crate::state::tcp::calls::closed;
+use crate::state::tcp::writer::{Completion, Operation, send};
 
-enum Request {
-    Write { bytes: Vec<u8>, sent: usize },
-    Shutdown,
-}
-
-pub(super) struct Writer {
-    queue: VecDeque<(Request, Completion)>,
-    unsent: usize,
-    pub writable: bool,
-    /// Completions that wait for the pending phase, which later ones must not overtake.
-    deferred: usize,
-    /// The request that wrote last, and so waits for what is read next.
-    pub asker: Option<RequestId>,
-    last_write: Option<u64>,
-}
-
-impl Writer {
-    pub fn new() -> Self {
-        Self {
-            queue: VecDeque::new(),
-            unsent: 0,
-            writable: true,
-            deferred: 0,
-            asker: None,
-            last_write: None,
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.queue.is_empty()
-    }
-
-    pub fn has_work(&self) -> bool {
-        self.writable && !self.is_empty()
-    }
-
-    pub fn into_callbacks(self) -> impl Iterator<Item = Completion> {
-        self.queue.into_iter().map(|(_, callback)| callback)
-    }
-
-    fn note_write(&mut self, ev: &Loop) {
-        self.last_write = ev.0.requests.arrivals.get().map(|_| ev.now());
-    }
-
-    /// Works on the first request. Returns its callback if that is finished, for good or ill.
-    fn advance(&mut self, socket: &TcpStream, ev: &Loop) -> Option<Once> {
-        if matches!(self.queue.front(), Some((Request::Write { .. }, _))) && self.writable {
-            self.note_write(ev);
-        }
-        let result = match &mut self.queue.front_mut().filter(|_| self.writable)?.0 {
-            Request::Shutdown => socket.shutdown(Shutdown::Write),
-            Request::Write { bytes, sent } => {
-                let result = send(socket, &bytes[*sent..]);
-                // After an error the rest is given up.
-                let done = *result.as_ref().unwrap_or(&(bytes.len() - *sent));
-                *sent += done;
-                self.unsent -= done;
-                self.writable = *sent == bytes.len();
-                if !self.writable {
-                    return None;
-                }
-                result.map(drop)
-            }
-        };
-        self.queue.pop_front().map(|(_, callback)| callback.bind(result))
-    }
-}
-
-/// Sends as much as the socket takes. If that is less than all, mio will say when it takes more.
-fn send(mut socket: &TcpStream, bytes: &[u8]) -> io::Result<usize> {
-    let mut sent = 0;
-    while sent < bytes.len() {
-        let Some(result) = nonblocking(|| socket.write(&bytes[sent..])) else { break };
-        sent += result?;
-    }
-    Ok(sent)
+/// The time, if the loop notes when replies leave.
+fn time_of_write(ev: &Loop) -> Option<u64> {
+    ev.0.arrivals.get().map(|_| ev.now())
 }
 
 impl Stream {
@@ -102,7 +27,7 @@ impl Stream {
         bytes: Vec<u8>,
         callback: impl FnOnce(&Loop, io::Result<()>) + 'static,
     ) {
-        self.request(ev, Request::Write { bytes, sent: 0 }, ev.once_with("tcp.write", callback));
+        self.enqueue(ev, Operation::Write { bytes, sent: 0 }, ev.once_with("tcp.write", callback));
     }
 
     /// Sends what the system takes right now, with no copy and no callback, and says how much that
@@ -113,7 +38,7 @@ impl Stream {
             if !state.writer.writable || !state.writer.is_empty() || state.connecting.is_some() {
                 return Ok(0);
             }
-            state.writer.note_write(ev);
+            state.writer.last_write = time_of_write(ev);
             send(&state.socket, bytes).inspect(|&sent| state.writer.writable = sent == bytes.len())
         });
         sent.ok_or_else(closed)?
@@ -122,7 +47,7 @@ impl Stream {
     /// Ends the sending half once the queued writes are done, then runs `callback`. Reading goes on.
     #[track_caller]
     pub fn shutdown(self, ev: &Loop, callback: impl FnOnce(&Loop, io::Result<()>) + 'static) {
-        self.request(ev, Request::Shutdown, ev.once_with("tcp.shutdown", callback));
+        self.enqueue(ev, Operation::Shutdown, ev.once_with("tcp.shutdown", callback));
     }
 
     /// How many bytes are queued that the system has not taken yet.
@@ -139,46 +64,44 @@ impl Stream {
         })?
     }
 
-    fn request(self, ev: &Loop, request: Request, callback: Completion) {
+    fn enqueue(self, ev: &Loop, operation: Operation, callback: Completion<Loop>) {
         if !ev.0.sockets.borrow().streams.contains_key(&self.0) {
             return ev.defer_to_pending(callback.bind(Err(closed())));
         }
         let finished = self.update(ev, |state| {
             let writer = &mut state.writer;
-            if let Request::Write { bytes, .. } = &request {
+            if let Operation::Write { bytes, .. } = &operation {
                 writer.unsent += bytes.len();
                 writer.asker = ev.request();
             }
-            writer.queue.push_back((request, callback));
+            writer.queue.push_back((operation, callback));
             if writer.queue.len() > 1 || state.connecting.is_some() {
                 return None;
             }
-            writer.advance(&state.socket, ev).inspect(|_| writer.deferred += 1)
+            writer.advance(&state.socket, time_of_write(ev)).inspect(|_| writer.deferred += 1)
         });
-        if let Some(Once { name, call }) = finished.flatten() {
-            let call = Box::new(move |ev: &Loop, ()| {
+        if let Some(callback) = finished.flatten() {
+            ev.defer_to_pending(Once::new(callback.name, move |ev, ()| {
                 self.update(ev, |state| state.writer.deferred -= 1);
-                call(ev, ());
-            });
-            ev.defer_to_pending(Once { name, call });
+                callback.call(ev, ());
+            }));
         }
     }
 
-    /// Serves the requests that were queued when it began, so that a callback that always writes
+    /// Serves the operations that were queued when it began, so that a callback that always writes
     /// again cannot hold the loop.
     pub(super) fn serve_writes(self, ev: &Loop) {
-        let queued =
-            self.update(
-                ev,
-                |state| if state.writer.deferred == 0 { state.writer.queue.len() } else { 0 },
-            );
+        let queued = self.update(ev, |state| match state.writer.deferred {
+            0 => state.writer.queue.len(),
+            _ => 0,
+        });
         for _ in 0..queued.unwrap_or(0) {
             ev.0.trace.take_over();
             let next = ev.next_unless_stopping(|| {
-                self.update(ev, |state| state.writer.advance(&state.socket, ev))?
+                self.update(ev, |state| state.writer.advance(&state.socket, time_of_write(ev)))?
             });
             let Some(callback) = next else { break };
-            callback.run(ev, Ready::Unknown);
+            ev.run_once(callback, Ready::Unknown);
         }
     }
 }

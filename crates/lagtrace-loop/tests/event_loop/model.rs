@@ -39,7 +39,7 @@ fn programs() -> impl Strategy<Value = Program> {
         6 => (1..6u64, prop::bool::weighted(0.2), body.clone())
             .prop_map(|(delay, repeats, body)| Step::Timer { delay, repeats, body }),
         2 => body.clone().prop_map(Step::Immediate),
-        1 => prop_oneof![body.clone().prop_map(Step::Tick), body.prop_map(Step::Microtask)],
+        3 => prop_oneof![body.clone().prop_map(Step::Tick), body.prop_map(Step::Microtask)],
         3 => (1..4u64).prop_map(Step::Spend),
         2 => handle.clone().prop_map(Step::Clear),
         2 => handle.clone().prop_map(Step::Refresh),
@@ -138,6 +138,10 @@ struct Model {
     immediates: Vec<usize>,
     ticks: VecDeque<usize>,
     microtasks: VecDeque<usize>,
+    /// libuv's clock, which Node moves when a phase begins and when it sets a timer.
+    uv_now: u64,
+    /// Node's `nextExpiry`.
+    next_expiry: u64,
     history: History,
 }
 
@@ -176,36 +180,62 @@ impl Model {
 
     fn timers(&mut self) -> Option<()> {
         let now = self.now;
-        let due_lists = |lists: &[List]| {
-            (0..lists.len()).filter(|&i| lists[i].expiry <= now).min_by_key(|&i| lists[i].expiry)
-        };
-        while let Some(first) = due_lists(&self.lists) {
+        self.uv_now = now;
+        let mut earliest_alarm = u64::MAX;
+        while let Some(first) = self.first_list_due_by(now) {
             let id = self.lists[first].items[0];
             let item = self.items[id];
             if item.due > now {
-                let list = self.lists.remove(first);
-                self.lists.push(List { expiry: item.due, ..list });
+                self.rank_again(first);
                 continue;
             }
             self.unlist(id);
             self.items[id].live = item.repeats;
             let started = self.now;
+            if item.repeats {
+                self.uv_now = started;
+            }
             self.call(item.body)?;
             self.arm(id, started);
+            if let Some(first) = self.first_list_due_by(now)
+                && self.lists[first].delay == item.delay
+                && self.items[self.lists[first].items[0]].due > now
+            {
+                self.rank_again(first);
+            }
+            if self.first_list_due_by(now).is_none() {
+                earliest_alarm = self.uv_now + 1;
+                self.next_expiry =
+                    self.lists.iter().map(|list| list.expiry).min().unwrap_or(u64::MAX);
+            }
             self.drain()?;
         }
-        Some(())
+        if self.uv_now >= earliest_alarm.max(self.next_expiry) { self.timers() } else { Some(()) }
+    }
+
+    fn first_list_due_by(&self, now: u64) -> Option<usize> {
+        let expiry = |index: &usize| self.lists[*index].expiry;
+        (0..self.lists.len()).filter(|index| expiry(index) <= now).min_by_key(expiry)
+    }
+
+    fn rank_again(&mut self, index: usize) {
+        let list = self.lists.remove(index);
+        self.lists.push(List { expiry: self.items[list.items[0]].due, ..list });
     }
 
     fn arm(&mut self, id: usize, start: u64) {
         let Item { delay: delay @ 1.., live: true, .. } = self.items[id] else { return };
         self.items[id].due = start + delay;
+        self.uv_now = self.uv_now.max(start);
         match self.lists.iter_mut().find(|list| list.delay == delay) {
             Some(list) => {
                 list.items.retain(|&other| other != id);
                 list.items.push(id);
             }
-            None => self.lists.push(List { delay, expiry: start + delay, items: vec![id] }),
+            None => {
+                self.lists.push(List { delay, expiry: start + delay, items: vec![id] });
+                self.next_expiry = self.next_expiry.min(start + delay);
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use lagtrace_loop::Loop;
 
-use crate::{Log, ms, spend, virtual_loop};
+use crate::{Log, any_port, ms, spend, virtual_loop};
 
 /// A callback that logs its name and the time in milliseconds.
 fn stamps(log: &Log, name: &'static str) -> impl Fn(&Loop) + use<> {
@@ -94,6 +94,42 @@ fn a_timer_that_comes_due_during_the_phase_waits_for_the_next_turn() {
     ev.set_timeout(ms(2), log.says("timer"));
     ev.run().unwrap();
     log.is(&["immediate", "timer"]);
+}
+
+#[test]
+fn the_timers_phase_repeats_if_its_last_drain_sets_a_timer_after_another_came_due() {
+    let repeated = ["timer", "immediate"];
+    let waited = ["immediate", "timer"];
+    for (before, after, is_last, expected) in
+        [(5, 0, true, repeated), (0, 5, true, waited), (5, 0, false, waited)]
+    {
+        let (ev, log) = (virtual_loop(), Log::default());
+        let immediate = log.says("immediate");
+        ev.set_timeout(ms(1), move |ev| {
+            ev.set_immediate(immediate);
+            ev.next_tick(move |ev| {
+                spend(ev, ms(before));
+                ev.set_timeout(ms(100), |_| {});
+                spend(ev, ms(after));
+            });
+        });
+        if !is_last {
+            ev.set_timeout(ms(1), |_| {});
+        }
+        ev.set_timeout(ms(3), log.says("timer"));
+        ev.run().unwrap();
+        log.is(&expected);
+    }
+}
+
+#[test]
+fn closing_a_listener_takes_one_more_turn() {
+    let ev = virtual_loop();
+    let listener = ev.listen(any_port(), |_, _| {}).unwrap();
+    listener.close(&ev);
+    ev.run().unwrap();
+    listener.close(&ev);
+    assert_eq!((ev.turns(), ev.is_alive()), (1, false));
 }
 
 #[test]

@@ -1,44 +1,13 @@
 //! Blocking jobs, such as file I/O, which run on other threads and report back in the poll phase.
 
-mod workers;
-
 use std::panic::resume_unwind;
 
-use slotmap::SlotMap;
+use lagtrace_recorder::Ready;
 
-use self::workers::{Finished, Output, Workers};
-use crate::callback::Once;
-use crate::{Loop, Ready};
-
-slotmap::new_key_type! {
-    struct JobKey;
-}
-
-struct InFlight {
-    callback: Once<Output>,
-    queued: u64,
-}
-
-#[derive(Default)]
-pub(crate) struct Pool {
-    in_flight: SlotMap<JobKey, InFlight>,
-    workers: Option<Workers>,
-}
-
-impl Pool {
-    pub fn is_busy(&self) -> bool {
-        !self.in_flight.is_empty()
-    }
-
-    pub fn unfinished(&self) -> usize {
-        self.in_flight.len()
-    }
-
-    fn pop_finished(&mut self) -> Option<(InFlight, Finished)> {
-        let finished = self.workers.as_ref()?.pop_finished()?;
-        Some((self.in_flight.remove(finished.key)?, finished))
-    }
-}
+use crate::handle::Loop;
+use crate::state::callback::Once;
+use crate::state::pool::InFlight;
+use crate::state::workers::{Output, Workers};
 
 impl Loop {
     /// Runs `job` on the pool, then `callback` with its result in the poll phase.
@@ -62,12 +31,9 @@ impl Loop {
         T: Send + 'static,
         F: FnOnce(&Loop, T) + 'static,
     {
-        let callback = Once {
-            name: self.name::<F>("blocking"),
-            call: Box::new(|ev, output: Output| {
-                callback(ev, *output.downcast().expect("the job returns a T"))
-            }),
-        };
+        let callback = Once::new(self.name::<F>("blocking"), |ev, output: Output| {
+            callback(ev, *output.downcast().expect("the job returns a T"))
+        });
         let mut pool = self.0.pool.borrow_mut();
         let key = pool.in_flight.insert(InFlight { callback, queued: self.now() });
         let workers =
@@ -93,7 +59,7 @@ impl Loop {
                 self.0.poller.doorbell.ring();
                 resume_unwind(panic)
             });
-            self.dispatch(callback.name, Ready::Since(finished), || (callback.call)(self, output));
+            self.dispatch(callback.name, Ready::Since(finished), || callback.call(self, output));
         }
     }
 }

@@ -3,40 +3,26 @@
 
 use std::collections::VecDeque;
 
-use crate::callback::Once;
-use crate::{Loop, Phase, Ready};
+use lagtrace_recorder::{Phase, Ready};
 
-#[derive(Default)]
-pub(crate) struct Deferred {
-    pending: VecDeque<Once>,
-    newly_closed: Vec<Once>,
-    closing: VecDeque<Once>,
-}
+use crate::handle::Loop;
+use crate::state::callback::Once;
+use crate::state::deferred::Deferred;
 
-impl Deferred {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.pending.is_empty() && !self.any_closing()
-    }
-
-    #[inline]
-    fn any_closing(&self) -> bool {
-        !self.newly_closed.is_empty() || !self.closing.is_empty()
-    }
-
-    /// libuv calls back first for the handle that was closed last, and programs can see that.
-    fn begin_closing(&mut self) {
-        self.closing.extend(self.newly_closed.drain(..).rev());
-    }
-}
+type Queue = VecDeque<Once<Loop>>;
 
 impl Loop {
-    pub(crate) fn defer_to_pending(&self, callback: Once) {
+    /// Keeps the loop alive until its next close phase, as every handle that libuv closes does.
+    pub fn await_close_phase(&self) {
+        self.0.liveness.set(&mut self.0.deferred.borrow_mut().awaits_close_phase, true);
+    }
+
+    pub(crate) fn defer_to_pending(&self, callback: Once<Loop>) {
         self.0.liveness.hold();
         self.0.deferred.borrow_mut().pending.push_back(callback);
     }
 
-    pub(crate) fn defer_to_close(&self, callback: Once) {
+    pub(crate) fn defer_to_close(&self, callback: Once<Loop>) {
         self.0.liveness.hold();
         self.0.deferred.borrow_mut().newly_closed.push(callback);
     }
@@ -53,12 +39,13 @@ impl Loop {
         if !self.0.deferred.borrow().any_closing() {
             return;
         }
+        self.0.liveness.set(&mut self.0.deferred.borrow_mut().awaits_close_phase, false);
         self.0.deferred.borrow_mut().begin_closing();
         self.run_deferred(Phase::Close, |deferred| &mut deferred.closing);
     }
 
     /// Runs the callbacks that were queued when the phase began; later ones wait for its next run.
-    fn run_deferred(&self, phase: Phase, queue: fn(&mut Deferred) -> &mut VecDeque<Once>) {
+    fn run_deferred(&self, phase: Phase, queue: fn(&mut Deferred<Loop>) -> &mut Queue) {
         let queued = queue(&mut self.0.deferred.borrow_mut()).len();
         self.phase(phase, || {
             for _ in 0..queued {
@@ -66,7 +53,7 @@ impl Loop {
                     .next_unless_stopping(|| queue(&mut self.0.deferred.borrow_mut()).pop_front());
                 let Some(callback) = next else { break };
                 self.0.liveness.release();
-                callback.run(self, Ready::Unknown);
+                self.run_once(callback, Ready::Unknown);
             }
         });
     }

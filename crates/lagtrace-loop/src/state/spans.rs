@@ -1,6 +1,6 @@
 //! Phases and callbacks as `tracing` spans. Without the `tracing` feature this compiles to nothing.
 
-pub(crate) use self::chosen::{CallbackSpan, in_phase};
+pub use self::chosen::{CallbackSpan, in_phase};
 
 #[cfg(feature = "tracing")]
 mod chosen {

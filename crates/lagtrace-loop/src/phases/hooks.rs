@@ -1,39 +1,16 @@
 //! The idle and prepare phases.
 
-use std::collections::BTreeMap;
+use lagtrace_recorder::Phase;
 
-use crate::callback::Repeating;
-use crate::{Loop, Phase, Ready};
+use crate::handle::Loop;
+use crate::state::callback::Repeating;
+use crate::state::hooks::Entry;
 
 /// A callback that runs in every turn, from [`Loop::on_idle`] or [`Loop::on_prepare`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hook {
     phase: Phase,
     number: u64,
-}
-
-struct Entry {
-    callback: Repeating,
-    referenced: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Hooks {
-    idle: BTreeMap<u64, Entry>,
-    prepare: BTreeMap<u64, Entry>,
-    added: u64,
-}
-
-impl Hooks {
-    /// Whether poll must not wait.
-    #[inline]
-    pub fn any_idle(&self) -> bool {
-        !self.idle.is_empty()
-    }
-
-    fn of(&mut self, phase: Phase) -> &mut BTreeMap<u64, Entry> {
-        if phase == Phase::Idle { &mut self.idle } else { &mut self.prepare }
-    }
 }
 
 impl Loop {
@@ -49,7 +26,7 @@ impl Loop {
         self.add_hook(Phase::Prepare, self.repeating("prepare", callback))
     }
 
-    fn add_hook(&self, phase: Phase, callback: Repeating) -> Hook {
+    fn add_hook(&self, phase: Phase, callback: Repeating<dyn FnMut(&Loop)>) -> Hook {
         let mut hooks = self.0.hooks.borrow_mut();
         let number = hooks.added;
         hooks.added += 1;
@@ -60,7 +37,7 @@ impl Loop {
 
     #[inline]
     pub(crate) fn run_idle(&self) {
-        if self.0.hooks.borrow().any_idle() {
+        if !self.0.hooks.borrow().idle.is_empty() {
             self.run_hooks(Phase::Idle);
         }
     }
@@ -83,7 +60,7 @@ impl Loop {
         };
         self.phase(phase, || {
             while let Some(callback) = self.next_unless_stopping(&mut next) {
-                callback.run(self, Ready::Unknown);
+                self.run_repeating(&callback);
             }
         });
     }

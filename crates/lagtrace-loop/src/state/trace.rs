@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 /// The addresses of a kind and of a location, which are both static.
 type CallSite = (usize, usize);
 
-pub(crate) struct Trace {
+pub struct Trace {
     pub recorder: Recorder,
     /// The phase that the loop is in. The trace hears of it only if something happens there.
     phase: Cell<Phase>,

@@ -1,45 +1,13 @@
 //! The check phase.
 
-use std::collections::VecDeque;
+use lagtrace_recorder::{Phase, Ready, kind};
 
-use crate::callback::Once;
-use crate::{Loop, Phase, Ready, kind};
+use crate::handle::Loop;
+use crate::state::immediates::Queued;
 
 /// A callback queued by [`Loop::set_immediate`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Immediate(u64);
-
-struct Queued {
-    callback: Once,
-    ready: Ready,
-    referenced: bool,
-}
-
-/// Immediates are numbered in order, so a handle is an offset into the queue.
-#[derive(Default)]
-pub(crate) struct Immediates {
-    /// A cleared immediate leaves `None` in its place.
-    queue: VecDeque<Option<Queued>>,
-    front: u64,
-    referenced: usize,
-}
-
-impl Immediates {
-    /// Whether poll must not wait.
-    #[inline]
-    pub fn any_referenced(&self) -> bool {
-        self.referenced > 0
-    }
-
-    pub fn referenced(&self) -> usize {
-        self.referenced
-    }
-
-    fn slot(&mut self, immediate: Immediate) -> Option<&mut Option<Queued>> {
-        let offset = immediate.0.checked_sub(self.front)?;
-        self.queue.get_mut(usize::try_from(offset).ok()?)
-    }
-}
 
 impl Loop {
     /// Runs `callback` in the next check phase, like `setImmediate`.
@@ -85,13 +53,13 @@ impl Loop {
         for _ in (0..queued).take_while(|_| !self.is_stopping()) {
             if let Some(Queued { callback, ready, referenced }) = self.pop_immediate() {
                 // One that lets poll wait is not late for having waited.
-                callback.run(self, if referenced { ready } else { Ready::Unknown });
+                self.run_once(callback, if referenced { ready } else { Ready::Unknown });
             }
         }
     }
 
     #[inline]
-    fn pop_immediate(&self) -> Option<Queued> {
+    fn pop_immediate(&self) -> Option<Queued<Loop>> {
         let mut immediates = self.0.immediates.borrow_mut();
         immediates.front += 1;
         let queued = immediates.queue.pop_front()??;
@@ -108,13 +76,13 @@ impl Immediate {
     pub fn clear(self, ev: &Loop) {
         self.set_ref(ev, false);
         // Bound to a name, so that the closure's captures are dropped after the borrow ends.
-        let _cleared = ev.0.immediates.borrow_mut().slot(self).and_then(Option::take);
+        let _cleared = ev.0.immediates.borrow_mut().slot(self.0).and_then(Option::take);
     }
 
     /// Sets whether this immediate keeps the loop alive and keeps poll from waiting, as it does at first.
     pub fn set_ref(self, ev: &Loop, referenced: bool) {
         let mut immediates = ev.0.immediates.borrow_mut();
-        let Some(Some(queued)) = immediates.slot(self) else { return };
+        let Some(Some(queued)) = immediates.slot(self.0) else { return };
         let was_referenced = queued.referenced;
         ev.0.liveness.set(&mut queued.referenced, referenced);
         immediates.referenced =

@@ -8,16 +8,19 @@ use std::thread;
 
 use lagtrace_recorder::monotonic;
 
-use super::JobKey;
-use crate::poll::Doorbell;
+use super::doorbell::Doorbell;
 
 const DEFAULT_THREADS: usize = 4;
 const MOST_THREADS: usize = 1024;
 
-pub(super) type Output = Box<dyn Any + Send>;
-pub(super) type Job = Box<dyn FnOnce() -> Output + Send>;
+slotmap::new_key_type! {
+    pub struct JobKey;
+}
 
-pub(super) struct Finished {
+pub type Output = Box<dyn Any + Send>;
+pub type Job = Box<dyn FnOnce() -> Output + Send>;
+
+pub struct Finished {
     pub key: JobKey,
     pub output: thread::Result<Output>,
     pub started: u64,
@@ -40,7 +43,7 @@ struct Shared {
 }
 
 /// Threads start one at a time, when a job finds all the others busy, and end with the loop.
-pub(super) struct Workers {
+pub struct Workers {
     shared: Arc<Shared>,
     threads: usize,
     limit: usize,
