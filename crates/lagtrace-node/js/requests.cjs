@@ -178,7 +178,7 @@ function templateOf(exchange, route) {
  * @returns {number} 0 until the reply has begun.
  */
 function statusOf({ response, stream }) {
-  if (response) return read(response, '_header') ? read(response, 'statusCode') : 0;
+  if (response) return read._header(response) ? read.statusCode(response) : 0;
   return stream?.headersSent ? Number(stream.sentHeaders?.[':status'] ?? 200) : 0;
 }
 
@@ -221,16 +221,25 @@ const onSocketClose = guarded(function () {
   Watched.connectionOf(this).close();
 });
 
-/** No channel tells of an upgrade. But Node takes its listeners off the socket, just before. */
-const onListenerRemoved = guarded(function (/** @type {string} */ event) {
-  const request = event === 'close' && this.parser?.incoming;
-  if (!request?.upgrade || !isWatching) return;
-  const connection = Watched.connectionOf(this);
-  if (connection.exchanges.at(-1)?.request === request) return;
-  connection.start(UPGRADE, request, request.headers, request.method, request.url);
-});
+// These three run for every request, and V8 can inline them only if they are not `guarded`.
 
-// These two run for every request, and V8 can inline them only if they are not `guarded`.
+/**
+ * No channel tells of an upgrade. But Node takes its listeners off the socket, just before.
+ *
+ * @this {Internal}
+ * @param {string} event
+ */
+function onListenerRemoved(event) {
+  try {
+    const request = event === 'close' && this.parser?.incoming;
+    if (!request?.upgrade || !isWatching) return;
+    const connection = Watched.connectionOf(this);
+    if (connection.exchanges.at(-1)?.request === request) return;
+    connection.start(UPGRADE, request, request.headers, request.method, request.url);
+  } catch {
+    native.caveat(MISUNDERSTOOD);
+  }
+}
 
 /** @param {any} message */
 function onRequest({ request, response, socket }) {
@@ -251,7 +260,7 @@ function onFinish({ request, socket }) {
     const connection = Watched.connectionOf(socket);
     const exchange = connection.exchanges[0];
     // TLS has records of its own between two requests.
-    const ending = read(request, 'complete') && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED;
+    const ending = read.complete(request) && !socket.encrypted ? ANSWERED + READ_WHOLE : ANSWERED;
     if (exchange?.request === request) connection.end(exchange, ending);
   } catch {
     native.caveat(MISUNDERSTOOD);

@@ -15,11 +15,22 @@ const MAX_DEPTH = 8;
 /** No path of a real request has this segment, and most parameters take it. */
 const MARKER = '90210509';
 
+/** @type {Record<'route' | 'complete' | '_header' | 'statusCode', (object: Internal) => any>} */
+const read = {
+  route: (request) => request.route,
+  complete: (request) => request.complete,
+  _header: (response) => response._header,
+  statusCode: (response) => response.statusCode,
+};
+
 /**
  * Express gives each request and response a shape of its own. A plain read of one then misses V8's
- * inline cache, which costs far more than this look-up does.
+ * inline cache, which costs far more than a look-up does.
  */
-const read = Reflect.get;
+function readByLookUp() {
+  const { get } = Reflect;
+  for (const name of Object.keys(read)) Reflect.set(read, name, (/** @type {Internal} */ object) => get(object, name));
+}
 
 /** @type {Native} */
 let native;
@@ -34,7 +45,7 @@ const hooked = new WeakSet();
  * @param {Internal} [route] Express's.
  * @returns {string | undefined}
  */
-function templateOf(request, url, clue, route = request && read(request, 'route')) {
+function templateOf(request, url, clue, route = request && read.route(request)) {
   let template;
   if (clue !== undefined) template = typeof clue === 'function' ? clue() : clue;
   else if (request && route?.path) template = expressTemplate(route, request, url);
@@ -69,6 +80,7 @@ const mountings = new WeakMap();
 function expressTemplate(route, request, url) {
   let mounting = mountings.get(route);
   if (mounting?.template) return mounting.template;
+  if (!hasNamedOne) readByLookUp();
   if (!mounting?.ways.length) mountings.set(route, (mounting = { ways: waysTo(route, request.app) }));
 
   const path = url.split('?', 1)[0];

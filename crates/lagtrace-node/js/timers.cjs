@@ -102,8 +102,10 @@ function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
         // `refresh` comes here too, for a timer that has run.
         const isNew = this._idleStart === null && !(trigger in this);
         this[trigger] = id;
-        if (isNew) claim(this);
-        if (isNew && this._onTimeout?.length === 1 && this._onTimeout.name === '') new Sleep(this);
+        // A socket sets a timeout like this for each request, and a function's name is slow to read.
+        if (!isNew || (this._timerArgs === undefined && !this.hasRef())) return;
+        claim(this);
+        if (this._onTimeout?.length === 1 && this._onTimeout.name === '') new Sleep(this);
       },
       get() {
         // Only a timer that is about to run is both alive and out of its list.

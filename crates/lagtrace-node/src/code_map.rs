@@ -14,8 +14,6 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::heap::{self, Encoding, LineEnds, Lines};
 use crate::sites::{placed, site_in};
-use crate::sys::code_events::{self, Subscription};
-use crate::sys::v8::Isolate;
 
 /// The table of scripts starts over at this size, which only a program that generates code reaches.
 const MAX_SCRIPTS: usize = 20_000;
@@ -35,8 +33,8 @@ pub struct NewCode<'a> {
     pub addresses: Range<usize>,
     pub is_bytecode: bool,
     pub label: &'a str,
-    /// V8's pointer to the function, if the code is JavaScript's.
-    pub function: Option<usize>,
+    /// Set if the code is JavaScript's.
+    pub script: Option<heap::Script>,
 }
 
 struct Script {
@@ -97,39 +95,27 @@ fn with_map<T>(isolate: usize, act: impl FnOnce(&mut CodeMap) -> T) -> Option<T>
     MAPS.lock().unwrap_or_else(PoisonError::into_inner).get_mut(&isolate).map(act)
 }
 
-/// While this exists, the isolate has a map.
-pub struct Mapped {
-    isolate: usize,
-    subscription: Option<Subscription>,
+/// Gives the isolate an empty map.
+pub fn create(isolate: usize, folder: &Folder) {
+    let map = CodeMap {
+        isolate,
+        code: BTreeMap::new(),
+        scripts: FxHashMap::default(),
+        encoding: None,
+        announced: FxHashMap::default(),
+        generation: 0,
+        new_source_maps: Vec::new(),
+        folder: folder.clone(),
+    };
+    MAPS.lock().unwrap_or_else(PoisonError::into_inner).insert(isolate, map);
 }
 
-impl Mapped {
-    pub fn new(isolate: Isolate, folder: &Folder) -> Option<Self> {
-        if !heap::is_readable() {
-            return None;
-        }
-        let map = CodeMap {
-            isolate: isolate.id(),
-            code: BTreeMap::new(),
-            scripts: FxHashMap::default(),
-            encoding: None,
-            announced: FxHashMap::default(),
-            generation: 0,
-            new_source_maps: Vec::new(),
-            folder: folder.clone(),
-        };
-        MAPS.lock().unwrap_or_else(PoisonError::into_inner).insert(isolate.id(), map);
-        let mapped = Self { isolate: isolate.id(), subscription: code_events::subscribe(isolate) };
-        // Node's own functions exist already, so an empty map means that the heap was misread.
-        let has_code = with_map(mapped.isolate, |map| !map.code.is_empty())?;
-        (mapped.subscription.is_some() && has_code).then_some(mapped)
-    }
+pub fn remove(isolate: usize) {
+    MAPS.lock().unwrap_or_else(PoisonError::into_inner).remove(&isolate);
 }
 
-impl Drop for Mapped {
-    fn drop(&mut self) {
-        MAPS.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.isolate);
-    }
+pub fn has_code(isolate: usize) -> bool {
+    with_map(isolate, |map| !map.code.is_empty()).unwrap_or_default()
 }
 
 impl CodeMap {
@@ -149,7 +135,7 @@ impl CodeMap {
         if let Some(announced) = self.announced.remove(&start) {
             self.encoding = self.encoding.or_else(|| Encoding::learn(start, &announced));
         }
-        let script = self.script(&heap::Script::of_function(new.function?)?);
+        let script = self.script(new.script.as_ref()?);
         script.site.file.as_ref()?;
         let (name, place) = parse_label(new.label, &script.name)?;
         let function = Function { name: name.into(), script, start: place };

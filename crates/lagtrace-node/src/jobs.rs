@@ -68,20 +68,22 @@ impl JobNames {
 fn name_from(recorder: &Recorder, kind: &'static str, stack: &[Site]) -> Name {
     let module = kind.split('.').next().unwrap_or(kind);
     let is_in = |site: &Site, part| {
-        site.file.iter().flat_map(|it| it.split([':', '/'])).any(|it| it == part)
+        site.file.iter().flat_map(|file| file.split([':', '/'])).any(|name| name == part)
     };
     let site = own_frame(stack);
     let cause = match site {
         Some(_) => Cause::Call,
-        None if stack.iter().any(|it| is_in(it, "streams")) => Cause::Stream,
-        None if stack.iter().any(|it| it.origin == Origin::Loader) => Cause::Import,
+        None if stack.iter().any(|frame| is_in(frame, "streams")) => Cause::Stream,
+        None if stack.iter().any(|frame| frame.origin == Origin::Loader) => Cause::Import,
         None => Cause::Step,
     };
     // Only in these modules are the functions named as the program knows them.
     let is_public = cause == Cause::Call && matches!(module, "fs" | "crypto");
-    let within_node = stack.iter().take_while(|it| is_public && it.origin == Origin::Runtime);
-    let called =
-        within_node.filter(|it| is_in(it, module)).last().and_then(|it| it.function.as_deref());
+    let within_node = stack.iter().take_while(|frame| is_public && frame.origin == Origin::Runtime);
+    let called = within_node
+        .filter(|frame| is_in(frame, module))
+        .last()
+        .and_then(|frame| frame.function.as_deref());
     let kind = called.map_or(kind.to_owned(), |function| format!("{module}.{function}"));
 
     let nowhere = Site::default();

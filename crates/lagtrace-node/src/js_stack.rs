@@ -12,10 +12,9 @@ use lagtrace_stacks::{Capture, Module, Registers, Snapshot, memory, native};
 use crate::code_map;
 use crate::requests::Owner;
 use crate::sys::imports::find;
-use crate::sys::stack_sample::{self, Walker};
+use crate::sys::stack_sample::{self, MAX_FRAMES, Walker};
 use crate::sys::v8::Isolate;
 
-pub const MAX_FRAMES: usize = 256;
 /// V8 keeps what its generated code needs at the start of the isolate.
 const ISOLATE_WORDS: usize = 8 << 10;
 /// The probe's own frames, between JavaScript and [`JsCapture::new`], take less than this.

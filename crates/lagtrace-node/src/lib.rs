@@ -4,9 +4,9 @@
 //! [`SCRIPTS`] that load it. The probe patches libuv's call of `epoll_pwait`, wraps the callbacks
 //! that mark the loop's phases, and samples the loop's stack while it is busy.
 //!
-//! `sys` holds all that touches Node's memory, and reports what it sees to `probe`, which turns it
-//! into events. Each assumption about Node is checked at the start. Where one fails, the probe
-//! records less and leaves a caveat in the trace.
+//! Node calls the `hooks`, and the scripts call the `exports`. Both report to the thread's `probe`,
+//! which turns that into events. `sys` holds the calls into Node. `session` checks each assumption
+//! about Node at the start. Where one fails, the probe records less and leaves a caveat in the trace.
 //!
 //! It works on Linux, on x86-64 and arm64. Elsewhere the library is empty.
 
@@ -17,11 +17,15 @@ macro_rules! where_supported {
 }
 
 where_supported! {
+    mod callbacks;
     mod callers;
     mod churn;
     mod code_map;
+    mod current;
     mod entry;
+    mod exports;
     mod heap;
+    mod hooks;
     mod jobs;
     mod js_stack;
     mod probe;

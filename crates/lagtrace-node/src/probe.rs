@@ -3,16 +3,17 @@
 use std::cell::Cell;
 
 use lagtrace_recorder::{MILLISECOND, Phase, Ready, Recorder, RequestId, Site, WorkId, kind};
+use lagtrace_stacks::Redirected;
 
-use crate::code_map::Mapped;
+use crate::callbacks::Callbacks;
+use crate::hooks::code_events::Mapped;
 use crate::jobs::{Cause, JobNames, Name, Times};
 use crate::requests::{self, Naming, Requests};
 use crate::sampler::Stacks;
-use crate::sites::Callbacks;
 use crate::sys::context::Slot;
+use crate::sys::markers::Markers;
 use crate::sys::napi::Value;
 use crate::sys::phases::Phases;
-use crate::sys::poll::{Found, Markers, Polls};
 use crate::sys::pool::Pool;
 use crate::sys::uv::Readable;
 use crate::sys::v8::Isolate;
@@ -21,12 +22,25 @@ use crate::timeline::{Source, Timeline};
 /// What could be hooked on this Node. Dropping a hook takes it out.
 pub struct Hooks {
     pub stacks: Option<Stacks>,
-    pub polls: Polls,
+    /// The file that this thread's loop polls.
+    pub backend_fd: i32,
+    pub markers: Option<Markers>,
+    pub _polls: Vec<Redirected>,
     pub phases: Option<Phases>,
     pub pool: Option<Pool>,
     pub isolate: Option<Isolate>,
     pub mapped: Option<Mapped>,
-    pub leash: Option<Readable>,
+    /// The socket to `lagtrace attach`.
+    pub lifeline: Option<Readable>,
+}
+
+/// What one poll found.
+pub enum Found {
+    Nothing,
+    /// Events with markers between them. This is the first one's source, if it has a callback now.
+    Marked(Option<Source>),
+    /// Events that leave no room for markers.
+    Unmarked,
 }
 
 pub struct Probe {
@@ -145,7 +159,7 @@ impl Probe {
         let Some(requests) = self.requests.watching() else {
             return self.timeline.start_for(Phase::Poll, source);
         };
-        match self.hooks.polls.markers().and_then(Markers::take_readable) {
+        match self.hooks.markers.as_ref().and_then(Markers::take_readable) {
             Some(stream) => {
                 self.timeline.start_when_ready(source, requests.arrival(stream));
                 requests.read_starts(stream.fd);
@@ -230,7 +244,7 @@ impl Probe {
         let deadline = (self.timer_base + due) * MILLISECOND;
         let work = self.callbacks.timer(callback, repeats, line);
         // What made a timer late before the recording began is not in the trace.
-        let ready = match deadline < self.started && self.hooks.leash.is_some() {
+        let ready = match deadline < self.started && self.hooks.lifeline.is_some() {
             true => Ready::Unknown,
             false => {
                 Ready::Timer { deadline: deadline.max(self.started), period: period * MILLISECOND }
@@ -339,7 +353,7 @@ impl Probe {
 
     #[inline]
     fn settle_poll(&self) {
-        self.hooks.polls.markers().into_iter().for_each(Markers::settle);
+        self.hooks.markers.iter().for_each(Markers::settle);
         self.watch_calls(false);
     }
 

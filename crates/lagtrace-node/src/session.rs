@@ -1,34 +1,24 @@
-//! Starts and stops the recording of one thread, and hands its probe to the hooks.
+//! Starts the recording of one thread, with whatever hooks this Node allows.
 
-use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use lagtrace_recorder::{Folder, LoopInfo, Recorder, Runtime, Site};
 
-use crate::code_map::Mapped;
+use crate::current::{self, with_probe};
 use crate::entry::Entry;
+use crate::hooks::code_events::Mapped;
+use crate::hooks::{engine, phases, poll, pool};
 use crate::probe::{Hooks, Probe};
 use crate::sampler::Stacks;
 use crate::sys::napi::Env;
-use crate::sys::phases::Phases;
-use crate::sys::poll::{Markers, Polls};
-use crate::sys::pool::Pool;
-use crate::sys::uv::{Loop, Readable};
-use crate::sys::v8::Isolate;
+use crate::sys::uv::{Handle, Loop, Readable};
 
 /// V8's code events are plain structures, whose layout cannot be checked from outside.
 const NEWEST_KNOWN_NODE: u32 = 26;
-
-thread_local! {
-    /// It has no destructor, because Node is gone by the time one would run.
-    static PROBE: RefCell<Option<ManuallyDrop<Box<Probe>>>> = const { RefCell::new(None) };
-}
 
 pub struct Options {
     /// When attaching, the trace's folder.
@@ -42,25 +32,6 @@ pub struct Options {
     pub timer_now: u64,
 }
 
-/// Keeps a panic from reaching Node, where it would abort the program.
-#[inline]
-pub fn guarded<T>(act: impl FnOnce() -> T) -> Option<T> {
-    catch_unwind(AssertUnwindSafe(act)).ok()
-}
-
-/// Calls `act` if this thread is being recorded. It must not run the program's code.
-#[inline]
-pub fn with_probe<T>(act: impl FnOnce(&Probe) -> T) -> Option<T> {
-    PROBE.with(|slot| {
-        let slot = slot.try_borrow().ok()?;
-        let probe = slot.as_deref()?;
-        guarded(|| act(probe)).or_else(|| {
-            probe.caveat("The probe failed part of the way through, so events are missing.");
-            None
-        })
-    })
-}
-
 /// Starts to record this thread's loop, or says why not.
 pub fn start(env: Env, options: &Options) -> Result<(), String> {
     if with_probe(|_| ()).is_some() {
@@ -68,47 +39,51 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     }
     let folder = open_trace(&options.trace)?;
     let event_loop = Loop::of(env).ok_or("its libuv is not one that the probe knows")?;
-    let leash = (!options.lifeline.is_empty()).then(|| connect(&options.lifeline)).transpose();
-    let leash = leash.map_err(|error| format!("it cannot reach lagtrace: {error}"))?;
+    let (lifeline, watched_lifeline) = match &*options.lifeline {
+        "" => (None, None),
+        name => connect(name, event_loop).map(Some)?.unzip(),
+    };
 
     let mut caveats = Vec::new();
     let mut unless = |works: bool, caveat| caveats.extend((!works).then_some(caveat));
     let known = event_loop.check_layout();
-    let (markers, phases) = known.and_then(|it| Markers::new(it).zip(Phases::watch(it))).unzip();
+    let (markers, phases) =
+        known.and_then(|known| poll::markers(known).zip(phases::watch(known))).unzip();
     unless(phases.is_some(), "Phases and I/O callbacks were not told apart on this Node.");
-    let polls = Polls::watch(event_loop, markers).ok_or("its loop cannot be watched")?;
-    let pool = known.filter(|_| phases.is_some()).and_then(Pool::watch);
+    let _polls = poll::watch().ok_or("its loop cannot be watched")?;
+    let pool = known.filter(|_| phases.is_some()).and_then(pool::watch);
     unless(pool.is_some(), "The thread pool could not be watched on this Node.");
-    let isolate = Isolate::current(env);
+    let isolate = engine::watch(env);
     unless(isolate.is_some(), "Sites, stacks and garbage collection are unknown on this Node.");
     let mapped = isolate
         .filter(|_| options.node_major <= NEWEST_KNOWN_NODE)
-        .and_then(|it| Mapped::new(it, &folder));
-    let watched_leash =
-        leash.as_ref().map(|it| Readable::leash(event_loop, it.try_clone().ok()?.into()));
-    let watched_leash = watched_leash.map(|it| it.ok_or("it is out of files")).transpose()?;
+        .and_then(|isolate| Mapped::new(isolate, &folder));
 
     let (info, script) = describe(&options.script);
     let recorder = Recorder::create(&folder, info).map_err(|error| error.to_string())?;
     caveats.into_iter().for_each(|caveat| recorder.notes().caveat(caveat));
-    let is_attached = leash.is_some();
-    let stacks = isolate.map(|isolate| Stacks::start(&recorder, isolate, mapped.is_some(), leash));
-    let hooks = Hooks { polls, phases, pool, isolate, stacks, mapped, leash: watched_leash };
+    let is_attached = lifeline.is_some();
+    let stacks =
+        isolate.map(|isolate| Stacks::start(&recorder, isolate, mapped.is_some(), lifeline));
+    let hooks = Hooks {
+        stacks,
+        backend_fd: event_loop.backend_fd(),
+        markers,
+        _polls,
+        phases,
+        pool,
+        isolate,
+        mapped,
+        lifeline: watched_lifeline,
+    };
     let probe = Probe::new(recorder, hooks, event_loop.now().saturating_sub(options.timer_now));
     if is_attached {
         probe.attached()
     } else {
         probe.script_starts(&script)
     }
-    PROBE.set(Some(ManuallyDrop::new(Box::new(probe))));
+    current::set(probe);
     Ok(())
-}
-
-/// Ends this thread's recording, if it has one, and takes the hooks out.
-pub fn stop() {
-    if let Some(probe) = PROBE.with(|slot| slot.try_borrow_mut().ok()?.take()) {
-        drop(ManuallyDrop::into_inner(probe));
-    }
 }
 
 fn open_trace(given: &str) -> Result<Folder, String> {
@@ -118,10 +93,18 @@ fn open_trace(given: &str) -> Result<Folder, String> {
     }
 }
 
-fn connect(name: &str) -> std::io::Result<UnixStream> {
-    let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
-    socket.set_nonblocking(true)?;
-    Ok(socket)
+/// The socket to `lagtrace attach`, and the watch that ends the recording when it closes.
+fn connect(name: &str, event_loop: Loop) -> Result<(UnixStream, Readable), String> {
+    extern "C" fn closed(_: *mut Handle, _: i32, _: i32) {
+        current::stop();
+    }
+    let open = || -> std::io::Result<_> {
+        let socket = UnixStream::connect_addr(&SocketAddr::from_abstract_name(name)?)?;
+        socket.set_nonblocking(true)?;
+        Ok((socket.try_clone()?, socket))
+    };
+    let (copy, socket) = open().map_err(|error| format!("it cannot reach lagtrace: {error}"))?;
+    Ok((socket, Readable::new(event_loop, copy.into(), closed).ok_or("it is out of files")?))
 }
 
 /// The loop, and the site of its entry script. A worker is not told its script, and goes by the main thread's.

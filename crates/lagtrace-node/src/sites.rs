@@ -1,15 +1,12 @@
 //! Names functions and frames.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::cell::RefCell;
 
-use lagtrace_recorder::{Recorder, Site, WorkId, kind};
+use lagtrace_recorder::Site;
 use rustc_hash::FxHashMap;
 
-use crate::callers::{Callers, own_frame};
-use crate::js_stack::MAX_FRAMES;
-use crate::sys::napi::Value;
+use crate::sys::stack_sample::MAX_FRAMES;
 use crate::sys::v8::{Isolate, Place, PlaceKey};
 
 /// A cache starts over at this size, which only a program that generates code reaches.
@@ -62,88 +59,6 @@ pub fn cached<Key: Eq + std::hash::Hash, T: Clone>(
     made
 }
 
-/// Names the callbacks of timers and immediates.
-pub struct Callbacks {
-    recorder: Recorder,
-    isolate: Option<Isolate>,
-    /// For timeouts, intervals and immediates.
-    works: [RefCell<FxHashMap<Option<PlaceKey>, WorkId>>; 3],
-    /// The address of each kind's latest function, which spares a repeated one the calls into V8.
-    latest: [Cell<Option<(usize, WorkId)>>; 3],
-    setters: Callers<(), u32>,
-    /// Timeouts that are named after the line that set them, by the number of it that they carry.
-    set_at: RefCell<FxHashMap<u32, WorkId>>,
-}
-
-impl Callbacks {
-    /// `mapped` is the isolate again, if it has a code map.
-    pub fn new(recorder: &Recorder, isolate: Option<Isolate>, mapped: Option<Isolate>) -> Self {
-        let (works, latest, set_at) = Default::default();
-        Self {
-            recorder: recorder.clone(),
-            isolate,
-            works,
-            latest,
-            setters: Callers::new(mapped),
-            set_at,
-        }
-    }
-
-    /// A promise's `resolve` is defined nowhere, so its timer gets a number for the line that sets it.
-    /// Other timers get 0.
-    pub fn line_that_sets(&self, callback: Value) -> u32 {
-        /// A timer may keep its number from one attachment to the next.
-        static NEXT: AtomicU32 = AtomicU32::new(1);
-        if self.isolate.and_then(|isolate| isolate.function(callback)).is_some() {
-            return 0;
-        }
-        self.setters.map((), |stack| {
-            let Some(site) = own_frame(stack) else { return 0 };
-            let (work, mut set_at) =
-                (self.recorder.work(kind::TIMEOUT, site), self.set_at.borrow_mut());
-            let known = set_at.iter().find_map(|(&line, &it)| (it == work).then_some(line));
-            let line = known.unwrap_or_else(|| NEXT.fetch_add(1, Ordering::Relaxed));
-            set_at.insert(line, work);
-            line
-        })
-    }
-
-    pub fn timer(&self, callback: Value, repeats: bool, line: u32) -> WorkId {
-        let set_at = self.set_at.borrow().get(&line).copied().filter(|_| !repeats);
-        set_at.unwrap_or_else(|| self.work(repeats.into(), callback))
-    }
-
-    pub fn immediate(&self, callback: Value) -> WorkId {
-        self.work(2, callback)
-    }
-
-    /// Garbage collection moves functions.
-    pub fn forget_addresses(&self) {
-        self.latest.iter().for_each(|latest| latest.set(None));
-    }
-
-    #[inline]
-    fn work(&self, index: usize, callback: Value) -> WorkId {
-        let address = || self.isolate.map_or(0, |isolate| isolate.address_of(callback));
-        if let Some((_, work)) = self.latest[index].get().filter(|&(known, _)| known == address()) {
-            return work;
-        }
-        let work = self.look_up(index, callback);
-        self.latest[index].set(Some((address(), work)));
-        work
-    }
-
-    fn look_up(&self, index: usize, callback: Value) -> WorkId {
-        let (function, key) = self.isolate.and_then(|isolate| isolate.function(callback)).unzip();
-        cached(&self.works[index], key, || {
-            let place =
-                self.isolate.zip(function).map(|(isolate, it)| isolate.place_of_function(it));
-            let site = place.as_ref().map(site_of).unwrap_or_default();
-            self.recorder.work([kind::TIMEOUT, kind::INTERVAL, kind::IMMEDIATE][index], &site)
-        })
-    }
-}
-
 /// Names the frames of the running JavaScript.
 #[derive(Default)]
 pub struct Frames(RefCell<FxHashMap<PlaceKey, Option<Site>>>);
@@ -153,8 +68,9 @@ impl Frames {
     pub fn current(&self, isolate: Isolate) -> Vec<Site> {
         let mut frames = Vec::new();
         isolate.visit_stack(MAX_FRAMES, |key, place| {
-            let site =
-                || Some(place()).filter(|it| !is_probes_own(&it.script)).map(|it| site_of(&it));
+            let site = || {
+                Some(place()).filter(|place| !is_probes_own(&place.script)).as_ref().map(site_of)
+            };
             frames.extend(cached(&self.0, key, site));
         });
         frames

@@ -1,7 +1,7 @@
 //! Reads V8's objects from outside, as a debugger does.
 //!
 //! V8 may not be called while it announces code, nor from the watchdog. So the probe goes by the
-//! layout that Node publishes for debuggers, in its `v8dbg_` symbols. Every read is checked by the
+//! layout that Node publishes for debuggers, in its `v8dbg_` symbols. Reads are checked by the
 //! kernel, so an object that has moved gives a wrong shape, which is noticed, and never a crash.
 
 mod bytecodes;
@@ -100,6 +100,13 @@ pub fn small_integer(word: usize) -> Option<i32> {
     (word as u32 == 0).then_some((word >> 32) as i32)
 }
 
+/// V8's number for the type of what `pointer` points to. It is in the second word of its map.
+#[inline(always)]
+pub fn kind_of(pointer: usize, word: impl Fn(usize) -> Option<usize>) -> Option<u16> {
+    let map = Object::tagged(word(Object::tagged(pointer)?.0)?)?;
+    Some((word(map.0 + WORD)? >> 32) as u16)
+}
+
 /// The address of something on V8's heap.
 #[derive(Clone, Copy)]
 struct Object(usize);
@@ -115,8 +122,7 @@ impl Object {
     }
 
     fn kind(self) -> Option<u16> {
-        const INSTANCE_TYPE: usize = 12;
-        memory::bytes(self.field(0)?.0 + INSTANCE_TYPE).map(u16::from_ne_bytes)
+        kind_of(self.0 + 1, memory::word)
     }
 
     fn length(self) -> Option<usize> {

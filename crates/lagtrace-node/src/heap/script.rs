@@ -2,7 +2,7 @@
 
 use lagtrace_stacks::memory;
 
-use super::{ITEMS, LONGEST, Object, WORD, layout, small_integer};
+use super::{ITEMS, LONGEST, Object, WORD, kind_of, layout, small_integer};
 
 const NAME: usize = 2 * WORD;
 /// The line and the column at which the script begins.
@@ -15,17 +15,25 @@ pub struct Script {
 }
 
 impl Script {
-    /// The script of a `SharedFunctionInfo`.
-    pub fn of_function(function: usize) -> Option<Self> {
+    /// The script of a `SharedFunctionInfo`. `word` is given only addresses inside the function, the
+    /// object that its field points to, and that object's map.
+    pub fn of_function(function: usize, word: impl Fn(usize) -> Option<usize>) -> Option<Self> {
+        Self::at(word(Object::tagged(function)?.0 + layout()?.function_script)?, word)
+    }
+
+    /// Under a debugger or coverage, Node 20 has an object between the two.
+    pub fn of_debugged_function(function: usize) -> Option<Self> {
+        let between = Object::tagged(function)?.field(layout()?.function_script)?;
+        Self::at(memory::word(between.0 + 3 * WORD)?, memory::word)
+    }
+
+    fn at(pointer: usize, word: impl Fn(usize) -> Option<usize>) -> Option<Self> {
         let layout = layout()?;
-        let mut object = Object::tagged(function)?.field(layout.function_script)?;
-        if object.kind()? != layout.script_type {
-            // Under a debugger or coverage, Node 20 has an object between them.
-            object =
-                object.field(3 * WORD).filter(|inner| inner.kind() == Some(layout.script_type))?;
+        if kind_of(pointer, &word)? != layout.script_type {
+            return None;
         }
-        let id = small_integer(memory::word(object.0 + layout.script_line_ends + WORD)?)?;
-        Some(Self { object, id })
+        let object = Object::tagged(pointer)?;
+        Some(Self { object, id: small_integer(word(object.0 + layout.script_line_ends + WORD)?)? })
     }
 
     pub fn name(&self) -> String {

@@ -5,19 +5,21 @@
 //! can be seen: a write, a new timer or pool job, a sample. The analysis joins those sightings up.
 
 mod naming;
+mod owner;
 mod sockets;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use lagtrace_recorder::{Arrivals, MILLISECOND, Outcome, Recorder, Reply, RequestId};
 use lagtrace_stacks::Redirected;
 use rustc_hash::FxHashMap;
 
-use crate::sys::context::{ID_LIMIT, Slot, SlotReader};
+use crate::sys::context::{ID_LIMIT, Slot};
+use crate::sys::markers::Stream;
 use crate::sys::napi::Callback;
 pub use naming::{Clues, Naming};
+pub use owner::Owner;
 pub use sockets::Protocol;
 use sockets::{Socket, Sockets};
 
@@ -31,28 +33,6 @@ const NO_ARRIVALS: &str = "Some requests came by a socket that has no arrival ti
     socket. Their latency lacks the time until the loop first looked at it.";
 /// More requests than this are in flight only if their ends are being missed.
 const MAX_IN_FLIGHT: usize = 1 << 20;
-
-/// Tells a sample whose code it found, in a signal handler or on the watchdog's thread.
-#[derive(Default)]
-pub struct Owner {
-    slot: OnceLock<SlotReader>,
-    /// The request to assume where the slot has none.
-    otherwise: AtomicU32,
-}
-
-impl Owner {
-    pub fn sample(&self) -> Option<RequestId> {
-        self.slot.get()?.sample().or_else(|| self.otherwise())
-    }
-
-    fn otherwise(&self) -> Option<RequestId> {
-        RequestId::new(self.otherwise.load(Relaxed))
-    }
-
-    fn assume(&self, request: Option<RequestId>) {
-        self.otherwise.store(request.map_or(0, RequestId::get), Relaxed);
-    }
-}
 
 /// Does nothing until the program turns out to be a server.
 pub struct Requests {
@@ -99,14 +79,6 @@ pub struct Hooks {
     /// has yet to begin its reply.
     pub review: Callback,
     pub _writes: [Redirected; 2],
-}
-
-/// A socket or a pipe that is about to be read.
-#[derive(Clone, Copy)]
-pub struct Stream {
-    pub fd: i32,
-    /// Its bytes may be looked at before libuv reads them.
-    pub can_peek: bool,
 }
 
 struct InFlight {

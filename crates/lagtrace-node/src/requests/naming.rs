@@ -1,12 +1,16 @@
 //! Puts a route's name together, from a router's template or else from the program's own words.
 
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
 
 use lagtrace_recorder::{Templates, known_method, spawn_without_signals};
 
 /// No more of the program's source is read.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
+/// How long the loop waits for the words, once, if a request needs them before they are read. Until
+/// they are, every segment of a path is unknown.
+const PATIENCE: Duration = Duration::from_millis(40);
 
 /// What the script knows of a request's route.
 #[derive(Clone, Copy)]
@@ -24,6 +28,7 @@ pub struct Naming {
     templates: Templates,
     /// The files are read while the server waits for its first request.
     learning: Option<Receiver<Templates>>,
+    patience: Duration,
     /// The script bounds them.
     texts: Vec<Box<str>>,
     route: String,
@@ -54,6 +59,7 @@ impl Naming {
         Self {
             templates: Templates::default(),
             learning,
+            patience: PATIENCE,
             texts: vec!["".into()],
             route: String::new(),
         }
@@ -61,7 +67,11 @@ impl Naming {
 
     pub fn templates(&mut self) -> &mut Templates {
         if let Some(learnt) = self.learning.take() {
-            self.templates = learnt.recv().unwrap_or_default();
+            match learnt.recv_timeout(std::mem::take(&mut self.patience)) {
+                Ok(templates) => self.templates = templates,
+                Err(RecvTimeoutError::Timeout) => self.learning = Some(learnt),
+                Err(RecvTimeoutError::Disconnected) => {}
+            }
         }
         &mut self.templates
     }

@@ -10,7 +10,7 @@ use lagtrace_stacks::memory;
 use super::imports::imports;
 use super::napi::Value;
 use super::v8::{Isolate, RawIsolate};
-use crate::heap::small_integer;
+use crate::heap::{kind_of, small_integer};
 
 /// Ids lie below this. In the slot they are stored below its negative, where few other values are.
 pub const ID_LIMIT: u32 = 1 << 30;
@@ -80,7 +80,7 @@ impl SlotReader {
         let value = self.raw(&word)?;
         match self.map_type {
             None => request_in(value),
-            Some(map_type) if type_of(value, &word)? == map_type => {
+            Some(map_type) if kind_of(value, &word)? == map_type => {
                 request_among_values(value, &word)
             }
             Some(_) => None,
@@ -100,11 +100,6 @@ impl SlotReader {
 #[inline(always)]
 fn field(object: usize, index: usize, word: impl Fn(usize) -> Option<usize>) -> Option<usize> {
     if object & 1 == 1 { word(object - 1 + index * WORD) } else { None }
-}
-
-#[inline(always)]
-fn type_of(object: usize, word: impl Fn(usize) -> Option<usize>) -> Option<u16> {
-    Some((field(field(object, 0, &word)?, 1, &word)? >> 32) as u16)
 }
 
 /// A `Map`'s table has three counts, then its buckets, then a key, a value and a link for each entry.
@@ -162,7 +157,7 @@ impl Slot {
         };
         let map_type = match shared.map(|map| isolate.address_of(map)) {
             Some(map) if request_among_values(map, memory::word) == sample => {
-                type_of(map, memory::word)
+                kind_of(map, memory::word)
             }
             Some(_) => return None,
             None => None,

@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_void};
 /// The address of a symbol of the process.
 pub fn find(name: &CStr) -> Option<*mut c_void> {
     // SAFETY: the name is terminated.
-    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) }).filter(|it| !it.is_null())
+    Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) })
+        .filter(|address| !address.is_null())
 }
 
 /// Declares a table of functions whose `get` gives all of them or none. A C++ method takes its
@@ -15,7 +16,7 @@ macro_rules! imports {
         $($symbol:literal fn $name:ident($($argument:ty),*) $(-> $result:ty)?;)*
     }) => {
         $(#[$doc])*
-        pub(super) struct $table {
+        pub(crate) struct $table {
             $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
@@ -36,4 +37,4 @@ macro_rules! imports {
     };
 }
 
-pub(super) use imports;
+pub(crate) use imports;

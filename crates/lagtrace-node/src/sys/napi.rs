@@ -5,19 +5,19 @@ use std::ptr::{null, null_mut};
 
 use super::imports::imports;
 
-pub(super) type RawEnv = *mut c_void;
-pub(super) type CallInfo = *mut c_void;
-pub(super) type Function = unsafe extern "C" fn(RawEnv, CallInfo) -> Value;
+pub type RawEnv = *mut c_void;
+pub type CallInfo = *mut c_void;
+pub type Function = unsafe extern "C" fn(RawEnv, CallInfo) -> Value;
 
 /// A JavaScript value in the current handle scope, or null. It is also a `v8::Local`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Value(pub(super) *mut c_void);
+pub struct Value(pub *mut c_void);
 
 impl Value {
-    pub(super) const EMPTY: Self = Self(null_mut());
+    pub const EMPTY: Self = Self(null_mut());
 
-    pub(super) fn non_empty(self) -> Option<Self> {
+    pub fn non_empty(self) -> Option<Self> {
         (!self.0.is_null()).then_some(self)
     }
 }
@@ -61,12 +61,12 @@ impl Env {
     /// # Safety
     /// `raw` must be what Node passed to the calling function.
     #[inline]
-    pub(super) unsafe fn new(raw: RawEnv) -> Option<Self> {
+    pub unsafe fn new(raw: RawEnv) -> Option<Self> {
         Some(Self { raw, api: Napi::get()? })
     }
 
     #[inline]
-    pub(super) fn arguments<const COUNT: usize>(self, call: CallInfo) -> [Value; COUNT] {
+    pub fn arguments<const COUNT: usize>(self, call: CallInfo) -> [Value; COUNT] {
         let (mut values, mut count) = ([Value::EMPTY; COUNT], COUNT);
         unsafe {
             (self.api.arguments)(
@@ -83,14 +83,14 @@ impl Env {
 
     /// NaN if it is no number.
     #[inline]
-    pub(super) fn number(self, value: Value) -> f64 {
+    pub fn number(self, value: Value) -> f64 {
         let mut number = f64::NAN;
         unsafe { (self.api.number)(self.raw, value, &mut number) };
         number
     }
 
     /// Empty if it is no string.
-    pub(super) fn text(self, value: Value) -> String {
+    pub fn text(self, value: Value) -> String {
         let mut length = 0;
         unsafe { (self.api.text)(self.raw, value, null_mut(), 0, &mut length) };
         let mut bytes = vec![0; length + 1];
@@ -100,7 +100,7 @@ impl Env {
 
     /// 0 if it is no number.
     #[inline]
-    pub(super) fn integer(self, value: Value) -> i32 {
+    pub fn integer(self, value: Value) -> i32 {
         let mut integer = 0;
         unsafe { (self.api.integer)(self.raw, value, &mut integer) };
         integer
@@ -108,7 +108,7 @@ impl Env {
 
     /// As much of a string as fits in `room`, with `%` for what is not ASCII. Empty if it is none.
     #[inline]
-    pub(super) fn ascii(self, value: Value, room: &mut [u8]) -> &str {
+    pub fn ascii(self, value: Value, room: &mut [u8]) -> &str {
         let mut length = 0;
         unsafe { (self.api.bytes)(self.raw, value, room.as_mut_ptr(), room.len(), &mut length) };
         room[..length].iter_mut().filter(|byte| !byte.is_ascii()).for_each(|byte| *byte = b'%');
@@ -116,7 +116,7 @@ impl Env {
     }
 
     /// An `ArrayBuffer` over memory that outlives this thread's JavaScript.
-    pub(super) fn view(self, memory: std::ops::Range<usize>) -> Value {
+    pub fn view(self, memory: std::ops::Range<usize>) -> Value {
         let mut value = Value::EMPTY;
         unsafe {
             (self.api.view)(self.raw, memory.start, memory.len(), null(), null(), &mut value)
@@ -131,49 +131,49 @@ impl Env {
         kind
     }
 
-    pub(super) fn is_object(self, value: Value) -> bool {
+    pub fn is_object(self, value: Value) -> bool {
         const OBJECT: c_int = 6;
         self.type_of(value) == OBJECT
     }
 
     #[inline]
-    pub(super) fn is_function(self, value: Value) -> bool {
+    pub fn is_function(self, value: Value) -> bool {
         const FUNCTION: c_int = 7;
         self.type_of(value) == FUNCTION
     }
 
     #[inline]
-    pub(super) fn new_integer(self, integer: i32) -> Value {
+    pub fn new_integer(self, integer: i32) -> Value {
         let mut value = Value::EMPTY;
         unsafe { (self.api.new_integer)(self.raw, integer, &mut value) };
         value
     }
 
-    pub(super) fn address(self) -> usize {
+    pub fn address(self) -> usize {
         self.raw as usize
     }
 
     /// Keeps a function for as long as this thread's Node lives.
-    pub(super) fn keep(self, function: Value) -> Option<Callback> {
+    pub fn keep(self, function: Value) -> Option<Callback> {
         let mut reference = null_mut();
         let status = unsafe { (self.api.keep)(self.raw, function, 1, &mut reference) };
         (status == 0).then_some(Callback { env: self, reference })
     }
 
     #[inline]
-    pub(super) fn new_number(self, number: f64) -> Value {
+    pub fn new_number(self, number: f64) -> Value {
         let mut value = Value::EMPTY;
         unsafe { (self.api.new_number)(self.raw, number, &mut value) };
         value
     }
 
-    pub(super) fn new_text(self, text: &str) -> Value {
+    pub fn new_text(self, text: &str) -> Value {
         let mut value = Value::EMPTY;
         unsafe { (self.api.new_text)(self.raw, text.as_ptr(), text.len(), &mut value) };
         value
     }
 
-    pub(super) fn export(self, exports: Value, name: &CStr, function: Function) {
+    pub fn export(self, exports: Value, name: &CStr, function: Function) {
         let (mut value, length) = (Value::EMPTY, name.count_bytes());
         unsafe {
             (self.api.new_function)(self.raw, name.as_ptr(), length, function, null(), &mut value)
@@ -182,7 +182,7 @@ impl Env {
     }
 
     /// Values made by `act` are released when it returns.
-    pub(super) fn in_scope<T>(self, act: impl FnOnce() -> T) -> T {
+    pub fn in_scope<T>(self, act: impl FnOnce() -> T) -> T {
         struct Scope(Env, *mut c_void);
         impl Drop for Scope {
             fn drop(&mut self) {
@@ -194,14 +194,14 @@ impl Env {
         act()
     }
 
-    pub(super) fn event_loop(self) -> *mut c_void {
+    pub fn event_loop(self) -> *mut c_void {
         let mut event_loop = null_mut();
         unsafe { (self.api.event_loop)(self.raw, &mut event_loop) };
         event_loop
     }
 
     /// Node aborts if the same hook is added twice.
-    pub(super) fn on_cleanup(self, hook: extern "C" fn(*mut c_void)) {
+    pub fn on_cleanup(self, hook: extern "C" fn(*mut c_void)) {
         unsafe { (self.api.on_cleanup)(self.raw, hook, null_mut()) };
     }
 }

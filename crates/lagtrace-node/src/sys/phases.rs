@@ -1,12 +1,9 @@
-//! Sees the timers, check and close phases, by wrapping the callbacks of libuv's handles.
+//! Finds the handles of the timers, check and close phases, and wraps their callbacks.
 
 use std::ffi::c_void;
 
-use lagtrace_recorder::Phase;
-
 use super::imports::imports;
 use super::uv::{self, Callback, CallbackHandle, Handle, KnownLoop};
-use crate::session::with_probe;
 
 imports! {
     Node {
@@ -15,12 +12,20 @@ imports! {
     }
 }
 
-/// While this exists, the probe hears of those phases.
+/// Each must call the function that it stands in for: Node's, or a closing handle's `replaced`.
+pub struct Wrappers {
+    pub run_timers: Callback,
+    pub run_immediates: Callback,
+    pub run_close: Callback,
+}
+
+/// While this exists, libuv calls the wrappers.
 pub struct Phases {
     pub event_loop: KnownLoop,
     timer: *mut CallbackHandle,
     check: *mut CallbackHandle,
     node: &'static Node,
+    wrappers: Wrappers,
 }
 
 fn is(callback: Option<Callback>, function: Callback) -> bool {
@@ -28,7 +33,7 @@ fn is(callback: Option<Callback>, function: Callback) -> bool {
 }
 
 impl Phases {
-    pub fn watch(event_loop: KnownLoop) -> Option<Self> {
+    pub fn wrap(event_loop: KnownLoop, wrappers: Wrappers) -> Option<Self> {
         unsafe extern "C" fn collect(handle: *mut Handle, all: *mut c_void) {
             // SAFETY: `all` is the vector below.
             unsafe { (*all.cast::<Vec<*mut CallbackHandle>>()).push(handle.cast()) };
@@ -37,15 +42,15 @@ impl Phases {
         // SAFETY: libuv lists live handles, and a check handle has a callback.
         unsafe {
             (event_loop.0.api.walk)(event_loop.0.raw, collect, (&raw mut all).cast());
-            let runs_immediates = |&it: &*mut CallbackHandle| {
-                (*it).handle.kind == uv::CHECK && is((*it).callback, node.run_immediates)
+            let runs_immediates = |&check: &*mut CallbackHandle| {
+                (*check).handle.kind == uv::CHECK && is((*check).callback, node.run_immediates)
             };
             let check = all.iter().copied().find(runs_immediates)?;
             // Node's timer has no callback until it is first set. It is made just before that handle.
-            let timer = all.iter().copied().take_while(|&it| it != check).last()?;
+            let timer = all.iter().copied().take_while(|&handle| handle != check).last()?;
             ((*timer).handle.kind == uv::TIMER).then(|| {
-                (*check).callback = Some(run_immediates);
-                Self { event_loop, timer, check, node }
+                (*check).callback = Some(wrappers.run_immediates);
+                Self { event_loop, timer, check, node, wrappers }
             })
         }
     }
@@ -56,13 +61,14 @@ impl Phases {
         // SAFETY: Node's handles outlive the probe.
         let callback = unsafe { &mut (*self.timer).callback };
         if is(*callback, self.node.run_timers) {
-            *callback = Some(run_timers);
+            *callback = Some(self.wrappers.run_timers);
         }
     }
 
     /// Wraps the callbacks of the close phase that is about to run, if it has any.
     #[inline]
     pub fn wrap_closing(&self) -> bool {
+        let run_close = self.wrappers.run_close;
         // SAFETY: the list holds live handles. The close phase follows before the probe can stop,
         // and the wrapper does not need it.
         unsafe {
@@ -99,34 +105,9 @@ impl Drop for Phases {
         // SAFETY: Node's handles outlive the probe.
         unsafe {
             (*self.check).callback = Some(self.node.run_immediates);
-            if is((*self.timer).callback, run_timers) {
+            if is((*self.timer).callback, self.wrappers.run_timers) {
                 (*self.timer).callback = Some(self.node.run_timers);
             }
         }
     }
-}
-
-unsafe extern "C" fn run_timers(handle: *mut Handle) {
-    with_probe(|probe| probe.timers_start());
-    // SAFETY: libuv would have made this call.
-    Node::get().inspect(|node| unsafe { (node.run_timers)(handle) });
-    with_probe(|probe| probe.phase_ends(Phase::Timers));
-}
-
-unsafe extern "C" fn run_immediates(handle: *mut Handle) {
-    with_probe(|probe| probe.check_starts());
-    // SAFETY: libuv would have made this call.
-    Node::get().inspect(|node| unsafe { (node.run_immediates)(handle) });
-    with_probe(|probe| probe.phase_ends(Phase::Check));
-}
-
-unsafe extern "C" fn run_close(handle: *mut Handle) {
-    // SAFETY: libuv would have made this call, which may free the handle, so that is read first.
-    let is_last = unsafe {
-        let is_last = (*handle).next_closing.is_null();
-        (*handle).on_close = (*handle).replaced.take();
-        (*handle).on_close.inspect(|on_close| on_close(handle));
-        is_last
-    };
-    with_probe(|probe| if is_last { probe.phase_ends(Phase::Close) } else { probe.close_starts() });
 }

@@ -1,59 +1,37 @@
-//! Times the jobs of libuv's thread pool.
+//! Finds the job that has just been put on libuv's thread pool, and tells its kind.
 //!
-//! libuv appends a job to a queue and then releases the pool's lock. The probe hooks that release,
-//! finds the new job at the end of the queue, and wraps its two functions. It finds the queue by
-//! watching too: a job of its own would start the pool before the program could set its size.
-//!
-//! That release is the only call out of libuv between queuing a job and a thread's taking it, so
-//! no narrower hook exists. Any other lock costs two comparisons. Under the pool's lock the probe
-//! only swaps the two functions, and it names the job afterwards.
+//! The queue is found by watching: a job of the probe's own would start the pool before the program
+//! could set its size.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
 use std::mem::offset_of;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use lagtrace_recorder::monotonic;
-use lagtrace_stacks::{Module, Redirect, Redirected, memory};
-use libc::pthread_mutex_t;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use lagtrace_stacks::{Module, Redirected, memory};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::uv::{KnownLoop, Link, RawLoop};
-use super::{imports, keeping_errno, libuv};
-use crate::jobs::{Name, Times};
-use crate::session::with_probe;
+use super::{imports, libuv};
 
 /// The queues are static variables within this many bytes of the lock.
 const REACH: usize = 256;
 
-static UNLOCK: Redirect = Redirect::new(c"pthread_mutex_unlock");
 /// The address of the pool's lock, once known.
 static POOL_LOCK: AtomicUsize = AtomicUsize::new(0);
 /// The addresses of libuv's own file, in which that lock lies.
 static LIBUV: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-static IN_FLIGHT: Mutex<FxHashMap<usize, Tracked>> =
-    Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
-type Run = unsafe extern "C" fn(*mut Job);
-type Done = unsafe extern "C" fn(*mut Job, c_int);
+pub type Run = unsafe extern "C" fn(*mut Job);
+pub type Done = unsafe extern "C" fn(*mut Job, c_int);
 
 /// A `struct uv__work`, which lies within its request.
 #[repr(C)]
-struct Job {
-    run: Run,
-    done: Done,
+pub struct Job {
+    pub run: Run,
+    pub done: Done,
     event_loop: *mut RawLoop,
     link: Link,
-}
-
-#[derive(Clone, Copy)]
-struct Tracked {
-    run: Run,
-    done: Done,
-    times: Times,
-    /// Known by the time the loop next runs.
-    name: Option<Name>,
 }
 
 /// A kind of `uv_req_t` that holds a job.
@@ -79,10 +57,6 @@ const REQUESTS: [Request; 5] = [
     Request { kind: FILE_REQUEST, size: 440, job_offset: 336, loop_offset: 72, name: "fs" },
 ];
 
-fn in_flight() -> MutexGuard<'static, FxHashMap<usize, Tracked>> {
-    IN_FLIGHT.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// While this exists, the probe hears of the loop's pool jobs.
 pub struct Pool {
     event_loop: KnownLoop,
@@ -94,11 +68,13 @@ pub struct Pool {
     node: Module,
     /// Whether requests have the sizes that go with [`REQUESTS`].
     knows_requests: bool,
+    /// What a job calls at its end once it has been wrapped.
+    wrapper: Done,
     _redirected: Redirected,
 }
 
 impl Pool {
-    pub fn watch(event_loop: KnownLoop) -> Option<Self> {
+    pub fn new(event_loop: KnownLoop, wrapper: Done, _redirected: Redirected) -> Option<Self> {
         let statics = libuv()?.statics()?;
         LIBUV[0].store(statics.start, Relaxed);
         LIBUV[1].store(statics.end, Relaxed);
@@ -112,19 +88,20 @@ impl Pool {
                 unsafe { (event_loop.0.api.request_size)(request.kind) == request.size }
             }),
             node: Module::at(imports::find(c"napi_queue_async_work")? as usize)?,
-            // SAFETY: the hook has the signature of `pthread_mutex_unlock`, and libuv stays loaded.
-            _redirected: unsafe { UNLOCK.to(libuv()?, unlock as *const () as usize) }?,
+            wrapper,
+            _redirected,
         })
     }
 
     /// The job that this thread has just queued, if `lock`, which it holds, is the pool's.
-    fn new_job(&self, lock: usize) -> Option<*mut Job> {
+    pub fn new_job(&self, lock: usize) -> Option<*mut Job> {
         // SAFETY: the loop's layout is known.
         if unsafe { (*self.event_loop.0.raw).active_requests } == 0 {
             return None;
         }
         let is_pools = lock == POOL_LOCK.load(Relaxed);
-        if is_pools && let Some(job) = self.queues.borrow().iter().find_map(|&it| self.last_of(it))
+        if is_pools
+            && let Some(job) = self.queues.borrow().iter().find_map(|&queue| self.last_of(queue))
         {
             return Some(job);
         }
@@ -156,13 +133,16 @@ impl Pool {
             let job = (*queue).previous.byte_sub(offset_of!(Job, link)).cast::<Job>();
             let is_new = !is_static((*queue).previous as usize)
                 && (*job).event_loop == self.event_loop.0.raw
-                && !std::ptr::fn_addr_eq((*job).done, done as Done);
+                && !std::ptr::fn_addr_eq((*job).done, self.wrapper);
             is_new.then_some(job)
         }
     }
 
     /// Finds the request around `job`.
-    fn kind_of(&self, job: *mut Job) -> &'static str {
+    ///
+    /// # Safety
+    /// [`new_job`](Self::new_job) must have given it, in this callback.
+    pub unsafe fn kind_of(&self, job: *mut Job) -> &'static str {
         const FILE_CALLS: [&str; 12] = [
             "fs",
             "fs.open",
@@ -224,62 +204,16 @@ impl Pool {
     }
 }
 
+/// Whether this is the pool's lock, or could be while that is not known.
+#[inline]
+pub fn may_be_pools_lock(address: usize) -> bool {
+    match POOL_LOCK.load(Relaxed) {
+        0 => is_static(address),
+        pools => address == pools,
+    }
+}
+
 #[inline]
 fn is_static(address: usize) -> bool {
     (LIBUV[0].load(Relaxed)..LIBUV[1].load(Relaxed)).contains(&address)
-}
-
-unsafe extern "C" fn unlock(lock: *mut pthread_mutex_t) -> c_int {
-    type Original = unsafe extern "C" fn(*mut pthread_mutex_t) -> c_int;
-    // SAFETY: it is the function that this one replaced, and the lock is the caller's.
-    let release = || unsafe { std::mem::transmute::<usize, Original>(UNLOCK.original())(lock) };
-    let (address, pools) = (lock as usize, POOL_LOCK.load(Relaxed));
-    if address != pools && (pools != 0 || !is_static(address)) {
-        return release();
-    }
-    keeping_errno(|| {
-        let job = wrap_new_job(address);
-        let status = release();
-        job.into_iter().for_each(name_job);
-        status
-    })
-}
-
-#[inline(never)]
-fn wrap_new_job(lock: usize) -> Option<*mut Job> {
-    let job = with_probe(|probe| probe.hooks.pool.as_ref()?.new_job(lock))??;
-    let times = Times { queued: monotonic(), started: 0, finished: 0 };
-    // SAFETY: no thread can take the job before the lock is released.
-    unsafe {
-        let tracked = Tracked { run: (*job).run, done: (*job).done, times, name: None };
-        in_flight().insert(job as usize, tracked);
-        ((*job).run, (*job).done) = (run, done);
-    }
-    Some(job)
-}
-
-fn name_job(job: *mut Job) {
-    with_probe(|probe| {
-        let name = probe.name_job(probe.hooks.pool.as_ref()?.kind_of(job));
-        in_flight().get_mut(&(job as usize))?.name = Some(name);
-        Some(())
-    });
-}
-
-/// Runs on a thread of the pool.
-unsafe extern "C" fn run(job: *mut Job) {
-    let Some(tracked) = in_flight().get(&(job as usize)).copied() else { return };
-    let started = monotonic();
-    // SAFETY: libuv would have made this call.
-    unsafe { (tracked.run)(job) };
-    let times = Times { started, finished: monotonic(), ..tracked.times };
-    in_flight().entry(job as usize).and_modify(|tracked| tracked.times = times);
-}
-
-unsafe extern "C" fn done(job: *mut Job, status: c_int) {
-    let Some(tracked) = in_flight().remove(&(job as usize)) else { return };
-    with_probe(|probe| tracked.name.map(|name| probe.job_callback_starts(name, tracked.times)));
-    // SAFETY: libuv would have made this call.
-    unsafe { (tracked.done)(job, status) };
-    with_probe(|probe| probe.job_callback_ends());
 }

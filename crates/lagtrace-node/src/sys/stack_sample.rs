@@ -5,10 +5,12 @@ use lagtrace_stacks::{Registers, ThreadId};
 use super::imports::imports;
 use super::v8::{Isolate, RawIsolate};
 
+pub const MAX_FRAMES: usize = 256;
+
 /// A `v8::RegisterState`.
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct RegisterState {
+pub struct RegisterState {
     pc: usize,
     sp: usize,
     fp: usize,
@@ -19,7 +21,7 @@ pub(super) struct RegisterState {
 /// Room for a `v8::SampleInfo`.
 #[derive(Default)]
 #[repr(C)]
-pub(super) struct SampleInfo {
+pub struct SampleInfo {
     frames: usize,
     others: [usize; 15],
 }

@@ -6,28 +6,28 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use super::imports::imports;
 use super::napi::Env;
 
-pub(super) const ASYNC: c_int = 1;
-pub(super) const CHECK: c_int = 2;
-pub(super) const PIPE: c_int = 7;
-pub(super) const POLL: c_int = 8;
-pub(super) const TCP: c_int = 12;
-pub(super) const TIMER: c_int = 13;
-pub(super) const TTY: c_int = 14;
-pub(super) const UDP: c_int = 15;
+pub const ASYNC: c_int = 1;
+pub const CHECK: c_int = 2;
+pub const PIPE: c_int = 7;
+pub const POLL: c_int = 8;
+pub const TCP: c_int = 12;
+pub const TIMER: c_int = 13;
+pub const TTY: c_int = 14;
+pub const UDP: c_int = 15;
 
-pub(super) type Callback = unsafe extern "C" fn(*mut Handle);
-type PollCallback = extern "C" fn(*mut Handle, c_int, c_int);
+pub type Callback = unsafe extern "C" fn(*mut Handle);
+pub type PollCallback = extern "C" fn(*mut Handle, c_int, c_int);
 
 /// A link of a circular list.
 #[repr(C)]
-pub(super) struct Link {
+pub struct Link {
     pub next: *mut Link,
     pub previous: *mut Link,
 }
 
 /// What every `uv_handle_t` begins with.
 #[repr(C)]
-pub(super) struct Handle {
+pub struct Handle {
     pub data: *mut c_void,
     pub event_loop: *mut RawLoop,
     pub kind: c_int,
@@ -42,13 +42,13 @@ pub(super) struct Handle {
 
 /// How timer, check, async and poll handles begin.
 #[repr(C)]
-pub(super) struct CallbackHandle {
+pub struct CallbackHandle {
     pub handle: Handle,
     pub callback: Option<Callback>,
 }
 
 #[repr(C)]
-pub(super) struct Async {
+pub struct Async {
     pub head: CallbackHandle,
     pub link: Link,
     pub pending: c_int,
@@ -56,23 +56,23 @@ pub(super) struct Async {
 
 /// A `uv__io_t`.
 #[repr(C)]
-pub(super) struct Watcher([usize; 7]);
+pub struct Watcher([usize; 7]);
 
 #[repr(C)]
-pub(super) struct Poll {
+pub struct Poll {
     head: CallbackHandle,
     pub watcher: Watcher,
 }
 
 #[repr(C)]
-pub(super) struct Udp {
+pub struct Udp {
     handle: Handle,
     queues_and_callbacks: [usize; 4],
     pub watcher: Watcher,
 }
 
 #[repr(C)]
-pub(super) struct Stream {
+pub struct Stream {
     handle: Handle,
     queue_and_callbacks: [usize; 3],
     pub connecting: *mut c_void,
@@ -85,7 +85,7 @@ pub(super) struct Stream {
 /// A `uv_metrics_t`.
 #[derive(Default, PartialEq)]
 #[repr(C)]
-pub(super) struct Metrics {
+pub struct Metrics {
     turns: u64,
     pub events: u64,
     pub events_waiting: u64,
@@ -93,14 +93,14 @@ pub(super) struct Metrics {
 }
 
 #[repr(C)]
-pub(super) struct Internals {
+pub struct Internals {
     flags: c_uint,
     pub metrics: Metrics,
 }
 
 /// A `uv_loop_t`, as far as the probe reads it. It is only ever used through raw pointers.
 #[repr(C)]
-pub(super) struct RawLoop {
+pub struct RawLoop {
     data: *mut c_void,
     active_handles: c_uint,
     all_handles: Link,
@@ -156,17 +156,18 @@ imports! {
 /// This thread's loop. It is dropped with the probe, before Node frees it.
 #[derive(Clone, Copy)]
 pub struct Loop {
-    pub(super) raw: *mut RawLoop,
-    pub(super) api: &'static Uv,
+    pub raw: *mut RawLoop,
+    pub api: &'static Uv,
 }
 
 /// A loop whose private fields have been found where they are expected.
 #[derive(Clone, Copy)]
-pub struct KnownLoop(pub(super) Loop);
+pub struct KnownLoop(pub Loop);
 
 impl Loop {
     pub fn of(env: Env) -> Option<Self> {
-        Some(Self { raw: env.event_loop().cast(), api: Uv::get()? }).filter(|it| !it.raw.is_null())
+        let (raw, api) = (env.event_loop().cast::<RawLoop>(), Uv::get()?);
+        (!raw.is_null()).then_some(Self { raw, api })
     }
 
     /// The millisecond at which the loop last read the monotonic clock.
@@ -175,7 +176,7 @@ impl Loop {
         unsafe { (self.api.now)(self.raw) }
     }
 
-    pub(super) fn backend_fd(self) -> c_int {
+    pub fn backend_fd(self) -> c_int {
         // SAFETY: the loop is alive.
         unsafe { (self.api.backend_fd)(self.raw) }
     }
@@ -204,13 +205,13 @@ impl Loop {
 
 /// Has the loop call a function when a file is readable, without keeping the loop alive.
 pub struct Readable {
-    pub(super) handle: *mut Handle,
-    pub(super) file: OwnedFd,
+    pub handle: *mut Handle,
+    pub file: OwnedFd,
     api: &'static Uv,
 }
 
 impl Readable {
-    pub(super) fn new(event_loop: Loop, file: OwnedFd, callback: PollCallback) -> Option<Self> {
+    pub fn new(event_loop: Loop, file: OwnedFd, callback: PollCallback) -> Option<Self> {
         const READABLE: c_int = 1;
         let api = event_loop.api;
         // SAFETY: the handle has the size that libuv asks for, and is freed only once closed.
@@ -224,14 +225,6 @@ impl Readable {
             Some(Self { handle, file, api })
                 .filter(|_| (api.poll_start)(handle, READABLE, callback) == 0)
         }
-    }
-
-    /// Stops the probe when the other end of `socket` is closed.
-    pub fn leash(event_loop: Loop, socket: OwnedFd) -> Option<Self> {
-        extern "C" fn dropped(_: *mut Handle, _: c_int, _: c_int) {
-            crate::session::guarded(crate::session::stop);
-        }
-        Self::new(event_loop, socket, dropped)
     }
 }
 

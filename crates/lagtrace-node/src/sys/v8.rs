@@ -8,18 +8,26 @@ use std::sync::LazyLock;
 
 use super::imports::{find, imports};
 use super::napi::{Env, Value};
-use crate::session::with_probe;
 
-pub(super) type RawIsolate = *mut c_void;
+pub type RawIsolate = *mut c_void;
 type GcHook = extern "C" fn(RawIsolate, c_int, c_int);
+type InterruptHook = extern "C" fn(RawIsolate, *mut c_void);
+
+/// What V8 calls once it has been asked to.
+pub struct Listener {
+    pub gc_starts: GcHook,
+    pub gc_ends: GcHook,
+    pub call_ends: extern "C" fn(RawIsolate),
+    pub interrupted: InterruptHook,
+}
 
 /// Room for a `v8::ScriptOrigin`.
 #[repr(C)]
-pub(super) struct ScriptOrigin([Value; 16]);
+pub struct ScriptOrigin([Value; 16]);
 
 /// A `v8::Location`. Both count from 0.
 #[repr(C)]
-pub(super) struct Location {
+pub struct Location {
     line: c_int,
     column: c_int,
 }
@@ -28,7 +36,7 @@ imports! {
     V8 {
         c"_ZN2v87Isolate10GetCurrentEv" fn current_isolate() -> RawIsolate;
         c"_ZN2v87Isolate17GetCurrentContextEv" fn current_context(RawIsolate) -> Value;
-        c"_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_" fn interrupt(RawIsolate, extern "C" fn(RawIsolate, *mut c_void), *mut c_void);
+        c"_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_" fn interrupt(RawIsolate, InterruptHook, *mut c_void);
         c"_ZN2v87Isolate21AddGCPrologueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_" fn add_gc_start(RawIsolate, GcHook, c_int);
         c"_ZN2v87Isolate21AddGCEpilogueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_" fn add_gc_end(RawIsolate, GcHook, c_int);
         c"_ZN2v87Isolate24RemoveGCPrologueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEE" fn remove_gc_start(RawIsolate, GcHook);
@@ -66,26 +74,27 @@ pub struct Place {
     pub column: u32,
 }
 
-pub(super) fn count_from_one(index: c_int) -> u32 {
+pub fn count_from_one(index: c_int) -> u32 {
     (index + 1).max(0) as u32
 }
 
 /// This thread's V8. It is dropped with the probe, before V8 is.
 #[derive(Clone, Copy)]
 pub struct Isolate {
-    pub(super) raw: RawIsolate,
-    pub(super) env: Env,
+    pub raw: RawIsolate,
+    pub env: Env,
     api: &'static V8,
+    listener: &'static Listener,
 }
 
 // SAFETY, for every call below: the isolate is this thread's and alive, and each value is of the
 // class whose method is called, in a handle scope that is still open.
 #[allow(clippy::undocumented_unsafe_blocks)]
 impl Isolate {
-    pub fn current(env: Env) -> Option<Self> {
+    pub fn current(env: Env, listener: &'static Listener) -> Option<Self> {
         let api = V8::get()?;
-        Some(Self { raw: unsafe { (api.current_isolate)() }, env, api })
-            .filter(|it| !it.raw.is_null())
+        let raw = unsafe { (api.current_isolate)() };
+        (!raw.is_null()).then_some(Self { raw, env, api, listener })
     }
 
     /// Names this isolate among the process's.
@@ -93,19 +102,14 @@ impl Isolate {
         self.raw as usize
     }
 
-    pub(super) fn context(self) -> Option<Value> {
+    pub fn context(self) -> Option<Value> {
         unsafe { (self.api.current_context)(self.raw) }.non_empty()
     }
 
-    /// Reports garbage collection to the probe, or stops doing so.
+    /// Reports garbage collection to the listener, or stops doing so.
     pub fn watch_gc(self, on: bool) {
         const EVERY_KIND: c_int = 31;
-        extern "C" fn starts(_: RawIsolate, _: c_int, _: c_int) {
-            with_probe(|probe| probe.gc_starts());
-        }
-        extern "C" fn ends(_: RawIsolate, _: c_int, _: c_int) {
-            with_probe(|probe| probe.gc_ends());
-        }
+        let Listener { gc_starts: starts, gc_ends: ends, .. } = *self.listener;
         if on {
             unsafe { (self.api.add_gc_start)(self.raw, starts, EVERY_KIND) };
             unsafe { (self.api.add_gc_end)(self.raw, ends, EVERY_KIND) };
@@ -115,13 +119,10 @@ impl Isolate {
         }
     }
 
-    /// Tells the probe whenever a call from Node into JavaScript returns, or stops doing so.
+    /// Tells the listener whenever a call from Node into JavaScript returns, or stops doing so.
     pub fn watch_calls(self, on: bool) {
-        extern "C" fn ends(_: RawIsolate) {
-            with_probe(|probe| probe.call_ends());
-        }
         let change = if on { self.api.add_call_end } else { self.api.remove_call_end };
-        unsafe { change(self.raw, ends) };
+        unsafe { change(self.raw, self.listener.call_ends) };
     }
 
     /// Where a value is until the next garbage collection.
@@ -203,13 +204,13 @@ impl Isolate {
         let queue = self.context().map(|context| unsafe { (self.api.microtask_queue)(context) });
         let microtasks = queue
             .filter(|queue| unsafe { queue.as_ref() }.is_some_and(MicrotaskQueue::is_as_expected));
-        Remote { raw: self.raw, api: self.api, microtasks }
+        Remote { raw: self.raw, api: self.api, interrupted: self.listener.interrupted, microtasks }
     }
 }
 
 /// The first fields of V8's own class, which its generated code depends on too.
 #[repr(C)]
-pub(super) struct MicrotaskQueue {
+pub struct MicrotaskQueue {
     vtable: usize,
     size: usize,
     capacity: usize,
@@ -227,8 +228,9 @@ impl MicrotaskQueue {
 
 /// What another thread may do with an isolate. The probe takes it away before the isolate goes.
 pub struct Remote {
-    pub(super) raw: RawIsolate,
+    pub raw: RawIsolate,
     api: &'static V8,
+    interrupted: InterruptHook,
     microtasks: Option<*const MicrotaskQueue>,
 }
 
@@ -236,13 +238,10 @@ pub struct Remote {
 unsafe impl Send for Remote {}
 
 impl Remote {
-    /// Has V8 call the probe as soon as it next runs JavaScript.
+    /// Has V8 call the listener as soon as it next runs JavaScript.
     pub fn interrupt(&self) {
-        extern "C" fn interrupted(_: RawIsolate, _: *mut c_void) {
-            super::keeping_errno(|| with_probe(|probe| probe.interrupted()));
-        }
         // SAFETY: the isolate is alive.
-        unsafe { (self.api.interrupt)(self.raw, interrupted, null_mut()) };
+        unsafe { (self.api.interrupt)(self.raw, self.interrupted, null_mut()) };
     }
 
     /// The address of the word that counts the promise jobs that have run.

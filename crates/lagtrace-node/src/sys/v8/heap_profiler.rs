@@ -50,7 +50,7 @@ struct Allocation {
 
 /// The virtual methods of a `v8::AllocationProfile`.
 #[repr(C)]
-pub(super) struct Methods {
+pub struct Methods {
     root: unsafe extern "C" fn(Profile) -> &'static Node<'static>,
     samples_and_destructor: [usize; 2],
     delete: unsafe extern "C" fn(Profile),

@@ -1,4 +1,4 @@
-//! Sees the poll phase: when the loop waits, and where one I/O callback ends and the next begins.
+//! Marks where one I/O callback ends and the next begins.
 //!
 //! libuv works through the events that `epoll_pwait` returns with no hook between them. So the probe
 //! puts an event of its own, a marker, after each one.
@@ -9,116 +9,25 @@ use std::mem::offset_of;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::LazyLock;
 
-use lagtrace_stacks::{Redirect, Redirected};
-use libc::{epoll_event, sigset_t};
+use libc::epoll_event;
 
 use super::imports::find;
-use super::uv::{self, Async, Handle, KnownLoop, Link, Loop, Readable};
-use super::{keeping_errno, libuv};
-use crate::probe::Probe;
-use crate::requests::Stream;
-use crate::session::with_probe;
+use super::uv::{self, Async, Handle, KnownLoop, Link, PollCallback, Readable};
 use crate::timeline::Source;
 
-static EPOLL_PWAIT: Redirect = Redirect::new(c"epoll_pwait");
-static EPOLL_WAIT: Redirect = Redirect::new(c"epoll_wait");
-
-/// While this exists, the probe hears of each of the loop's polls.
-pub struct Polls {
-    backend_fd: c_int,
-    markers: Option<Markers>,
-    _redirected: (Redirected, Option<Redirected>),
+/// A socket or a pipe that is about to be read.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub fd: i32,
+    /// Its bytes may be looked at before libuv reads them.
+    pub can_peek: bool,
 }
 
-impl Polls {
-    pub fn watch(event_loop: Loop, markers: Option<Markers>) -> Option<Self> {
-        // SAFETY: the hooks have the signatures of what they replace, and libuv stays loaded.
-        let _redirected = unsafe {
-            let is_before_node_20_3 = uv::Counts::get().is_none();
-            let without_mask = || EPOLL_WAIT.to(libuv()?, epoll_wait as *const () as usize);
-            let with_mask = EPOLL_PWAIT.to(libuv()?, epoll_pwait as *const () as usize)?;
-            (with_mask, if is_before_node_20_3 { without_mask() } else { None })
-        };
-        Some(Self { backend_fd: event_loop.backend_fd(), markers, _redirected })
-    }
-
-    #[inline]
-    pub fn markers(&self) -> Option<&Markers> {
-        self.markers.as_ref()
-    }
-}
-
-/// What one poll found.
-pub enum Found {
-    Nothing,
-    /// Events with markers between them. This is the first one's source, if it has a callback now.
-    Marked(Option<Source>),
-    /// Events that leave no room for markers.
-    Unmarked,
-}
-
-unsafe extern "C" fn epoll_wait(
-    fd: c_int,
-    events: *mut epoll_event,
-    room: c_int,
-    timeout: c_int,
-) -> c_int {
-    // SAFETY: without a mask the two calls are the same.
-    unsafe { epoll_pwait(fd, events, room, timeout, std::ptr::null()) }
-}
-
-unsafe extern "C" fn epoll_pwait(
-    fd: c_int,
-    events: *mut epoll_event,
-    room: c_int,
-    timeout: c_int,
-    mask: *const sigset_t,
-) -> c_int {
-    type Original =
-        unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int, *const sigset_t) -> c_int;
-    // SAFETY: it is the function that this one replaced.
-    let original = unsafe { std::mem::transmute::<usize, Original>(EPOLL_PWAIT.original()) };
-    let may_wait = timeout != 0;
-    // `execSync` runs a loop of its own on the same thread.
-    let is_ours = with_probe(|probe| {
-        (probe.hooks.polls.backend_fd == fd).then(|| probe.poll_starts(may_wait))
-    });
-    if is_ours.is_none() {
-        super::enrol::enrol_this_thread();
-    }
-    // SAFETY: the arguments are the caller's.
-    let count = unsafe { original(fd, events, room, timeout, mask) };
-    if is_ours.flatten().is_none() {
-        return count;
-    }
-    let report = |probe: &Probe| {
-        if let Ok(count) = usize::try_from(count) {
-            probe.polled(count, may_wait);
-        }
-        let (found, count) =
-            match probe.hooks.polls.markers() {
-                _ if count <= 0 => (Found::Nothing, count),
-                // libuv takes a full array as a sign to poll again, so markers must not fill it.
-                Some(markers) if count * 2 < room => {
-                    // SAFETY: the array has room, and stays in place while libuv works through it.
-                    (Found::Marked(unsafe { markers.insert(events, count as usize) }), count * 2)
-                }
-                markers => {
-                    if let Some((markers, requests)) = markers.zip(probe.requests.watching()) {
-                        // SAFETY: the kernel has just filled in that many.
-                        let events = unsafe { std::slice::from_raw_parts(events, count as usize) };
-                        requests.poll_was_full(events.iter().filter_map(|&event| {
-                            readable(event, markers.event_loop.source(event)?)
-                        }));
-                    }
-                    (Found::Unmarked, count)
-                }
-            };
-        probe.poll_ends(may_wait, found);
-        count
-    };
-    if count < 0 { keeping_errno(|| with_probe(report)) } else { with_probe(report) }
-        .unwrap_or(count)
+/// What libuv does after a marker.
+pub enum Next {
+    /// It handles an event, with a callback from this source or by itself.
+    Event(Option<Source>),
+    End,
 }
 
 pub struct Markers {
@@ -135,10 +44,8 @@ pub struct Markers {
 }
 
 impl Markers {
-    pub fn new(event_loop: KnownLoop) -> Option<Self> {
-        extern "C" fn reached(_: *mut Handle, _: c_int, _: c_int) {
-            with_probe(|probe| probe.hooks.polls.markers().map(|markers| markers.advance(probe)));
-        }
+    /// libuv calls `reached` at each marker, and that must [advance](Self::advance).
+    pub fn new(event_loop: KnownLoop, reached: PollCallback) -> Option<Self> {
         // SAFETY: the call has no precondition.
         let fd = unsafe { libc::eventfd(0, libc::EFD_CLOEXEC) };
         // SAFETY: the file is new, and has no other owner.
@@ -155,10 +62,12 @@ impl Markers {
         })
     }
 
+    /// Gives the first event's source, if it has a callback now.
+    ///
     /// # Safety
     /// `events` must hold `count` events, and have room for as many more.
     #[inline]
-    unsafe fn insert(&self, events: *mut epoll_event, count: usize) -> Option<Source> {
+    pub unsafe fn insert(&self, events: *mut epoll_event, count: usize) -> Option<Source> {
         let marker =
             epoll_event { events: libc::EPOLLIN as u32, u64: self.file.file.as_raw_fd() as u64 };
         // SAFETY: by the caller's promise, and the loop's layout is known.
@@ -176,17 +85,22 @@ impl Markers {
     }
 
     #[inline]
-    fn advance(&self, probe: &Probe) {
+    pub fn advance(&self) -> Next {
         let (next, end) = self.rest.get();
         if next < end {
             self.rest.set((next.wrapping_add(2), end));
             // SAFETY: libuv is working through the array, or it would not have reached a marker.
-            probe.io_starts(self.source(unsafe { *next }));
+            Next::Event(self.source(unsafe { *next }))
         } else if self.has_signals.take() {
-            probe.io_starts(Some(Source::Signal));
+            Next::Event(Some(Source::Signal))
         } else {
-            probe.io_ends();
+            Next::End
         }
+    }
+
+    /// The streams that the callbacks of these events will read.
+    pub fn readable_among(&self, events: &[epoll_event]) -> impl Iterator<Item = Stream> {
+        events.iter().filter_map(|&event| readable(event, self.event_loop.source(event)?))
     }
 
     /// Takes the markers out of libuv's counts, which the program can read. Call it between polls.

@@ -9,7 +9,7 @@ use std::sync::Once;
 use lagtrace_stacks::{Redirect, Redirected};
 use libc::iovec;
 
-use crate::session::with_probe;
+use crate::current::with_probe;
 
 /// libuv's signal handler writes this much to a pipe, and may have interrupted the probe itself.
 const SIGNAL_MESSAGE_BYTES: usize = 16;
@@ -33,7 +33,7 @@ pub fn watch() -> Option<[Redirected; 2]> {
     }
     // SAFETY: the handlers only set a flag, and this library is never unloaded.
     FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), None) });
-    let libuv = super::libuv()?;
+    let libuv = crate::sys::libuv()?;
     // SAFETY: each hook has the signature of the function that it replaces.
     unsafe {
         Some([

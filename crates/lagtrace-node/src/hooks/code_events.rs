@@ -4,11 +4,16 @@
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::imports::imports;
-use super::v8::{Isolate, RawIsolate};
+use lagtrace_recorder::Folder;
+use lagtrace_stacks::{keeping_errno, memory};
+
 use crate::code_map::{self, NewCode};
-use crate::session::guarded;
+use crate::heap::{self, Script};
+use crate::sys::guarded;
+use crate::sys::imports::imports;
+use crate::sys::v8::{Isolate, RawIsolate};
 
 const ADDED: c_int = 0;
 const MOVED: c_int = 1;
@@ -19,7 +24,7 @@ const WASM: c_int = 2;
 
 /// A `v8::JitCodeEvent`.
 #[repr(C)]
-pub(super) struct Event<'a> {
+pub(crate) struct Event<'a> {
     kind: c_int,
     code_kind: c_int,
     start: usize,
@@ -44,23 +49,45 @@ thread_local! {
     static POSITIONS: RefCell<Vec<(i32, u32)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// While this exists, V8 reports its code.
-pub struct Subscription(Isolate, &'static Api);
+/// While this exists, the isolate has a code map.
+pub struct Mapped(Isolate, &'static Api);
 
-/// Begins with the code that exists already, which takes one walk over the heap.
-pub fn subscribe(isolate: Isolate) -> Option<Subscription> {
-    const WITH_EXISTING: c_int = 1;
-    let api = Api::get()?;
-    // SAFETY: the isolate is this thread's, and the handler takes what V8 passes.
-    unsafe { (api.set_handler)(isolate.raw, WITH_EXISTING, Some(handle)) };
-    Some(Subscription(isolate, api))
+impl Mapped {
+    /// Begins with the code that exists already, which takes one walk over the heap.
+    pub fn new(isolate: Isolate, folder: &Folder) -> Option<Self> {
+        const WITH_EXISTING: c_int = 1;
+        let api = Api::get().filter(|_| heap::is_readable())?;
+        code_map::create(isolate.id(), folder);
+        // SAFETY: the isolate is this thread's, and the handler takes what V8 passes.
+        unsafe { (api.set_handler)(isolate.raw, WITH_EXISTING, Some(handle)) };
+        // Node's own functions exist already, so an empty map means that the heap was misread.
+        Some(Self(isolate, api)).filter(|_| code_map::has_code(isolate.id()))
+    }
 }
 
-impl Drop for Subscription {
+impl Drop for Mapped {
     fn drop(&mut self) {
         // SAFETY: the isolate is this thread's, and still alive.
         unsafe { (self.1.set_handler)(self.0.raw, 0, None) };
+        code_map::remove(self.0.id());
     }
+}
+
+/// Loading a framework announces thousands of functions, and a checked read is a system call. So
+/// only the first are checked, until one has led to a script.
+fn script_of(function: usize) -> Option<Script> {
+    static IS_LAYOUT_PROVEN: AtomicBool = AtomicBool::new(false);
+    if IS_LAYOUT_PROVEN.load(Relaxed) {
+        // SAFETY: the offsets are right, and no object moves while V8 announces code.
+        let read = |address| Some(unsafe { (address as *const usize).read() });
+        if let Some(script) = Script::of_function(function, read) {
+            return Some(script);
+        }
+    } else if let Some(script) = Script::of_function(function, memory::word) {
+        IS_LAYOUT_PROVEN.store(true, Relaxed);
+        return Some(script);
+    }
+    Script::of_debugged_function(function)
 }
 
 /// Moves come from the garbage collector's threads, and the rest from the isolate's own.
@@ -68,7 +95,7 @@ extern "C" fn handle(event: &Event) {
     let (isolate, [first, second, _]) = (event.isolate as usize, event.details);
     guarded(|| match (event.kind, event.code_kind) {
         (_, WASM) => {}
-        (ADDED, _) => super::keeping_errno(|| {
+        (ADDED, _) => keeping_errno(|| {
             // SAFETY: V8 passes the name with its length.
             let label = unsafe { std::slice::from_raw_parts(first as *const u8, second) };
             code_map::add(
@@ -77,7 +104,7 @@ extern "C" fn handle(event: &Event) {
                     addresses: event.start..event.start + event.length,
                     is_bytecode: event.code_kind == BYTECODE,
                     label: &String::from_utf8_lossy(label),
-                    function: event.function.copied(),
+                    script: event.function.copied().and_then(script_of),
                 },
             );
         }),

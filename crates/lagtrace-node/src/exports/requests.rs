@@ -2,13 +2,14 @@
 
 use lagtrace_recorder::{Origin, Outcome, RequestId};
 
-use super::context::Slot;
-use super::exports::function;
-use super::napi::{CallInfo, Env, RawEnv, Value};
+use super::function::function;
 use crate::code_map;
+use crate::current::with_probe;
+use crate::hooks::writes;
 use crate::probe::Probe;
 use crate::requests::{Clues, Hooks, Naming, Protocol, Watching};
-use crate::session::with_probe;
+use crate::sys::context::Slot;
+use crate::sys::napi::{CallInfo, Env, RawEnv, Value};
 
 /// Added to an outcome's number if nothing more of the request can come.
 const READ_WHOLE: i32 = 4;
@@ -45,7 +46,7 @@ fn start_watching(probe: &Probe, review: Value, sample_map: Value, source: Strin
     let isolate = probe.hooks.isolate.filter(|_| probe.hooks.phases.is_some())?;
     let shared = Some(sample_map).filter(|&map| isolate.env.is_object(map));
     let slot = Slot::find(isolate, shared)?;
-    let hooks = Hooks { slot, review: isolate.env.keep(review)?, _writes: super::writes::watch()? };
+    let hooks = Hooks { slot, review: isolate.env.keep(review)?, _writes: writes::watch()? };
     // An installed program has all its code among the packages.
     let files_of = |origin| code_map::files(isolate.id(), |site| site.origin == origin);
     let mut files = files_of(Origin::User);

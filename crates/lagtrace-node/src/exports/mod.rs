@@ -1,27 +1,21 @@
-//! The functions that the loader script calls.
+//! The functions that the probe's scripts call.
+
+#![allow(unsafe_code)]
+
+mod function;
+mod requests;
 
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use super::napi::{CallInfo, Env, RawEnv, Value};
-use super::request_exports::{self, request_from};
+use self::function::function;
+use self::requests::request_from;
+use crate::current::{self, with_probe};
 use crate::entry::Entry;
-use crate::session::{self, Options, guarded, with_probe};
-
-/// Declares a function for JavaScript, whose arguments are `Value`s. Giving `None` returns undefined.
-macro_rules! function {
-    ($name:ident($env:ident $(, $argument:ident)*) $body:block) => {
-        unsafe extern "C" fn $name(env: RawEnv, call: CallInfo) -> Value {
-            // SAFETY: Node has just passed it.
-            let Some($env) = (unsafe { Env::new(env) }) else { return Value::EMPTY };
-            let [$($argument),*] = $env.arguments(call);
-            $body.unwrap_or(Value::EMPTY)
-        }
-    };
-}
-
-pub(super) use function;
+use crate::session::{self, Options};
+use crate::sys::napi::{CallInfo, Env, RawEnv, Value};
+use crate::sys::{guarded, silence_panics};
 
 function!(start(env, trace, script, lifeline, major, timer_now) {
     let outcome = guarded(|| {
@@ -76,7 +70,7 @@ extern "C" fn returned(_: RawEnv, _: CallInfo) -> Value {
 fn stop_with_thread(env: Env) {
     thread_local!(static HOOKED: Cell<bool> = const { Cell::new(false) });
     extern "C" fn stop(_: *mut c_void) {
-        guarded(session::stop);
+        current::stop();
     }
     if !HOOKED.replace(true) {
         env.on_cleanup(stop);
@@ -101,7 +95,7 @@ fn finish_with_process() {
 /// Node calls this each time a thread loads the library.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Value {
-    super::silence_panics();
+    silence_panics();
     // SAFETY: Node has just passed it.
     if let Some(env) = unsafe { Env::new(env) } {
         env.export(exports, c"start", start);
@@ -111,7 +105,7 @@ unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Val
         env.export(exports, c"timer", timer);
         env.export(exports, c"immediate", immediate);
         env.export(exports, c"returned", returned);
-        request_exports::export(env, exports);
+        requests::export(env, exports);
     }
     exports
 }

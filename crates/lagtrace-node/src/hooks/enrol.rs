@@ -11,20 +11,18 @@ use std::sync::{Mutex, PoisonError};
 
 use lagtrace_stacks::{Redirect, Redirected};
 
-use super::imports::imports;
-use super::libuv;
-use super::napi::Value;
 use crate::entry::{Entry, UNKNOWN_NODE};
-use crate::session::guarded;
-
-type RawIsolate = *mut c_void;
+use crate::sys::imports::imports;
+use crate::sys::napi::Value;
+use crate::sys::v8::RawIsolate;
+use crate::sys::{guarded, libuv, silence_panics};
 
 /// What the script gives when Node has not read its options yet.
 const TOO_EARLY: i32 = -1;
 
 /// A `v8::Maybe<int32_t>`.
 #[repr(C)]
-pub(super) struct MaybeInteger {
+pub(crate) struct MaybeInteger {
     is_there: bool,
     value: i32,
 }
@@ -50,7 +48,7 @@ thread_local!(static IS_KNOWN: Cell<bool> = const { Cell::new(false) });
 /// The preloaded library calls this before Node's `main`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn lagtrace_enter(link: *const c_char) {
-    super::silence_panics();
+    silence_panics();
     guarded(|| {
         // SAFETY: it is the loader's name for that library, which stays loaded.
         let entry = Entry::make(unsafe { CStr::from_ptr(link) }.to_bytes())?;
