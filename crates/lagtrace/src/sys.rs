@@ -3,6 +3,7 @@
 
 use std::io::{self, Read, Write};
 use std::mem::zeroed;
+use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -76,15 +77,19 @@ impl GroupListener {
         unsafe {
             match libc::fork() {
                 -1 => return Err(io::Error::last_os_error()),
-                0 if libc::fork() == 0 => {
+                0 => {
+                    // A copy of one of our sockets or locks would outlive a lagtrace that is killed.
                     drop(ours);
-                    // Under its own name, `killall lagtrace` would pass for a signal to the group.
-                    libc::prctl(libc::PR_SET_NAME, c"signal-listener".as_ptr());
-                    (0..3).for_each(|stream| _ = libc::close(stream));
-                    answer_questions(theirs);
+                    libc::dup2(theirs.as_raw_fd(), 0);
+                    (1..3).for_each(|stream| _ = libc::close(stream));
+                    libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
+                    if libc::fork() == 0 {
+                        // Under its own name, `killall lagtrace` would pass for a signal to the group.
+                        libc::prctl(libc::PR_SET_NAME, c"signal-listener".as_ptr());
+                        answer_questions(UnixStream::from_raw_fd(0));
+                    }
                     libc::_exit(0)
                 }
-                0 => libc::_exit(0),
                 middle => libc::waitpid(middle, null_mut(), 0),
             };
         }

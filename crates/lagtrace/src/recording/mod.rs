@@ -150,7 +150,7 @@ impl Recording {
 
     fn stop_keeping(self) -> (Folder, PathBuf) {
         self.keeper.stop();
-        // The process that listens for signals has a copy of the file, and may outlive us by a moment.
+        // Before Linux 5.9, the process that listens for signals keeps a copy of the file.
         let _ = self.supervision.unlock();
         // Now that the trace is no longer live, its last moments can be read.
         self.follower.into_iter().for_each(Background::stop);
