@@ -57,7 +57,6 @@ pub use profile::*;
 pub use recovery::Recovery;
 pub use run::{Run, SiteTotals};
 pub use site_names::SiteNames;
-pub use source_maps::SourceMaps;
 pub use sources::Sources;
 pub use traces::{Bound, Scope, Traces};
 pub use wall_clock::WallClock;

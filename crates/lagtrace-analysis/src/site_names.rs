@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use lagtrace_format::{Error, Folder, Names, Site};
 
-use crate::symbols::Symbols;
-use crate::{Profile, SourceMaps};
+use crate::Profile;
+use crate::source_maps::SourceMaps;
+use crate::symbols::{Symbols, Workspace};
 
 const NO_LINES: &str = "Some code has no debug info, so its stacks lack lines and inlined functions. \
     Set `debug = \"limited\"` and `strip = false` in the Cargo profile, or name a folder with the \
@@ -17,18 +18,26 @@ pub struct SiteNames {
     folder: Folder,
     maps: SourceMaps,
     symbols: Symbols,
+    workspace: Workspace,
 }
 
 impl SiteNames {
     /// Starts from the results that the trace has kept.
     pub fn of(folder: &Folder) -> Self {
-        Self { folder: folder.clone(), maps: SourceMaps::of(folder), symbols: Symbols::of(folder) }
+        Self {
+            folder: folder.clone(),
+            maps: SourceMaps::of(folder),
+            symbols: Symbols::of(folder),
+            workspace: Workspace::of(folder),
+        }
     }
 
     /// Names that look up each site as it is read.
     pub fn names(&self) -> Names {
-        let symbols = self.symbols.clone();
-        self.maps.names().expanding(move |site| {
+        let Self { maps, symbols, workspace, .. } = self.clone();
+        let rename =
+            move |site: &Site| workspace.locate(site).unwrap_or_else(|| maps.original(site));
+        Names::renaming(rename).expanding(move |site| {
             symbols.functions_at(site).into_iter().map(apart_by_line).collect()
         })
     }
@@ -44,6 +53,7 @@ impl SiteNames {
     /// Keeps in the trace what has been looked up.
     pub(crate) fn keep(&self) -> Result<(), Error> {
         self.maps.keep()?;
+        self.workspace.keep()?;
         self.symbols.keep(&self.folder)
     }
 
@@ -53,8 +63,8 @@ impl SiteNames {
     }
 }
 
-/// Every `async` block and closure has the name of the function around it, and line tables do not
-/// say where one begins. So each line counts as a function, or different tasks would be one culprit.
+/// Every `async` block and closure has the name of the function around it. Where debug info does not
+/// say where one begins, each line counts as a function, or different tasks would be one culprit.
 fn apart_by_line(site: Site) -> Site {
     Site { defined: site.defined.or(site.line.map(|line| (line, 0))), ..site }
 }

@@ -70,6 +70,11 @@ pub struct Stall {
 }
 
 impl Stall {
+    /// How many callbacks ran in it. The polls of tasks may have been recorded many at a time.
+    pub fn counted_callbacks(&self) -> Option<u64> {
+        (&*self.culprit.kind != lagtrace_format::kind::TASK).then_some(self.callbacks)
+    }
+
     /// The line to change: the one that filled the heap, or the one sampled most, or else the
     /// culprit's site, or else the call into the runtime in which the samples end.
     pub fn place(&self) -> &Site {

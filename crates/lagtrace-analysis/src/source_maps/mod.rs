@@ -6,7 +6,7 @@ mod references;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_format::{Error, FileStamp, Folder, Names, Origin, Site};
+use lagtrace_format::{Error, FileStamp, Folder, Origin, Site};
 
 use crate::kept_map;
 use map::{MAX_FILE_BYTES, Map};
@@ -16,7 +16,7 @@ const KEPT: &str = "source-maps";
 
 /// The source maps of one trace. Clones share what has been read.
 #[derive(Clone)]
-pub struct SourceMaps(Arc<Mutex<State>>);
+pub(crate) struct SourceMaps(Arc<Mutex<State>>);
 
 struct State {
     folder: Folder,
@@ -35,14 +35,8 @@ impl SourceMaps {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Names that move each site as it is read.
-    pub fn names(&self) -> Names {
-        let maps = self.clone();
-        Names::renaming(move |site| maps.original(site))
-    }
-
     /// Where `site` was compiled from, or else `site` itself.
-    fn original(&self, site: &Site) -> Site {
+    pub(crate) fn original(&self, site: &Site) -> Site {
         let mut state = self.lock();
         state
             .results

@@ -7,16 +7,17 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use addr2line::Loader;
+use addr2line::gimli::ReaderOffset;
 use lagtrace_format::{FileStamp, Origin, Site, cargo};
 
-use super::files;
 use super::owners::Dependencies;
 use super::table::SymbolTable;
+use super::units::{Beginning, Units};
 
 pub struct Binary {
     symbols: SymbolTable,
     /// Takes tens of megabytes for a program such as Node, so it is read only for lines.
-    debug_info: OnceCell<Option<Loader>>,
+    debug_info: OnceCell<Option<DebugInfo>>,
     path: PathBuf,
     built: Option<SystemTime>,
     stamps: HashMap<Arc<str>, Option<FileStamp>>,
@@ -24,13 +25,18 @@ pub struct Binary {
     dependencies: Option<Dependencies>,
 }
 
+struct DebugInfo {
+    lines: Loader,
+    units: Units,
+}
+
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 impl Binary {
-    pub fn open(recorded: &Site) -> Option<Self> {
-        let path = files::with_names(recorded)?;
+    /// `path` is one from [`files`](super::files).
+    pub fn open(path: PathBuf) -> Option<Self> {
         Some(Self {
             symbols: SymbolTable::open(&path)?,
             debug_info: OnceCell::new(),
@@ -59,9 +65,24 @@ impl Binary {
         sites
     }
 
-    fn debug_frames(&self, offset: u64) -> Option<Vec<Site>> {
-        let loader = self.debug_info.get_or_init(|| Loader::new(&self.path).ok()).as_ref()?;
-        let mut found = loader.find_frames(offset).ok()?;
+    /// Where a source file is that the program's code names by a relative path.
+    pub fn source(&mut self, relative: &str) -> Option<Site> {
+        let file: Arc<str> = self.debug_info()?.units.whole_path(Path::new(relative))?.into();
+        Some(Site { stamp: self.stamp_of(file.clone()), file: Some(file), ..Site::default() })
+    }
+
+    fn debug_info(&mut self) -> Option<&mut DebugInfo> {
+        self.debug_info.get_or_init(|| {
+            let lines = Loader::new(&self.path).ok()?;
+            Some(DebugInfo { lines, units: Units::open(&self.path)? })
+        });
+        self.debug_info.get_mut()?.as_mut()
+    }
+
+    fn debug_frames(&mut self, offset: u64) -> Option<Vec<Site>> {
+        let symbol_start = self.symbols.start_of(offset).map(Beginning::Address);
+        let DebugInfo { lines, units } = self.debug_info()?;
+        let mut found = lines.find_frames(offset).ok()?;
         let mut sites = Vec::new();
         while let Some(frame) = found.next().ok()? {
             let place =
@@ -69,7 +90,16 @@ impl Binary {
             // Bare line tables call the body of each `async fn` "{async_fn#0}", which tells nothing.
             let function = frame.function.as_ref().and_then(|function| function.demangle().ok());
             let function = function.filter(|name| !name.starts_with('{')).unwrap_or_default();
-            sites.push(place.unwrap_or_default().named(cargo::function_name(&function)));
+            let site = place.unwrap_or_default().named(cargo::function_name(&function));
+
+            let entry = frame.dw_die_offset.map(|entry| entry.0.into_u64());
+            let beginning = entry.map_or(symbol_start, |at| units.beginning(offset, at as usize));
+            let line = beginning.and_then(|beginning| match beginning {
+                Beginning::Line(line) => Some(line),
+                Beginning::Address(first) => line_at(lines, first, entry),
+            });
+            let defined = line.filter(|&line| line > 0 && site.file.is_some());
+            sites.push(Site { defined: defined.map(|line| (line, 0)), ..site });
         }
         Some(sites)
     }
@@ -92,6 +122,17 @@ impl Binary {
             FileStamp::of(path).filter(|_| modified(path) <= self.built)
         })
     }
+}
+
+/// The line at `address` of one of the functions there, which is known by its entry in the debug info.
+fn line_at(lines: &Loader, address: u64, entry: Option<u64>) -> Option<u32> {
+    let mut frames = lines.find_frames(address).ok()?;
+    while let Some(frame) = frames.next().ok()? {
+        if frame.dw_die_offset.map(|found| found.0.into_u64()) == entry {
+            return frame.location?.line;
+        }
+    }
+    None
 }
 
 /// A C++ name ends with the types of its parameters.

@@ -44,6 +44,17 @@ pub fn with_names(recorded: &Site) -> Option<PathBuf> {
         "" => recorded.stamp.is_some() && FileStamp::of(binary) == recorded.stamp,
         _ => facts.build_id == build_id,
     });
+    richest(binary, build_id, own)
+}
+
+/// The same for the build that is at `program` now.
+pub fn with_names_of_program(program: &Path) -> Option<PathBuf> {
+    let own = facts_of(program)?;
+    richest(program, &own.build_id.clone(), Some(own))
+}
+
+/// `own` is what `binary` says of itself, if it is still that build.
+fn richest(binary: &Path, build_id: &str, own: Option<Facts>) -> Option<PathBuf> {
     let link = own.as_ref().and_then(|facts| facts.link.as_ref());
     let belongs = |path: &Path, facts: &Facts| match (build_id, link) {
         ("", Some(&(_, checksum))) => {

@@ -4,6 +4,8 @@ mod binary;
 mod files;
 mod owners;
 mod table;
+mod units;
+mod workspace;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -13,6 +15,7 @@ use binary::Binary;
 use lagtrace_format::{Error, Folder, Origin, Site};
 
 use crate::kept_map;
+pub(crate) use workspace::Workspace;
 
 /// The kept file with the results.
 const KEPT: &str = "symbols";
@@ -90,7 +93,8 @@ impl State {
         if known.iter().any(is_final) {
             return known;
         }
-        let binary = self.binaries.entry(key.clone()).or_insert_with(|| Binary::open(recorded));
+        let open = || Binary::open(files::with_names(recorded)?);
+        let binary = self.binaries.entry(key.clone()).or_insert_with(open);
         let found = binary.as_mut().map(|binary| binary.functions_at(offset, recorded.origin));
         match found.filter(|sites| !sites.is_empty()) {
             Some(sites) => {

@@ -29,10 +29,19 @@ impl SymbolTable {
         Some(Self { file, functions, is_dynamic })
     }
 
+    fn last_before(&self, address: u64) -> Option<(u64, SymbolIndex)> {
+        let after = self.functions.partition_point(|&(start, _)| start <= address);
+        self.functions[..after].last().copied()
+    }
+
+    /// Where the function that holds this address begins.
+    pub fn start_of(&self, address: u64) -> Option<u64> {
+        self.last_before(address).map(|(start, _)| start)
+    }
+
     /// The mangled name of the function that holds this address.
     pub fn name_at(&self, address: u64) -> Option<String> {
-        let after = self.functions.partition_point(|&(start, _)| start <= address);
-        let &(start, index) = self.functions[..after].last()?;
+        let (start, index) = self.last_before(address)?;
         let parsed = object::File::parse(&self.file).ok()?;
         let table =
             if self.is_dynamic { parsed.dynamic_symbol_table() } else { parsed.symbol_table() };

@@ -201,7 +201,10 @@ pub fn facts(stall: &Stall, on: &LoopProfile) -> Vec<String> {
         (is_of_code && stall.phase != Phase::Run).then(|| format!("{} phase", stall.phase)),
         is_elsewhere.then(|| format!("in {}", on.work_label(&stall.culprit))),
         (!spans.is_empty()).then(|| format!("in {}", printable(&spans.join(" › ")))),
-        (stall.callbacks > 2).then(|| counted(stall.callbacks, "callback")),
+        stall
+            .counted_callbacks()
+            .filter(|&count| count > 2)
+            .map(|count| counted(count, "callback")),
         stall
             .cpu
             .map(|cpu| format!("{:.0}% on the CPU", 100.0 * cpu as f64 / stall.duration as f64)),

@@ -248,7 +248,10 @@ fn nature(stall: &Stall, told: &[Blame]) -> String {
         (Cause::Descheduled, _) if !stall.stack.is_empty() => return "no free CPU".to_owned(),
         (Cause::Gc | Cause::Descheduled, _) => return String::new(),
         (Cause::Microtasks, _) => vec!["starved the loop".to_owned()],
-        (Cause::Burst, _) => vec![format!("burst of {}", text::number(stall.callbacks))],
+        (Cause::Burst, _) => match stall.counted_callbacks() {
+            Some(count) => vec![format!("burst of {}", text::number(count))],
+            None => vec!["burst".to_owned()],
+        },
         (Cause::Pool, _) => vec!["full pool".to_owned()],
     };
     for (time, kind, what) in [

@@ -1,10 +1,10 @@
-//! Programs that were built without debug info.
+//! What debug info adds, and programs that were built without it.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::harness::{Program, Report, STALL};
+use crate::harness::{Line, Program, Report, STALL, record};
 
 #[inline(never)]
 fn import_prices(duration: Duration) {
@@ -54,4 +54,35 @@ fn a_stripped_program_is_named_by_a_debug_file_that_turns_up_later() {
     split.arg("--only-keep-debug").arg(std::env::current_exe().unwrap());
     assert!(split.arg(program.scratch.path().join("stripped.debug")).status().unwrap().success());
     program.report().stall_at("import");
+}
+
+#[test]
+fn a_task_is_one_culprit_at_its_definition_whichever_line_blocks() {
+    #[rustfmt::skip]
+    async fn reconcile() { // [defined]
+        std::thread::sleep(STALL); // [first]
+        tokio::time::sleep(STALL / 10).await;
+        std::thread::sleep(STALL); // [second]
+    }
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        tokio::spawn(reconcile()).await.unwrap();
+    }
+    let report = record(main);
+    for mark in ["first", "second"] {
+        let stall = report.stall_at(mark);
+        assert!(Line::marked("defined").is(&stall["culprit"]), "{stall:#}");
+        assert!(Line::marked(mark).is(&stall["place"]), "{stall:#}");
+    }
+}
+
+#[test]
+fn a_spawn_site_and_a_sampled_frame_give_their_file_one_name() {
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        lagtrace_tokio::spawn(async { import_prices(STALL) }).await.unwrap();
+    }
+    let report = record(main);
+    let stall = report.stall_at("import");
+    assert_eq!(stall["culprit"]["file"], stall["place"]["file"]);
 }

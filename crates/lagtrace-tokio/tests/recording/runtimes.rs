@@ -29,9 +29,7 @@ fn a_task_of_a_local_set_is_the_culprit() {
     #[lagtrace_tokio::main(worker_threads = 1)]
     async fn main() {
         let local = LocalSet::new();
-        local.spawn_local(async {
-            sleep(STALL); // [local set]
-        });
+        local.spawn_local(async { sleep(STALL) }); // [local set]
         local.await;
     }
     let report = record(main);

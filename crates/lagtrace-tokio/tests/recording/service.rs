@@ -132,7 +132,8 @@ fn assert_each_fault_is_found(report: &Report) {
     }
     // axum spawned this task, so the place where it was spawned would not help the user.
     let stall = report.stall_at("sleep");
-    assert!(Line::marked("sleep").is(&stall["culprit"]), "{stall:#}");
+    assert_eq!(stall["culprit"]["function"], "recording::service::sleeps");
+    assert!(Line::marked("sleep").is(&stall["place"]), "{stall:#}");
     assert_eq!(report.0["complete"], true);
 }
 
