@@ -41,13 +41,16 @@ mod site_names;
 mod source_maps;
 mod sources;
 mod symbols;
+mod timeline;
 mod traces;
 mod wall_clock;
 
 pub use code::{Busy, CommonStack, FunctionId, HotSpot, common_stack, hot_spots};
 pub use coverage::{Coverage, is_launcher};
 pub use digest::Keeper;
-pub use engine::{Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice};
+pub use engine::{
+    Activity, Analyzer, DEFAULT_THRESHOLD, Observer, Options, ROUND, Slice, Subjects,
+};
 pub use error::Error;
 pub use lagtrace_format::{self as format, MILLISECOND};
 pub use live::Live;
@@ -58,5 +61,6 @@ pub use recovery::Recovery;
 pub use run::{Run, SiteTotals};
 pub use site_names::SiteNames;
 pub use sources::Sources;
+pub use timeline::{Block, HeatMaps, MAX_DRAWN_REQUESTS, Measure, Tracks};
 pub use traces::{Bound, Scope, Traces};
 pub use wall_clock::WallClock;

@@ -10,7 +10,7 @@ const MAX_LATEST_STALLS: usize = 20;
 
 /// A live trace, with a window on its last five to ten seconds.
 pub struct Live {
-    analyzer: Analyzer<'static>,
+    analyzer: Analyzer,
     older: Profile,
     newer: Profile,
     /// When `newer` was begun, on the monotonic clock.
@@ -20,7 +20,7 @@ pub struct Live {
 
 impl Live {
     /// Reads all that the trace has by `now`, which is the time on the monotonic clock.
-    pub fn new(mut analyzer: Analyzer<'static>, now: u64) -> Result<Self, Error> {
+    pub fn new(mut analyzer: Analyzer, now: u64) -> Result<Self, Error> {
         let newer_since = now.saturating_sub(HALF_WINDOW);
         analyzer.follow(newer_since)?;
         let latest_stalls = analyzer.profile().stalls.clone();
@@ -32,13 +32,15 @@ impl Live {
 
     /// Reads what the trace has gained.
     pub fn follow(&mut self, now: u64) -> Result<(), Error> {
-        let mut stretch = self.analyzer.follow_stretch(now)?;
+        // The window is copied for each view, so it leaves out the bulk that no view needs.
+        let stretch = self.analyzer.follow_with(now, |stretch| {
+            let mut light = Profile { delays: Vec::new(), ..stretch.clone() };
+            light.loops.iter_mut().for_each(|on| on.flame = Flame::default());
+            light
+        })?;
         self.latest_stalls.extend(stretch.stalls.iter().cloned());
         self.latest_stalls.sort_by_key(|stall| Reverse(stall.start));
         self.latest_stalls.truncate(MAX_LATEST_STALLS);
-        // The window is copied for each view, so it leaves out the bulk that no view needs.
-        stretch.delays.clear();
-        stretch.loops.iter_mut().for_each(|on| on.flame = Flame::default());
         self.newer.extend(stretch);
         if now.saturating_sub(self.newer_since) >= HALF_WINDOW {
             (self.older, self.newer_since) = (std::mem::take(&mut self.newer), now);
@@ -48,7 +50,7 @@ impl Live {
 
     /// Goes on with another analyzer that has followed the same trace up to now. The window starts
     /// anew if that one numbers its loops differently.
-    pub fn go_on_with(&mut self, analyzer: Analyzer<'static>) {
+    pub fn go_on_with(&mut self, analyzer: Analyzer) {
         let ids = |analyzer: &Analyzer| {
             analyzer.profile().loops.iter().map(|each| each.info.id()).collect::<Vec<_>>()
         };
@@ -60,7 +62,7 @@ impl Live {
     }
 
     /// Has the whole run's profile, and the stalls that are going on.
-    pub fn analyzer(&self) -> &Analyzer<'static> {
+    pub fn analyzer(&self) -> &Analyzer {
         &self.analyzer
     }
 

@@ -24,18 +24,14 @@ impl Recovery {
     }
 
     /// An analyzer that has read nothing but the digest.
-    pub fn open(&self, folder: Folder) -> Result<Analyzer<'static>, Error> {
+    pub fn open(&self, folder: Folder) -> Result<Analyzer, Error> {
         let (threshold, names) = (self.threshold, SiteNames::of(&folder).names());
         Analyzer::open(folder, Options { threshold, names, ..Options::default() })
     }
 
     /// A successor for an analyzer that has just missed something, if one can do better. `now` is the
     /// time on the monotonic clock.
-    pub fn replace(
-        &mut self,
-        old: &Analyzer<'static>,
-        now: u64,
-    ) -> Result<Option<Analyzer<'static>>, Error> {
+    pub fn replace(&mut self, old: &Analyzer, now: u64) -> Result<Option<Analyzer>, Error> {
         let mut successor = None;
         // A successor can itself miss segments, if they are dropped while it is being opened.
         while let Some(better) = self.improve_on(successor.as_ref().unwrap_or(old), now)? {
@@ -44,7 +40,7 @@ impl Recovery {
         Ok(successor)
     }
 
-    fn improve_on(&mut self, old: &Analyzer, now: u64) -> Result<Option<Analyzer<'static>>, Error> {
+    fn improve_on(&mut self, old: &Analyzer, now: u64) -> Result<Option<Analyzer>, Error> {
         let (loss, loops) = (missing_time(old.profile()), old.profile().loops.len());
         // Only the digest folds the loops that have ended.
         if loss <= self.accepted_loss && loops <= self.accepted_loops + MAX_NEW_LOOPS {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use lagtrace_format::{Folder, Names, Phase};
 
 use crate::{
-    Activity, Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, SiteNames, Slice,
+    Analyzer, DEFAULT_THRESHOLD, Error, Observer, Options, Profile, SiteNames, Slice, Subjects,
     WallClock, is_among,
 };
 
@@ -74,6 +74,13 @@ impl Default for Scope {
     }
 }
 
+/// What a reading gives beside the usual profile.
+enum Extra<'a> {
+    Nothing,
+    Timeline,
+    Observer(&'a mut dyn Observer),
+}
+
 /// Traces that are to be read as one.
 pub struct Traces {
     /// Their loops are numbered in this order.
@@ -107,28 +114,33 @@ impl Traces {
         Ok((from.transpose()?.unwrap_or(0), to.transpose()?))
     }
 
-    /// The earliest moment in scope.
-    pub fn start(&self) -> Result<u64, Error> {
-        let starts: Result<Vec<_>, Error> =
-            self.folders.iter().map(|folder| Ok(self.range_in(folder)?.0)).collect();
-        Ok(starts?.into_iter().min().unwrap_or(0))
+    /// Their first and last time, in nanoseconds since 1970, if they have a wall clock.
+    pub fn span(&self) -> Result<Option<(u64, u64)>, Error> {
+        let spans: Vec<_> =
+            self.folders.iter().map(WallClock::span_of).collect::<Result<_, _>>()?;
+        Ok(spans.into_iter().flatten().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))))
     }
 
     /// Reads them.
     pub fn analyse(&self) -> Result<Profile, Error> {
-        self.read(None)
+        self.read(Extra::Nothing)
+    }
+
+    /// Also makes each loop's [tracks](crate::Tracks), and the [heat maps](crate::HeatMaps).
+    pub fn analyse_with_timeline(&self) -> Result<Profile, Error> {
+        self.read(Extra::Timeline)
     }
 
     /// Also shows `observer` the slices in scope, with the loop indexes that the profile has.
     pub fn observe(&self, observer: &mut dyn Observer) -> Result<Profile, Error> {
-        self.read(Some(observer))
+        self.read(Extra::Observer(observer))
     }
 
-    fn read(&self, observer: Option<&mut dyn Observer>) -> Result<Profile, Error> {
+    fn read(&self, extra: Extra) -> Result<Profile, Error> {
         let mut loops = self.scope.loops.clone();
         loops.sort_unstable();
         loops.dedup();
-        let merged = self.merge(&loops, observer);
+        let merged = self.merge(&loops, extra);
         (self.progress)(1.0);
         let mut merged = merged?;
         match loops.last() {
@@ -142,7 +154,7 @@ impl Traces {
             merged.retain_phases(&self.scope.phases);
         }
         if !self.scope.routes.is_empty() {
-            let known = merged.routes();
+            let known = &merged.routes;
             let is_known = |route: &&String| {
                 known.iter().any(|own| is_among(&own.name, std::slice::from_ref(route)))
             };
@@ -156,46 +168,51 @@ impl Traces {
         Ok(merged)
     }
 
-    fn merge(
-        &self,
-        loops: &[usize],
-        mut observer: Option<&mut dyn Observer>,
-    ) -> Result<Profile, Error> {
-        let Scope { threshold, ref phases, ref routes, .. } = self.scope;
+    /// `loops` are those in scope, in order, or none for all.
+    fn merge(&self, loops: &[usize], mut extra: Extra) -> Result<Profile, Error> {
+        let Scope { threshold, phases, routes, .. } = self.scope.clone();
+        let (subjects, has_timeline) =
+            (Subjects { phases, routes }, matches!(extra, Extra::Timeline));
         let mut merged = Profile::default();
         merged.sources.checkout.clone_from(&self.checkout);
         for (done, folder) in self.folders.iter().enumerate() {
-            let site_names = SiteNames::of(folder);
-            let (from, to) = self.range_in(folder)?;
-            let now = self.now;
-            let options = || Options { threshold, from, to, now, names: site_names.names() };
-            let is_observed = observer.is_some();
-            let mut in_scope = |mut slice: Slice, names: &Names| {
-                slice.loop_index += merged.loops.len();
-                if !loops.is_empty() {
-                    let Ok(index) = loops.binary_search(&slice.loop_index) else { return };
-                    slice.loop_index = index;
-                }
-                if let Some(observer) = &mut observer
-                    && (phases.is_empty() || phases.contains(&slice.phase))
-                    && (routes.is_empty() || is_of_routes(&slice, routes, names))
-                {
-                    observer.observe(slice, names);
-                }
+            let (site_names, (from, to)) = (SiteNames::of(folder), self.range_in(folder)?);
+            let (now, offset) = (self.now, merged.loops.len());
+            let open = || {
+                let own_loops = loops.iter().filter_map(|index| index.checked_sub(offset));
+                let only_loops = (!loops.is_empty()).then(|| own_loops.collect());
+                let (timeline, names) =
+                    (has_timeline.then(|| subjects.clone()), site_names.names());
+                let options = Options { threshold, from, to, now, only_loops, timeline, names };
+                Analyzer::open(folder.clone(), options)
             };
             let count = self.folders.len() as f64;
             let progress = |share: f64| (self.progress)((done as f64 + share.min(0.999)) / count);
-            let mut profile = match is_observed {
-                true => Analyzer::open(folder.clone(), options())?
-                    .observed_by(&mut in_scope)
-                    .finish_with_progress(progress),
-                false => read_in_parts(&|| Analyzer::open(folder.clone(), options()), progress)?,
+            let mut profile = match &mut extra {
+                Extra::Observer(observer) => {
+                    let mut in_scope = |slice: Slice, names: &Names| {
+                        let index = slice.loop_index + offset;
+                        let index =
+                            if loops.is_empty() { Ok(index) } else { loops.binary_search(&index) };
+                        if let (Ok(loop_index), true) = (index, subjects.include(&slice, names)) {
+                            observer.observe(Slice { loop_index, ..slice }, names);
+                        }
+                    };
+                    open()?.read_rest(Some(&mut in_scope), progress)
+                }
+                Extra::Nothing | Extra::Timeline => read_in_parts(&open, progress)?,
             };
+            if has_timeline {
+                profile.finish_timeline();
+            }
             site_names.add_caveats(&mut profile);
             let is_whole = from == 0 && to.is_none();
             merged.coverage.add(folder.unrecorded(), &profile.loops, is_whole);
             merged.append(profile);
             merged.sources.add(folder);
+        }
+        if self.folders.len() > 1 {
+            merged.thin_timeline();
         }
         Ok(merged)
     }
@@ -203,7 +220,7 @@ impl Traces {
 
 /// Shares the loops of a large trace among the cores.
 fn read_in_parts(
-    open: &(dyn Fn() -> Result<Analyzer<'static>, Error> + Sync),
+    open: &(dyn Fn() -> Result<Analyzer, Error> + Sync),
     progress: impl Fn(f64),
 ) -> Result<Profile, Error> {
     let first = open()?;
@@ -213,28 +230,17 @@ fn read_in_parts(
         _ => first.most_parts().min(cores).min(MAX_THREADS),
     };
     std::thread::scope(|scope| {
-        let read =
-            |part| scope.spawn(move || Ok::<_, Error>(open()?.keep_to_part(part, count).finish()));
+        let read = |part| {
+            scope.spawn(move || {
+                Ok::<_, Error>(open()?.keep_to_part(part, count).read_rest(None, |_| {}))
+            })
+        };
         let others: Vec<_> = (1..count).map(read).collect();
-        let mut profile = first
-            .keep_to_part(0, count)
-            .finish_with_progress(|share| progress(share * count as f64));
+        let mut profile =
+            first.keep_to_part(0, count).read_rest(None, |share| progress(share * count as f64));
         for other in others {
             profile.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
         }
         Ok(profile)
     })
-}
-
-/// A loop's own slices belong to no route, and stay.
-fn is_of_routes(slice: &Slice, routes: &[String], names: &Names) -> bool {
-    match slice.activity {
-        Activity::Callback { work, .. }
-        | Activity::Resumed { work, .. }
-        | Activity::Job { work, .. } => {
-            names[work].route.as_deref().is_some_and(|name| is_among(name, routes))
-        }
-        Activity::Request { end, .. } => is_among(&names[end.route], routes),
-        _ => true,
-    }
 }

@@ -25,6 +25,14 @@ impl WallClock {
         Ok(Self { readings })
     }
 
+    /// The first and the last time of a trace, in nanoseconds since 1970, if it has a wall clock.
+    pub fn span_of(folder: &Folder) -> Result<Option<(u64, u64)>, Error> {
+        let (clock, end) =
+            (Self::of(folder)?, Analyzer::open(folder.clone(), Options::default())?.into_end());
+        let times = || clock.readings.iter().map(|&(_, time)| time).chain(clock.time_at(end));
+        Ok(times().min().zip(times().max()))
+    }
+
     /// The nanoseconds since 1970 at a moment. `None` if the trace has no wall clock.
     pub fn time_at(&self, moment: u64) -> Option<u64> {
         let &(at, time) =

@@ -82,6 +82,17 @@ pub enum Ready {
     },
 }
 
+impl Ready {
+    /// When it could have run, if that is known.
+    #[inline]
+    pub fn time(self) -> Option<u64> {
+        match self {
+            Self::Unknown => None,
+            Self::Since(time) | Self::Timer { deadline: time, .. } => Some(time),
+        }
+    }
+}
+
 /// Tells apart the requests of one loop, or of one group of loops. The numbers wrap around.
 pub type RequestId = NonZeroU32;
 

@@ -227,11 +227,12 @@ impl Folder {
             })?;
         let manifest = String::from_utf8_lossy(&manifest);
         let value = |key| manifest.lines().find_map(|line| line.strip_prefix(key));
-        let version = value("lagtrace ").and_then(|it| it.parse().ok()).ok_or_else(not_a_trace)?;
+        let version =
+            value("lagtrace ").and_then(|digits| digits.parse().ok()).ok_or_else(not_a_trace)?;
         if version > VERSION {
             return Err(Error::NewerVersion(path.to_owned(), version));
         }
-        let max_bytes = value("max-bytes ").and_then(|it| it.parse().ok());
+        let max_bytes = value("max-bytes ").and_then(|digits| digits.parse().ok());
         Self::at(path, max_bytes.unwrap_or(DEFAULT_MAX_BYTES))
     }
 

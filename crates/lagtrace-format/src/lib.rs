@@ -48,6 +48,7 @@ pub use layout::{MAX_STACK_DEPTH, MILLISECOND, VERSION};
 pub use loop_info::{LoopInfo, Runtime};
 pub use names::{Names, SiteId, StackId, TextId, Work, WorkId};
 pub use read::{Clocks, LoopReader, Losses, Reader};
+pub use runs::Endings;
 pub use site::{Address, FileStamp, Origin, Site};
 pub use sys::{clock_id, create_private_file};
 pub use unrecorded::Unrecorded;

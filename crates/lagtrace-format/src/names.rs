@@ -32,8 +32,8 @@ pub struct Frame {
 
 type Table<T> = IndexSet<T, FxBuildHasher>;
 
-fn intern<T: Clone + Eq + Hash>(table: &mut Table<T>, value: &T) -> u32 {
-    table.get_index_of(value).unwrap_or_else(|| table.insert_full(value.clone()).0) as u32
+fn intern<T: Clone + Eq + Hash>(table: &mut Table<Arc<T>>, value: &T) -> u32 {
+    table.get_index_of(value).unwrap_or_else(|| table.insert_full(Arc::new(value.clone())).0) as u32
 }
 
 macro_rules! id {
@@ -43,6 +43,11 @@ macro_rules! id {
         pub struct $name(pub(crate) u32);
 
         impl $name {
+            /// The id with this [`index`](Self::index).
+            pub fn at(index: u32) -> Self {
+                Self(index)
+            }
+
             /// Ids count up from 0, so they can index a vector.
             #[inline]
             pub fn index(self) -> usize {
@@ -72,8 +77,8 @@ type Expand = Box<dyn FnMut(&Site) -> Vec<Site> + Send>;
 #[derive(Default)]
 pub struct Names {
     texts: Table<Arc<str>>,
-    sites: Table<Site>,
-    works: Table<Work>,
+    sites: Table<Arc<Site>>,
+    works: Table<Arc<Work>>,
     frames: Table<Frame>,
     rename: Option<Rename>,
     expand: Option<Expand>,
@@ -106,13 +111,13 @@ impl Names {
     pub fn work(&mut self, kind: &str, site: &Site) -> WorkId {
         let kind = self.text(kind);
         let work = Work { kind: self[kind].clone(), site: site.clone(), route: None };
-        WorkId(self.works.insert_full(work).0 as u32)
+        WorkId(intern(&mut self.works, &work))
     }
 
     /// Interns the same work, done for a route.
     pub fn routed(&mut self, work: WorkId, route: TextId) -> WorkId {
         let work = Work { route: Some(self[route].clone()), ..self[work].clone() };
-        WorkId(self.works.insert_full(work).0 as u32)
+        WorkId(intern(&mut self.works, &work))
     }
 
     /// Interns the innermost [`MAX_STACK_DEPTH`] frames of a stack that is given innermost first.
@@ -125,12 +130,22 @@ impl Names {
 
     /// Interns the stack that has `site` on top of `caller`.
     pub fn frame(&mut self, caller: Option<StackId>, site: SiteId) -> StackId {
-        StackId(intern(&mut self.frames, &Frame { caller, site }))
+        StackId(self.frames.insert_full(Frame { caller, site }).0 as u32)
     }
 
     /// A stack's sites, innermost first.
     pub fn frames(&self, stack: Option<StackId>) -> impl Iterator<Item = SiteId> {
         std::iter::successors(stack, |&id| self[id].caller).map(|id| self[id].site)
+    }
+
+    /// A site, to be kept without copying it.
+    pub fn shared_site(&self, site: SiteId) -> Arc<Site> {
+        self.sites[site.index()].clone()
+    }
+
+    /// Work, to be kept without copying it.
+    pub fn shared_work(&self, work: WorkId) -> Arc<Work> {
+        self.works[work.index()].clone()
     }
 
     /// How many names of all sorts there are.

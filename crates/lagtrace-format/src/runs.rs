@@ -14,6 +14,20 @@ use crate::{Error, Folder, LoopInfo};
 const MAX_STRETCHES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
+/// Which of a trace's runs were [ended](Folder::mark_ended) on purpose.
+pub struct Endings {
+    earlier: Vec<(u64, bool)>,
+    last: bool,
+}
+
+impl Endings {
+    /// Whether the run that a loop belongs to was.
+    pub fn was_ended(&self, info: &LoopInfo) -> bool {
+        let run = self.earlier.iter().find(|&&(until, _)| info.started_unix < until);
+        run.map_or(self.last, |&(_, ended)| ended)
+    }
+}
+
 impl Folder {
     /// Opens the trace at `path` for one more run, or creates it.
     pub fn append(path: &Path, max_bytes: u64) -> Result<Self, Error> {
@@ -35,10 +49,9 @@ impl Folder {
         trace.reopen(max_bytes)
     }
 
-    /// Whether the run that a loop belongs to was [ended](Self::mark_ended) on purpose.
-    pub fn was_ended(&self, info: &LoopInfo) -> bool {
-        let run = self.earlier_runs().into_iter().find(|&(until, _)| info.started_unix < until);
-        run.map_or_else(|| self.has_ended(), |(_, ended)| ended)
+    /// How each of its runs ended.
+    pub fn endings(&self) -> Endings {
+        Endings { earlier: self.earlier_runs(), last: self.has_ended() }
     }
 
     fn earlier_runs(&self) -> Vec<(u64, bool)> {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_analysis::{Blame, Delayer, Dist, LoopProfile, Profile, Route};
+use lagtrace_analysis::{Blame, Delayer, Dist, Profile, Route};
 
 /// A wait for the loop is felt from one part in this many of the stall threshold.
 const FELT: u64 = 5;
@@ -47,8 +47,8 @@ pub fn p99(dist: &Dist) -> u64 {
 }
 
 /// The routes that took or caused most time first.
-pub fn ranked(profile: &Profile) -> Vec<Route> {
-    let mut routes = profile.routes();
+pub fn ranked(profile: &Profile) -> Vec<&Route> {
+    let mut routes = Vec::from_iter(&profile.routes);
     routes.sort_by_key(|route| Reverse(route.latency.total().saturating_add(route.caused)));
     routes
 }
@@ -107,10 +107,8 @@ pub fn as_blame(part: &Delayer, loop_index: usize) -> Blame {
     Blame { loop_index, work, phase, time, line }
 }
 
-/// The index of the loop on which a route waited longest.
+/// The index of the loop that answered a route's slowest request, or else of the busiest.
 pub fn home_of(route: &Route, profile: &Profile) -> usize {
-    let waited = |on: &LoopProfile| {
-        on.routes.iter().find(|own| own.name == route.name).map(|own| own.loop_wait.total())
-    };
-    (0..profile.loops.len()).max_by_key(|&index| waited(&profile.loops[index])).unwrap_or(0)
+    let busiest = || (0..profile.loops.len()).max_by_key(|&index| profile.loops[index].busy());
+    route.slowest.first().map(|request| request.loop_index).or_else(busiest).unwrap_or(0)
 }

@@ -23,7 +23,7 @@ pub struct FollowArgs {
 }
 
 impl FollowArgs {
-    pub fn open(&self) -> anyhow::Result<(Analyzer<'static>, Recovery)> {
+    pub fn open(&self) -> anyhow::Result<(Analyzer, Recovery)> {
         let began = Instant::now();
         let folder = loop {
             match traces::find(self.path.as_deref()) {
@@ -38,12 +38,12 @@ impl FollowArgs {
 
 /// Reads what the trace has gained, and shows `on_stalls` the stalls that have ended in that.
 pub fn follow(
-    analyzer: &mut Analyzer<'static>,
+    analyzer: &mut Analyzer,
     recovery: &mut Recovery,
     on_stalls: impl FnOnce(&[Stall], &Analyzer),
 ) -> anyhow::Result<()> {
     let now = lagtrace_recorder::monotonic();
-    on_stalls(&analyzer.follow_stretch(now)?.stalls, analyzer);
+    on_stalls(&analyzer.follow(now)?, analyzer);
     if let Some(fresh) = recovery.replace(analyzer, now)? {
         *analyzer = fresh;
     }

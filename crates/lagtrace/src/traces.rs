@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use lagtrace_analysis::{Bound, Profile, Scope, Traces};
 use lagtrace_format::{Folder, Phase};
-use lagtrace_report::clock;
 
 use crate::output::complain;
 use crate::progress::Progress;
@@ -53,7 +52,7 @@ impl ScopeArgs {
         let Self { threshold, from, to, routes, loops, phases } = self;
         let mut traces = whole(folders);
         let needs_a_day = [from, to].iter().any(|when| matches!(when, Some(When::TimeOfDay(_))));
-        let span = if needs_a_day { clock::span(&traces.analyse()?) } else { None };
+        let span = if needs_a_day { traces.span()? } else { None };
         let [from, to] = [from, to].map(|when| when.map(|when| when.within(span)).transpose());
         traces.scope = Scope { threshold, from: from?, to: to?, loops, phases, routes };
         match (traces.scope.from.unwrap_or(Bound::Elapsed(0)), traces.scope.to) {

@@ -55,6 +55,8 @@ struct StoredProfile {
     #[serde(skip)]
     sources: crate::Sources,
     threshold: u64,
+    #[serde(skip)]
+    from: u64,
     detail_from: u64,
     #[serde(skip)]
     widened: Option<(u64, u64)>,
@@ -64,6 +66,10 @@ struct StoredProfile {
     loops: Vec<LoopProfile>,
     stalls: Vec<Stall>,
     delays: Vec<Delay>,
+    #[serde(skip)]
+    routes: Vec<Route>,
+    #[serde(skip)]
+    heat: HeatMaps,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,6 +98,8 @@ struct StoredLoop {
     #[serde(default)]
     routes: Vec<Route>,
     flame: Flame,
+    #[serde(skip)]
+    tracks: Tracks,
     caveats: BTreeSet<String>,
     status: Status,
     dropped_events: u64,
@@ -112,7 +120,7 @@ enum StoredStatus {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Callback")]
 struct StoredCallback {
-    work: Work,
+    work: Arc<Work>,
     phase: Phase,
     duration: Dist,
 }
@@ -120,7 +128,7 @@ struct StoredCallback {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Job")]
 struct StoredJob {
-    work: Work,
+    work: Arc<Work>,
     queue: Dist,
     duration: Dist,
 }
@@ -149,7 +157,7 @@ struct StoredStall {
     line: Option<Site>,
     #[serde(default)]
     allocations: Vec<(Site, u64)>,
-    stack: Vec<Site>,
+    stack: Vec<Arc<Site>>,
     spans: Vec<Site>,
     callbacks: u64,
     cpu: Option<u64>,
@@ -176,10 +184,10 @@ struct StoredDelay {
 #[serde(remote = "Blame")]
 struct StoredBlame {
     loop_index: usize,
-    work: Work,
+    work: Arc<Work>,
     phase: Phase,
     time: u64,
-    line: Option<Site>,
+    line: Option<Arc<Site>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -201,15 +209,17 @@ struct StoredRoute {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Delayer")]
 struct StoredDelayer {
-    work: Work,
+    work: Arc<Work>,
     phase: Phase,
     time: u64,
-    line: Option<Site>,
+    line: Option<Arc<Site>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "SlowRequest")]
 struct StoredRequest {
+    #[serde(skip)]
+    loop_index: usize,
     start: u64,
     latency: u64,
     running: u64,
@@ -252,9 +262,9 @@ struct StoredNode {
 enum StoredFrame {
     Phase(Phase),
     Pool,
-    Work(Work),
-    Span(Site),
-    Code(Site),
+    Work(Arc<Work>),
+    Span(Arc<Site>),
+    Code(Arc<Site>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_format::{OTHER_ROUTES, Site, Work};
+use lagtrace_format::{OTHER_ROUTES, Work};
 
 use super::packed::Packed;
-use crate::profile::merge_rows;
-use crate::{Dist, LoopProfile, OTHER, Profile, Route, join_delayers};
+use crate::profile::{merge_rows, other_work};
+use crate::{Dist, LoopProfile, Profile, Route, join_delayers};
 
 /// The numbers of rows to try, until a profile fits.
 const ROWS: [usize; 7] = [20_000, 5_000, 1_000, 300, 100, 30, 10];
@@ -39,17 +39,17 @@ pub fn slim(profile: &mut Profile, rows: usize) {
         let share = (rows as u128 * u128::from(each.busy()) / busy.max(1)) as usize;
         slim_loop(each, share.max(2));
         if rows <= FEW_ROWS {
-            dists_of(each).for_each(Dist::thin);
+            each.dists().for_each(Dist::thin);
         }
     }
 }
 
 fn slim_loop(each: &mut LoopProfile, rows: usize) {
     each.sort_rows();
-    let other = Work { kind: OTHER.into(), site: Site::default(), route: None };
+    let other = other_work();
     each.callbacks.iter_mut().skip(rows).for_each(|row| row.work = other.clone());
     each.jobs.iter_mut().skip(rows).for_each(|row| row.work = other.clone());
-    each.culprits.iter_mut().skip(rows).for_each(|row| row.work = other.clone());
+    each.culprits.iter_mut().skip(rows).for_each(|row| row.work = Work::clone(&other));
     each.join_equal_rows();
 
     each.routes.sort_by_key(|route| Reverse(route.latency.total().saturating_add(route.caused)));
@@ -63,16 +63,4 @@ fn slim_loop(each: &mut LoopProfile, rows: usize) {
         route.slowest.iter_mut().for_each(|request| join_delayers(&mut request.blame, parts));
     }
     each.flame.keep_widest(rows * NODES_PER_ROW);
-}
-
-fn dists_of(each: &mut LoopProfile) -> impl Iterator<Item = &mut Dist> {
-    let LoopProfile { phases, turns, timer_lateness, callbacks, jobs, culprits, routes, .. } = each;
-    let of_routes = routes
-        .iter_mut()
-        .flat_map(|row| [&mut row.latency, &mut row.running, &mut row.loop_wait, &mut row.waiting]);
-    (phases.values_mut().chain([turns, timer_lateness]))
-        .chain(callbacks.iter_mut().map(|row| &mut row.duration))
-        .chain(jobs.iter_mut().flat_map(|row| [&mut row.queue, &mut row.duration]))
-        .chain(culprits.iter_mut().map(|row| &mut row.duration))
-        .chain(of_routes)
 }

@@ -138,9 +138,7 @@ impl Profile {
         self.stalls.retain(|stall| range.contains(&stall.end()));
         self.delays.retain(|delay| range.contains(&delay.ran));
         for route in self.loops.iter_mut().flat_map(|each| &mut each.routes) {
-            route
-                .slowest
-                .retain(|request| range.contains(&request.start.saturating_add(request.latency)));
+            route.slowest.retain(|request| range.contains(&request.end()));
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use lagtrace_format::{Clocks, Folder, Reader};
+use lagtrace_format::{Clocks, Folder, LoopReader, Reader};
 
-use super::sweep::Sweep;
+use super::sweep::{Purpose, Sweep};
 use super::{Observer, Options};
 use crate::digest::{Digest, Unusable, Window};
 use crate::{Error, MILLISECOND, Profile, Stall, Status};
@@ -14,29 +14,26 @@ const LIVE_LAG: u64 = 200 * MILLISECOND;
 
 /// Streams a trace into a [`Profile`]. Its memory grows with the number of loops and distinct
 /// sites, not with the trace's length.
-pub struct Analyzer<'a> {
-    sweep: Sweep<'a>,
+pub struct Analyzer {
+    sweep: Sweep,
     profile: Profile,
-    /// What ends before this moment is read for context only. It is 0 once that is done.
-    from: u64,
-    to: Option<u64>,
     /// The digest's, for the one who is to add to them.
     windows: Vec<Window>,
     /// On the trace's clock, if the trace was live when it was opened.
     opened_at: Option<u64>,
-    observer: Option<&'a mut dyn Observer>,
+    was_live: bool,
 }
 
-impl<'a> Analyzer<'a> {
+impl Analyzer {
     /// Opens a trace and takes in its digest, if it has one.
-    pub fn open(folder: Folder, options: Options) -> Result<Self, Error> {
-        let is_live = folder.is_live();
+    pub fn open(folder: Folder, mut options: Options) -> Result<Self, Error> {
+        let was_live = folder.is_live();
         let mut loaded = Ok(None);
         let reader = Reader::resume(folder, |folder| {
             loaded = Digest::load(folder);
             loaded.iter().flatten().map(|digest| digest.clocks.clone()).next().unwrap_or_default()
         })?;
-        let opened_at = options.now.filter(|_| is_live).map(|now| reader.clocks().trace_time(now));
+        let opened_at = options.now.filter(|_| was_live).map(|now| reader.clocks().trace_time(now));
         let (origin, mut profile, windows) = match loaded {
             Ok(Some(Digest { origin, profile, windows, .. })) => (Some(origin), profile, windows),
             Ok(None) => (None, Profile::default(), Vec::new()),
@@ -61,24 +58,16 @@ impl<'a> Analyzer<'a> {
             profile.narrow_digest(&windows, options.from..options.to.unwrap_or(u64::MAX));
         }
         profile.stalls.retain(|stall| stall.duration > options.threshold);
-        let (from, to) = (options.from.max(profile.detail_from), options.to);
+        profile.from = options.from;
+        options.from = options.from.max(profile.detail_from);
         let sweep = Sweep::new(reader, origin, &profile.loops, options);
-        Ok(Self { sweep, profile, from, to, windows, opened_at, observer: None })
-    }
-
-    /// Shows `observer` each slice of time that is analysed from now on.
-    pub fn observed_by(self, observer: &'a mut dyn Observer) -> Self {
-        Self { observer: Some(observer), ..self }
+        Ok(Self { sweep, profile, windows, opened_at, was_live })
     }
 
     /// Into how many parts the loops can be split, each to be read on a thread of its own.
     pub(crate) fn most_parts(&self) -> usize {
         // Two readers of a live trace may find different loops.
-        if self.folder().is_live() {
-            1
-        } else {
-            self.sweep.teams().into_iter().max().map_or(1, |last| last + 1)
-        }
+        if self.was_live { 1 } else { self.sweep.team_count().max(1) }
     }
 
     /// Reads only one of `count` parts of the loops. The first part has the digest, and the profiles
@@ -93,56 +82,81 @@ impl<'a> Analyzer<'a> {
 
     /// Reads the rest of the trace.
     pub fn finish(self) -> Profile {
-        self.finish_with_progress(|_| {})
+        let has_timeline = self.sweep.options.timeline.is_some();
+        let mut profile = self.read_rest(None, |_| {});
+        if has_timeline {
+            profile.finish_timeline();
+        }
+        profile
     }
 
-    /// Like [`finish`](Self::finish), telling `progress` from time to time which share of the trace,
-    /// from 0 to 1, has been read.
-    pub fn finish_with_progress(mut self, mut progress: impl FnMut(f64)) -> Profile {
-        if self.to.is_some_and(|to| to <= self.profile.detail_from) && self.profile.detail_from > 0
-        {
+    /// Shows `observer` each slice of time, and tells `progress` now and then which share of the
+    /// trace, from 0 to 1, has been read. The timeline is left to be [finished](Profile::finish_timeline).
+    pub(crate) fn read_rest(
+        mut self,
+        observer: Option<&mut dyn Observer>,
+        mut progress: impl FnMut(f64),
+    ) -> Profile {
+        self.windows = Vec::new();
+        self.pool_digested_routes();
+        let (to, detail_from) = (self.sweep.options.to, self.profile.detail_from);
+        if to.is_some_and(|to| to <= detail_from) && detail_from > 0 {
             // The digest was made while the loops ran, and the range ends before they did.
-            if !self.folder().is_live() {
+            if !self.was_live {
                 let running =
                     self.profile.loops.iter_mut().filter(|on| on.status == Status::Running);
                 running.for_each(|on| on.status = Status::Finished);
             }
             return self.profile;
         }
-        let segments = self.folder().segments().map_or(0, |segments| segments.len()).max(1);
+        let segments =
+            self.sweep.reader.loops.iter().map(LoopReader::unopened_count).sum::<usize>();
         let mut spent = 0;
-        let to = self.to.map(|to| self.sweep.origin().saturating_add(to));
-        let limit = to.into_iter().chain(self.opened_at).min();
-        self.read_until(limit.unwrap_or(u64::MAX), &mut |count| {
+        let to = to.map(|to| self.origin().saturating_add(to));
+        let limit = to.into_iter().chain(self.opened_at).min().unwrap_or(u64::MAX);
+        let stretch = self.sweep.read(limit, Purpose::Finish, observer, &mut |count| {
             spent += count;
-            progress(spent as f64 / segments as f64);
+            progress(spent as f64 / segments.max(1) as f64);
         });
-        self.sweep.finish_all(limit);
-        self.profile.extend(self.sweep.drain());
+        self.profile.extend(stretch);
         self.profile.unreadable_files += self.sweep.reader.unreadable_segments();
         self.profile
     }
 
-    /// Reads what a live trace has gained, up to shortly before `now` on the monotonic clock.
+    /// Reads what a live trace has gained, up to shortly before `now` on the monotonic clock. Gives
+    /// the stalls that have ended in that.
     ///
     /// [`profile`](Self::profile) then has all that has ended by then, and the time of what has not.
     /// Its counts and totals never go back.
-    pub fn follow(&mut self, now: u64) -> Result<(), Error> {
-        self.read_live(self.live_limit(now)).map(|stretch| self.profile.extend(stretch))
+    pub fn follow(&mut self, now: u64) -> Result<Vec<Stall>, Error> {
+        self.follow_with(now, |stretch| stretch.stalls.clone())
     }
 
-    /// Like [`follow`](Self::follow), and gives what the profile has gained by it.
-    pub fn follow_stretch(&mut self, now: u64) -> Result<Profile, Error> {
-        let stretch = self.read_live(self.live_limit(now))?;
-        self.profile.extend(stretch.clone());
-        Ok(stretch)
+    /// Like [`follow`](Self::follow), and lets `take` see all that the profile gains.
+    pub(crate) fn follow_with<T>(
+        &mut self,
+        now: u64,
+        take: impl FnOnce(&Profile) -> T,
+    ) -> Result<T, Error> {
+        let limit = self.live_limit(now);
+        self.sweep.refresh()?;
+        self.windows = Vec::new();
+        self.pool_digested_routes();
+        let stretch = self.sweep.read(limit, Purpose::Follow, None, &mut |_| {});
+        let taken = take(&stretch);
+        self.profile.extend(stretch);
+        Ok(taken)
     }
 
     /// Reads up to a time on the trace's clock, and gives what the profile has gained by it.
     pub(crate) fn advance_to(&mut self, limit: u64) -> Profile {
-        let stretch = self.read_stretch(limit);
+        let stretch = self.sweep.read(limit, Purpose::Digest, None, &mut |_| {});
         self.profile.extend(stretch.clone());
         stretch
+    }
+
+    fn pool_digested_routes(&mut self) {
+        self.profile.pool_routes(|index| self.sweep.options.wants_loop(index));
     }
 
     /// A finished trace may be from another boot or host, where this clock says nothing.
@@ -152,17 +166,6 @@ impl<'a> Analyzer<'a> {
         } else {
             u64::MAX
         }
-    }
-
-    fn read_live(&mut self, limit: u64) -> Result<Profile, Error> {
-        self.sweep.refresh()?;
-        Ok(self.read_stretch(limit))
-    }
-
-    fn read_stretch(&mut self, limit: u64) -> Profile {
-        self.read_until(limit, &mut |_| {});
-        self.sweep.catch_up(limit);
-        self.sweep.drain()
     }
 
     /// What has been [followed](Self::follow) so far.
@@ -183,7 +186,7 @@ impl<'a> Analyzer<'a> {
 
     /// The start of the trace, on the trace's clock.
     pub(crate) fn origin(&self) -> u64 {
-        self.sweep.origin()
+        self.sweep.origin
     }
 
     pub(crate) fn clocks(&self) -> &Clocks {
@@ -213,16 +216,10 @@ impl<'a> Analyzer<'a> {
         recorded.map(|(at, time)| (at.saturating_sub(origin), time)).chain(digested).collect()
     }
 
-    fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {
-        if self.from > 0 {
-            let from = self.sweep.origin().saturating_add(std::mem::take(&mut self.from));
-            self.sweep.read_until(from, on_spent);
-            self.sweep.catch_up(from);
-            self.sweep.drain();
-        }
-        if let Some(observer) = self.observer.take() {
-            self.sweep.context.observer = Some(observer);
-        }
-        self.sweep.read_until(limit, on_spent);
+    /// The last moment of the trace, found without analysing it.
+    pub(crate) fn into_end(self) -> u64 {
+        let origin = self.origin();
+        let last = self.sweep.reader.into_last_time().unwrap_or(0);
+        self.profile.end().max(last.saturating_sub(origin))
     }
 }

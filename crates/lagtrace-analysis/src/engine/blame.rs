@@ -1,6 +1,7 @@
 //! Turns the nodes that held a loop into culprits, each with its place.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use lagtrace_format::{Names, SiteId, Work};
 use rustc_hash::FxHashMap;
@@ -55,8 +56,12 @@ pub fn parts(shares: &Shares, tree: &Tree) -> Vec<Part> {
 }
 
 impl Part {
-    pub fn work(&self, tree: &Tree, names: &Names) -> Work {
-        named(&names[tree[self.account].key.work], self.culprit, names)
+    pub fn work(&self, tree: &Tree, names: &Names) -> Arc<Work> {
+        let work = tree[self.account].key.work;
+        match self.culprit {
+            Some(_) => Arc::new(named(&names[work], self.culprit, names)),
+            None => names.shared_work(work),
+        }
     }
 }
 

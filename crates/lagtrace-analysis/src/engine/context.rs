@@ -1,57 +1,40 @@
-//! What the trackers of all loops share.
+//! What the trackers of one team share. Here a loop's index is its position in the team.
 
-use lagtrace_format::{Names, Ready};
-use rustc_hash::FxHashMap;
-
-use super::observer::{Activity, Observer, Slice};
+use super::observer::Slice;
 use super::requests::{Register, Totals};
+use super::sketch::Sketch;
 use super::stall_log::StallLog;
 use super::tree::Tree;
 
-/// A process, and a group of its loops that share their work.
-pub type Group = ((u32, u32), u32);
-
 #[derive(Default)]
-pub struct Context<'a> {
+pub struct Context {
     /// The start of the trace on the monotonic clock.
     pub origin: u64,
     pub threshold: u64,
+    /// The loops share their work, though there may be only one so far.
+    pub is_group: bool,
     pub tree: Tree,
     pub stalls: StallLog,
-    pub registers: Vec<Register>,
-    pub register_of_group: FxHashMap<Group, usize>,
+    pub register: Register,
     pub routes: Totals,
-    pub observer: Option<&'a mut dyn Observer>,
+    pub sketch: Option<Sketch>,
+    /// Those that an observer has yet to see, if there is one.
+    pub slices: Option<Vec<Slice>>,
 }
 
-impl Context<'_> {
+impl Context {
     /// `slice` has the times of the monotonic clock.
     #[inline(always)]
-    pub fn observe(&mut self, names: &Names, slice: impl FnOnce() -> Slice) {
-        if self.observer.is_some() {
-            self.tell_observer(slice(), names);
+    pub fn observe(&mut self, slice: impl FnOnce() -> Slice) {
+        if let Some(sketch) = &mut self.sketch {
+            sketch.note(slice());
+        } else if let Some(slices) = &mut self.slices {
+            push_out_of_line(slices, slice());
         }
     }
+}
 
-    #[inline(never)]
-    fn tell_observer(&mut self, mut slice: Slice, names: &Names) {
-        let shift = |time: &mut u64| *time = time.saturating_sub(self.origin);
-        shift(&mut slice.start);
-        shift(&mut slice.end);
-        if let Activity::Job { queued: time, .. }
-        | Activity::Callback {
-            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
-            ..
-        }
-        | Activity::Resumed {
-            ready: Ready::Since(time) | Ready::Timer { deadline: time, .. },
-            ..
-        } = &mut slice.activity
-        {
-            shift(time);
-        }
-        if let Some(observer) = &mut self.observer {
-            observer.observe(slice, names);
-        }
-    }
+#[inline(never)]
+fn push_out_of_line(slices: &mut Vec<Slice>, slice: Slice) {
+    slices.push(slice);
 }

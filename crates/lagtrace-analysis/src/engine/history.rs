@@ -3,12 +3,11 @@
 //! The recent past is exact. Older pieces are summed up in buckets that widen with their age, so a
 //! share of a wait that reaches back that far is off by at most 1/32 of the wait.
 
-use std::cmp::Reverse;
-
 use rustc_hash::FxHashMap;
 
 use super::samples::{Recent, Weights};
 use super::shares::{NodeId, Shares, largest_first};
+use super::tally::Tally;
 use super::tree::Tree;
 
 /// A bucket is at most this share of its age wide.
@@ -91,8 +90,10 @@ impl History {
             let length = end.map_or(0, |end| end - piece.start) as i64;
             let delay =
                 waiting.wrapping_mul(length).wrapping_add(std::mem::take(&mut piece.correction));
-            let node = &mut tree[piece.node];
-            node.delay = node.delay.saturating_add(delay.max(0) as u64);
+            if delay > 0 {
+                let node = &mut tree[piece.node];
+                node.delay = node.delay.saturating_add(delay as u64);
+            }
         }
     }
 
@@ -104,10 +105,32 @@ impl History {
         {
             return recent;
         }
-        match self.pieces.get(self.hint..self.hint + 2) {
-            Some([hinted, next]) if (hinted.start..next.start).contains(&at) => self.hint,
-            _ => self.pieces.partition_point(|piece| piece.start <= at) - 1,
+        match self.pieces.get(self.hint..self.hint + 3) {
+            Some([hinted, _, after]) if (hinted.start..after.start).contains(&at) => {
+                self.locate_from(self.hint, at)
+            }
+            _ => self.locate_before(last, at),
         }
+    }
+
+    /// Searches in steps that double, since the piece is mostly near. The `first` starts by `at`.
+    fn locate_from(&self, mut first: usize, at: u64) -> usize {
+        let mut step = 1;
+        while self.pieces.get(first + step).is_some_and(|piece| piece.start <= at) {
+            (first, step) = (first + step, 2 * step);
+        }
+        let between = &self.pieces[first + 1..self.pieces.len().min(first + step)];
+        first + between.partition_point(|piece| piece.start <= at)
+    }
+
+    /// The same backwards. The `last` starts after `at`.
+    fn locate_before(&self, mut last: usize, at: u64) -> usize {
+        let mut step = 8;
+        while self.pieces[last.saturating_sub(step)].start > at {
+            (last, step) = (last - step, 2 * step);
+        }
+        let first = last.saturating_sub(step);
+        first + self.pieces[first + 1..last].partition_point(|piece| piece.start <= at)
     }
 
     /// The pieces between two moments, cut to fit, as start, end and holder.
@@ -120,24 +143,31 @@ impl History {
             .filter(|(start, end, _)| start < end)
     }
 
-    /// Tallies each holder's time, multiplied by the number that waited. `edges` are the moments at
-    /// which one began to wait or stopped, in order.
-    pub fn tally_waiting(&self, edges: impl Iterator<Item = (u64, bool)>, tally: &mut Tally) {
+    /// Tallies each holder's time, multiplied by the number that waited. `begins` and `ends` are the
+    /// moments at which one began to wait or stopped, each in order.
+    pub fn tally_waiting(&self, mut begins: &[u64], ends: &[u64], tally: &mut Tally) {
         let (mut waiting, mut now, mut index) = (0u64, 0, 0);
-        for (at, begins) in edges {
+        let mut advance = |to: u64, waiting: u64| {
             if waiting == 0 {
-                (now, index) = (at, self.locate(at));
+                (now, index) = (to.max(now), self.locate_from(index, to.max(now)));
             }
-            while now < at {
+            while now < to {
                 let end = self.pieces.get(index + 1).map_or(u64::MAX, |next| next.start);
-                tally.add(
-                    self.pieces[index].node,
-                    (end.min(at).saturating_sub(now)).saturating_mul(waiting),
-                );
-                now = now.max(end.min(at));
-                index += usize::from(end <= at);
+                let time = end.min(to).saturating_sub(now);
+                tally.add(self.pieces[index].node, time.saturating_mul(waiting));
+                now += time;
+                index += usize::from(end <= to);
             }
-            waiting = if begins { waiting + 1 } else { waiting.saturating_sub(1) };
+        };
+        for &end in ends {
+            while let [begin, later @ ..] = begins
+                && *begin < end
+            {
+                advance(*begin, waiting);
+                (begins, waiting) = (later, waiting + 1);
+            }
+            advance(end, waiting);
+            waiting = waiting.saturating_sub(1);
         }
     }
 
@@ -212,24 +242,24 @@ impl History {
         let old = self.pieces.partition_point(|piece| piece.start < cut);
         let mut coarse = Vec::with_capacity(self.exact_from + 64);
         let mut tally = Tally::default();
+        // The waits that ended just after the cut are still to be asked about.
+        let present = self.pieces[old + (self.pieces.len() - old) / 8].start;
         let mut first = 0;
         while first < old {
             // Widths are powers of two and buckets are aligned, so old buckets nest in later ones.
             let start = self.pieces[first].start;
-            let width = 1 << ((cut - start) / BUCKETS_PER_AGE).max(1).ilog2();
+            let width = 1 << ((present - start) / BUCKETS_PER_AGE).max(1).ilog2();
             let limit = (start / width + 1) * width;
-            let mut next = first;
-            while next < old && self.pieces[next + 1].start <= limit {
-                let piece = &self.pieces[next];
-                tally.add(piece.node, self.pieces[next + 1].start - piece.start);
-                next += 1;
+            // A piece that reaches beyond the bucket stays as it is, and so do a few.
+            let next = self.locate_from(first, limit).clamp(first + 1, old);
+            if next - first <= MAX_HOLDERS_PER_BUCKET + 1 {
+                coarse.extend_from_slice(&self.pieces[first..next]);
+            } else {
+                for pair in self.pieces[first..=next].windows(2) {
+                    tally.add(pair[0].node, pair[1].start - pair[0].start);
+                }
+                lay_out(&mut tally, start, self.others, tree, &mut coarse);
             }
-            if next == first {
-                // It reaches beyond the bucket, and stays as it is.
-                coarse.push(self.pieces[first]);
-                next += 1;
-            }
-            tally.lay_out(start, self.others, tree, &mut coarse);
             first = next;
         }
         self.exact_from = coarse.len();
@@ -238,64 +268,25 @@ impl History {
     }
 }
 
-/// Sums up time by holder. Indexing by node is several times faster than hashing.
-#[derive(Default)]
-pub struct Tally {
-    by_node: Vec<u64>,
-    holders: Vec<NodeId>,
-}
-
-impl Tally {
-    #[inline]
-    fn add(&mut self, node: NodeId, time: u64) {
-        if node.index() >= self.by_node.len() {
-            self.by_node.resize(node.index() + 1, 0);
-        }
-        if self.by_node[node.index()] == 0 && time > 0 {
-            self.holders.push(node);
-        }
-        self.by_node[node.index()] = self.by_node[node.index()].saturating_add(time);
+/// Turns one bucket's tally into pieces.
+fn lay_out(
+    tally: &mut Tally,
+    mut start: u64,
+    others: NodeId,
+    tree: &Tree,
+    pieces: &mut Vec<Piece>,
+) {
+    // Small stacks first lose their frames, and only then their account.
+    if tally.beyond_largest(MAX_HOLDERS_PER_BUCKET).iter().any(|&node| tree.root_of(node) != node) {
+        tally.drop_frames_beyond(MAX_HOLDERS_PER_BUCKET / 2, tree);
+        tally.beyond_largest(MAX_HOLDERS_PER_BUCKET);
     }
-
-    pub fn drain(&mut self) -> impl Iterator<Item = (NodeId, u64)> {
-        self.holders.drain(..).map(|node| (node, std::mem::take(&mut self.by_node[node.index()])))
-    }
-
-    fn select_largest(&mut self, count: usize) {
-        if self.holders.len() > count {
-            self.holders
-                .select_nth_unstable_by_key(count, |node| Reverse(self.by_node[node.index()]));
+    for (rank, (node, time)) in tally.drain().enumerate() {
+        match rank {
+            ..MAX_HOLDERS_PER_BUCKET => pieces.push(Piece::new(start, node)),
+            MAX_HOLDERS_PER_BUCKET => pieces.push(Piece::new(start, others)),
+            _ => {}
         }
-    }
-
-    fn drop_frames_beyond(&mut self, count: usize, tree: &Tree) {
-        self.select_largest(count);
-        let stacks: Vec<_> =
-            self.holders.extract_if(count.., |node| tree.root_of(*node) != *node).collect();
-        for node in stacks {
-            let time = std::mem::take(&mut self.by_node[node.index()]);
-            self.add(tree.root_of(node), time);
-        }
-        self.select_largest(MAX_HOLDERS_PER_BUCKET);
-    }
-
-    fn lay_out(&mut self, mut start: u64, others: NodeId, tree: &Tree, pieces: &mut Vec<Piece>) {
-        if self.holders.len() > MAX_HOLDERS_PER_BUCKET {
-            self.select_largest(MAX_HOLDERS_PER_BUCKET);
-            // Small stacks first lose their frames, and only then their account.
-            if self.holders[MAX_HOLDERS_PER_BUCKET..].iter().any(|&node| tree.root_of(node) != node)
-            {
-                self.drop_frames_beyond(MAX_HOLDERS_PER_BUCKET / 2, tree);
-            }
-        }
-        for (rank, node) in self.holders.drain(..).enumerate() {
-            if rank <= MAX_HOLDERS_PER_BUCKET {
-                pieces.push(Piece::new(
-                    start,
-                    if rank < MAX_HOLDERS_PER_BUCKET { node } else { others },
-                ));
-            }
-            start += std::mem::take(&mut self.by_node[node.index()]);
-        }
+        start += time;
     }
 }

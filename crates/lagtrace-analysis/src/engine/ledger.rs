@@ -1,6 +1,7 @@
 //! Splits the victims' lateness among those who held the loop, or the pool, meanwhile.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use lagtrace_format::Names;
 use rustc_hash::FxHashMap;
@@ -69,6 +70,10 @@ impl Ledger {
         }
     }
 
+    pub fn worst_waits(&self) -> impl Iterator<Item = Range<u64>> {
+        self.victims.values().flatten().map(|victim| victim.ran - victim.late..victim.ran)
+    }
+
     fn drop_mildest_sites(&mut self) {
         let rank = |account: AccountId, worst: &[Victim]| (Reverse(worst[0].late), account);
         let mut ranks: Vec<_> =
@@ -114,7 +119,8 @@ impl Ledger {
         self.entry_lateness = 0;
         let blame = |part: Part| {
             let Key { loop_index, phase, .. } = tree[part.account].key;
-            let (work, line) = (part.work(tree, names), part.line.map(|line| names[line].clone()));
+            let (work, line) =
+                (part.work(tree, names), part.line.map(|line| names.shared_site(line)));
             Blame { loop_index: loop_index as usize, work, phase, time: part.time, line }
         };
         for (account, worst) in self.victims.drain() {

@@ -1,6 +1,7 @@
 //! Streams a trace into a profile.
 //!
-//! A `Sweep` hands each loop's records to its `Tracker`. That cuts the loop's time into
+//! A `Sweep` reads one `Team` of loops after another. Most loops are a team by themselves. The team
+//! hands each loop's records to its `Tracker`. That cuts the loop's time into
 //! pieces, each owned by a node of the `Tree`, and appends them to a `History`. Stalls and blame
 //! are then two questions to that history: who held the loop between these two moments?
 
@@ -20,10 +21,14 @@ mod requests;
 mod samples;
 mod saturation;
 mod shares;
+mod sketch;
+mod skim;
 mod stall_log;
 mod stalls;
 mod start_up;
 mod sweep;
+mod tally;
+mod team;
 mod tracker;
 mod tree;
 mod usage;
@@ -32,5 +37,5 @@ mod wake_ups;
 pub use analyzer::Analyzer;
 use context::Context;
 pub use observer::{Activity, Observer, Slice};
-pub use options::{DEFAULT_THRESHOLD, Options};
+pub use options::{DEFAULT_THRESHOLD, Options, Subjects};
 pub use sweep::ROUND;

@@ -1,4 +1,4 @@
-//! Lets a timeline see each stretch of time as the analysis passes it.
+//! Lets an export see each stretch of time as the analysis passes it.
 
 use lagtrace_format::{Names, Phase, Ready, Request, SiteId, WorkId};
 
@@ -62,6 +62,24 @@ pub struct Slice {
     pub phase: Phase,
     /// What it was.
     pub activity: Activity,
+}
+
+impl Slice {
+    /// The same with its moments counted from `origin`.
+    pub(super) fn since(mut self, origin: u64) -> Self {
+        let ready = match &mut self.activity {
+            Activity::Job { queued, .. } => Some(queued),
+            Activity::Callback { ready, .. } | Activity::Resumed { ready, .. } => match ready {
+                Ready::Since(time) | Ready::Timer { deadline: time, .. } => Some(time),
+                Ready::Unknown => None,
+            },
+            _ => None,
+        };
+        for time in ready.into_iter().chain([&mut self.start, &mut self.end]) {
+            *time = time.saturating_sub(origin);
+        }
+        self
+    }
 }
 
 /// Sees every slice, each some time after its end: an outer slice comes after those inside it.

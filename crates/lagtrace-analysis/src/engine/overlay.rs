@@ -215,7 +215,7 @@ impl Overlay {
                 let Some(since) = self.gc_since.take() else { return };
                 let gc = context.tree.siteless(key, kind::GC, names);
                 context.tree[gc].duration.record(at - since);
-                context.observe(names, || slice(since, Activity::Gc));
+                context.observe(|| slice(since, Activity::Gc));
             }
             Mark::SpanEnter(_) if self.spans.len() == MAX_SPAN_DEPTH => self.spans_left_out += 1,
             Mark::SpanEnter(site) => {
@@ -226,7 +226,7 @@ impl Overlay {
             Mark::SpanExit if self.spans_left_out > 0 => self.spans_left_out -= 1,
             Mark::SpanExit => {
                 let Some(span) = self.spans.pop() else { return };
-                context.observe(names, || slice(span.since, Activity::Span(span.site)));
+                context.observe(|| slice(span.since, Activity::Span(span.site)));
             }
             // A collection's time is known exactly, and needs no sample to stand for it.
             Mark::Sample(sample) if sample.weight == 0 || self.gc_since.is_some() => {}

@@ -2,7 +2,7 @@
 
 use lagtrace_format::{Event, LoopReader, Names, Request};
 
-use super::requests::{Beginning, Progress, Wait};
+use super::requests::{Beginning, End, Progress, Register, Serving, Wait};
 use super::tracker::Tracker;
 use super::tree::Label;
 use super::{Activity, Context, Slice};
@@ -18,29 +18,26 @@ const MAX_UNCHARGED: usize = 64 << 10;
 
 /// Reads the ends of a loop's requests up to `until`, and some way beyond. `loops` is how many do so.
 pub fn read_ahead(
-    tracker: &mut Tracker,
+    serving: &mut Serving,
     reader: &mut LoopReader,
     (until, loops): (u64, usize),
-    context: &mut Context,
+    register: &mut Register,
     names: &mut Names,
 ) {
     let room = (ENDS_AHEAD / loops).max(MIN_ENDS_AHEAD);
     loop {
-        let limit = if tracker.serving.ends.len() < room {
-            until.saturating_add(LOOK_AHEAD)
-        } else {
-            until
+        let ahead = if serving.ends.len() < room { LOOK_AHEAD } else { 0 };
+        let Some(record) = reader.next_of_requests(until.saturating_add(ahead), names) else {
+            return;
         };
-        let Some(record) = reader.next_of_requests(limit, names) else { return };
-        let register = tracker.register(context);
+        serving.has_requests = true;
         match record.event {
-            Event::TraceId(id) => tracker.serving.trace_id = Some(id.into()),
-            Event::Routed { request, route } => register.progress(request).route = Some(route),
-            Event::Request(end) => {
-                let progress = register.progress(end.id);
-                (progress.route, progress.end) = (Some(end.route), Some(end));
-                progress.trace_id = tracker.serving.trace_id.take();
-                tracker.serving.ends.push_back((record.at, end));
+            Event::TraceId(id) => serving.trace_id = Some(id.into()),
+            Event::Routed { request, route } => register.expect_route(request, route),
+            Event::Request(request) => {
+                register.expect_end(&request);
+                let trace_id = serving.trace_id.take();
+                serving.ends.push_back(End { at: record.at, request, trace_id });
             }
             _ => {}
         }
@@ -56,25 +53,31 @@ pub fn count_ended(
     context: &mut Context,
     names: &Names,
 ) {
-    let Some(register) = trackers[index].serving.register else { return };
-    let loop_index = trackers[index].index();
-    while let Some((_, end)) = trackers[index].serving.ends.pop_front_if(|(at, _)| *at <= until) {
-        let mut progress = context.registers[register].retire(&end);
+    while let Some(End { request: end, trace_id, .. }) =
+        trackers[index].serving.ends.pop_front_if(|end| end.at <= until)
+    {
+        let mut progress = context.register.retire(&end);
         add_first_wait(&mut progress, &end, trackers, context);
         let loop_wait = progress.close(&end);
-        let route =
-            context.routes.route(loop_index, end.route, trackers[index].ledger.others, names);
+        let route = context.routes.route(index, end.route, trackers[index].ledger.others, names);
         for wait in &progress.waits {
             trackers[wait.tracker].serving.uncharged.push((Some(route), wait.from, wait.to));
         }
-        context.observe(names, || Slice {
-            loop_index,
+        context.observe(|| Slice {
+            loop_index: index,
             start: end.arrived,
             end: end.ended,
             phase: trackers[index].waiting_phase(),
             activity: Activity::Request { end, running: progress.running, loop_wait },
         });
-        context.routes.add(route, &end, progress, loop_wait, context.origin, &context.tree);
+        context.routes.add(
+            route,
+            (&end, trace_id),
+            progress,
+            loop_wait,
+            context.origin,
+            &context.tree,
+        );
     }
     if trackers[index].serving.uncharged.len() > MAX_UNCHARGED {
         settle(trackers, index, context);
@@ -89,16 +92,15 @@ fn add_first_wait(
     context: &Context,
 ) {
     let Some(Beginning { tracker, at }) = progress.beginning else { return };
-    // A loop by itself that was idle meanwhile waited for the client, or for the reply before.
-    let is_one_of_many = trackers[tracker].group.is_some();
     let (history, to) = (&mut trackers[tracker].ledger.history, at.min(end.ended));
     if end.arrived >= to {
         return;
     }
-    if is_one_of_many {
+    if context.is_group {
         history.charge(end.arrived, to);
         return progress.add_wait(Wait { tracker, from: end.arrived, to });
     }
+    // A loop by itself that was idle meanwhile waited for the client, or for the reply before.
     let mut busy_since = end.arrived;
     let idle = history
         .between(end.arrived, to)

@@ -1,6 +1,7 @@
 //! Keeps the longest stalls, and totals for all of them.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use lagtrace_format::{Names, Phase, Runtime, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
@@ -86,7 +87,10 @@ impl Found {
             culprit,
             line: self.node.and_then(|node| tree[node].line).map(site),
             allocations: allocations.into_iter().map(|(line, bytes)| (site(line), bytes)).collect(),
-            stack: names.frames(self.node.and_then(|node| tree[node].stack)).map(site).collect(),
+            stack: names
+                .frames(self.node.and_then(|node| tree[node].stack))
+                .map(|frame| names.shared_site(frame))
+                .collect(),
             spans: spans.into_iter().map(site).collect(),
             callbacks: self.callbacks,
             cpu: self.cpu,
@@ -125,6 +129,13 @@ impl StallLog {
         if let Some(found) = own.next().filter(|found| at < found.start + found.duration) {
             found.cpu_limit = Some(millicpus);
         }
+    }
+
+    /// Those of the longest stalls so far, with their loops.
+    pub fn stretches(&self) -> impl Iterator<Item = (usize, Range<u64>)> {
+        self.longest.iter().map(|found| {
+            (found.blamed.key.loop_index as usize, found.start..found.start + found.duration)
+        })
     }
 
     fn keep_longest(&mut self) {

@@ -1,40 +1,47 @@
-//! Moves the trackers of all loops through time together.
+//! Reads all loops of a trace, one team at a time, and lets go of each team that has ended.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use lagtrace_format::{Folder, LoopReader, Names, Reader};
-use rustc_hash::{FxHashMap, FxHashSet};
+use lagtrace_format::{Folder, LoopReader, Reader};
+use rustc_hash::FxHashMap;
 
-use super::tracker::Tracker;
-use super::{Context, Options, replies, wake_ups};
-use crate::{LoopProfile, MAX_DELAYS, MILLISECOND, Profile, Stall, Status, keep_worst_delays};
+use super::team::{Member, Reading, Team, group_of};
+use super::{Observer, Options};
+use crate::timeline::MAX_DRAWN_IN_FULL;
+use crate::{LoopProfile, MILLISECOND, Profile, Stall, Status};
 
-/// No loop is read further ahead of the others than this. Each gets long runs, which suit the cache.
+/// For an observer, no loop is read further ahead of the others than this.
 pub const ROUND: u64 = 500 * MILLISECOND;
-/// The same among loops that share their work, so that blame can cross between them.
-const STEP: u64 = 2 * MILLISECOND;
-/// The pieces of exact history that all loops share.
-const EXACT_PIECES: usize = 256 << 10;
 
-pub struct Sweep<'a> {
-    pub reader: Reader,
-    pub context: Context<'a>,
-    names: Names,
-    /// One for each of the reader's loops.
-    trackers: Vec<Tracker>,
-    /// Whether each was still being recorded before the reader last looked. One that was not has
-    /// written all that it ever will.
-    was_live: Vec<bool>,
-    /// Every loop of the profile, with nothing counted.
-    blanks: Vec<LoopProfile>,
-    /// Where each loop of the digest that has no tracker yet stands among them.
-    digested: FxHashMap<String, usize>,
-    /// The trackers whose loops another sweep reads.
-    left_to_others: FxHashSet<usize>,
+/// What a reading is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// It is the last.
+    Finish,
+    Follow,
+    /// Like `Follow`, but each loop keeps its own routes.
+    Digest,
 }
 
-impl Sweep<'_> {
+pub struct Sweep {
+    pub reader: Reader,
+    /// Its `from` is where the analysis begins, which may be later than was asked for.
+    pub options: Options,
+    /// The start of the trace on the monotonic clock.
+    pub origin: u64,
+    /// Those that have not ended.
+    teams: Vec<Team>,
+    /// How many of the reader's loops have been given a team.
+    enrolled: usize,
+    /// Every loop of the profile, with nothing counted.
+    blanks: Vec<LoopProfile>,
+    /// Where each loop of the digest that has no team yet stands among them.
+    digested: FxHashMap<String, usize>,
+}
+
+impl Sweep {
     /// `origin` and `known` are the digest's.
     pub fn new(
         reader: Reader,
@@ -42,193 +49,146 @@ impl Sweep<'_> {
         known: &[LoopProfile],
         options: Options,
     ) -> Self {
-        let origin = origin.unwrap_or(0);
         let mut sweep = Self {
             reader,
-            context: Context { origin, threshold: options.threshold, ..Context::default() },
-            names: options.names,
-            trackers: Vec::new(),
-            left_to_others: FxHashSet::default(),
-            was_live: Vec::new(),
+            options,
+            origin: origin.unwrap_or(0),
+            teams: Vec::new(),
+            enrolled: 0,
             blanks: known.iter().map(LoopProfile::emptied).collect(),
             digested: known.iter().map(|on| on.info.id()).zip(0..).collect(),
         };
-        sweep.track_new_loops();
+        sweep.enrol_new_loops();
         sweep
-    }
-
-    /// The start of the trace on the monotonic clock.
-    pub fn origin(&self) -> u64 {
-        self.context.origin
     }
 
     /// Looks for what a live trace has gained.
     pub fn refresh(&mut self) -> Result<(), lagtrace_format::Error> {
         self.reader.refresh()?;
-        for (index, tracker) in self.trackers.iter().enumerate() {
-            self.was_live[index] =
-                tracker.is_running() && is_live(&self.reader.loops[index], self.reader.folder());
+        for member in self.teams.iter_mut().flat_map(|team| &mut team.members) {
+            member.was_live = is_live(&self.reader.loops[member.reader], self.reader.folder());
         }
-        self.track_new_loops();
+        self.enrol_new_loops();
         Ok(())
     }
 
-    fn track_new_loops(&mut self) {
+    fn enrol_new_loops(&mut self) {
+        let readers = &self.reader.loops;
         if self.blanks.is_empty() {
-            self.context.origin =
-                self.reader.loops.iter().map(|reader| reader.info.started).min().unwrap_or(0);
+            self.origin = readers.iter().map(|reader| reader.info.started).min().unwrap_or(0);
         }
-        for reader in &self.reader.loops[self.trackers.len()..] {
+        for (number, reader) in readers.iter().enumerate().skip(self.enrolled) {
             let index = self.digested.remove(&reader.info.id()).unwrap_or_else(|| {
-                let start = reader.info.started.saturating_sub(self.context.origin);
+                let start = reader.info.started.saturating_sub(self.origin);
                 self.blanks.push(LoopProfile::new(reader.info.clone(), start));
                 self.blanks.len() - 1
             });
-            self.trackers.push(Tracker::new(
-                self.trackers.len(),
-                index,
-                &reader.info,
-                &mut self.context,
-                &mut self.names,
-            ));
-            self.was_live.push(is_live(reader, self.reader.folder()));
-        }
-    }
-
-    /// For each loop, a number that only those have which share their work. The numbers have no gaps.
-    pub fn teams(&self) -> Vec<usize> {
-        let mut numbers = FxHashMap::default();
-        let number = |(index, tracker): (usize, &Tracker)| {
-            let next = numbers.len();
-            *numbers.entry(tracker.group.ok_or(index)).or_insert(next)
-        };
-        self.trackers.iter().enumerate().map(number).collect()
-    }
-
-    /// Reads only one of `count` parts of the loops. The others stay as they began.
-    pub fn keep_to_part(&mut self, part: usize, count: usize) {
-        let teams = self.teams().into_iter().enumerate();
-        self.left_to_others =
-            teams.filter(|(_, team)| team % count != part).map(|(index, _)| index).collect();
-    }
-
-    fn ours(&self) -> impl Iterator<Item = usize> {
-        (0..self.trackers.len()).filter(|index| !self.left_to_others.contains(index))
-    }
-
-    /// Tells `on_spent` of each segment that it has read to the end.
-    pub fn read_until(&mut self, limit: u64, on_spent: &mut dyn FnMut(usize)) {
-        let mut unread: Vec<_> = self.ours().collect();
-        let groups: Vec<_> = self.trackers.iter().map(|tracker| tracker.group).collect();
-        unread.sort_by_key(|&index| groups[index]);
-        loop {
-            let mut first = limit;
-            unread.retain(|&index| {
-                let next = self.reader.loops[index].next_time(&mut self.names);
-                first = first.min(next.unwrap_or(limit));
-                next.is_some()
+            let group = group_of(&reader.info);
+            let own = group.and_then(|_| self.teams.iter().rposition(|team| team.group == group));
+            let own = own.unwrap_or_else(|| {
+                self.teams.push(Team::new(group, self.origin, self.options.threshold));
+                self.teams.len() - 1
             });
-            if first == limit {
-                return;
-            }
-            for group in unread.chunk_by(|&a, &b| groups[a].is_some() && groups[a] == groups[b]) {
-                self.read_group_until(group, limit.min(first + ROUND), on_spent);
-            }
+            let was_live = is_live(reader, self.reader.folder());
+            self.teams[own].members.push(Member { reader: number, index, was_live });
         }
+        self.enrolled = readers.len();
     }
 
-    fn read_group_until(&mut self, group: &[usize], limit: u64, on_spent: &mut dyn FnMut(usize)) {
-        let Self { reader, names, context, trackers, .. } = self;
-        let exact_pieces = (EXACT_PIECES / trackers.len()).clamp(1 << 10, 16 << 10);
-        let mut queue: BinaryHeap<_> = (group.iter())
-            .filter_map(|&index| Some(Reverse((reader.loops[index].next_time(names)?, index))))
-            .collect();
-        let next_before = |queue: &BinaryHeap<Reverse<(u64, usize)>>, limit| {
-            queue.peek().map(|next| next.0).filter(|&(time, _)| time < limit)
+    pub fn team_count(&self) -> usize {
+        self.teams.len()
+    }
+
+    /// Reads only one of `count` parts of the teams, which are about equally large. The loops of the
+    /// others stay as they began.
+    pub fn keep_to_part(&mut self, part: usize, count: usize) {
+        let readers = &self.reader.loops;
+        let size = |team: &Team| -> usize {
+            team.members.iter().map(|member| readers[member.reader].unopened_count()).sum()
         };
-        let mut stepped = Vec::new();
-        let serving = context.registers.len().max(group.len());
-        for &index in group {
-            replies::read_ahead(
-                &mut trackers[index],
-                &mut reader.loops[index],
-                (limit, serving),
-                context,
-                names,
-            );
-        }
-        while let Some((first, _)) = next_before(&queue, limit) {
-            let end = limit.min(first + STEP);
-            while let Some((_, index)) = next_before(&queue, end) {
-                queue.pop();
-                let (reader, tracker) = (&mut reader.loops[index], &mut trackers[index]);
-                let spent = reader.spent_count();
-                reader.read_until(
-                    end,
-                    names,
-                    #[inline(always)]
-                    |record, names| tracker.visit(record, context, names),
-                );
-                queue.extend(reader.next_time(names).map(|next| Reverse((next, index))));
-                if reader.spent_count() > spent {
-                    on_spent(reader.spent_count() - spent);
-                }
-                stepped.push(index);
-            }
-            for index in stepped.drain(..) {
-                wake_ups::explain(trackers, index, context, names);
-                let counted_to = trackers[index].counted_to();
-                replies::count_ended(trackers, index, counted_to, context, names);
-                if trackers[index].ledger.history.overflow(exact_pieces).is_some() {
-                    replies::settle(trackers, index, context);
-                }
-                trackers[index].trim(exact_pieces, &mut context.tree);
-            }
-        }
+        self.teams.sort_by_key(|team| Reverse(size(team)));
+        let mut loads = vec![0; count];
+        self.teams.retain(|team| {
+            let lightest = (0..count).min_by_key(|&part| loads[part]).unwrap_or(0);
+            loads[lightest] += size(team);
+            lightest == part
+        });
     }
 
-    /// Ends the loops that will write no more, and counts the time of the others up to `limit`.
-    pub fn catch_up(&mut self, limit: u64) {
-        let (folder, listed) = (self.reader.folder().clone(), std::cell::OnceCell::new());
-        for index in Vec::from_iter(self.ours()) {
-            let (tracker, reader) = (&mut self.trackers[index], &mut self.reader.loops[index]);
-            if !tracker.is_running() {
-                continue;
+    /// Reads up to `limit`, and gives what was counted since the last call. Tells `on_spent` of the
+    /// segments that it has read to their end.
+    pub fn read(
+        &mut self,
+        limit: u64,
+        purpose: Purpose,
+        observer: Option<&mut dyn Observer>,
+        on_spent: &mut dyn FnMut(usize),
+    ) -> Profile {
+        let Self { reader, options, origin, teams, blanks, .. } = self;
+        let (folder, from) = (reader.folder().clone(), origin.saturating_add(options.from));
+        let mut ending = ending_in(&folder);
+        let mut stretch =
+            Profile { from: options.from, loops: blanks.clone(), ..Profile::default() };
+        let mut queue = BinaryHeap::new();
+        for (number, team) in teams.iter().enumerate() {
+            let started = team.started(&reader.loops);
+            if started < limit || purpose == Purpose::Finish {
+                queue.push(Reverse((started.max(from), number)));
             }
-            let has_more = reader.next_time(&mut self.names).is_some();
-            let losses = reader.losses();
-            if has_more || self.was_live[index] && !losses.out_of_room {
-                if limit < u64::MAX {
-                    tracker.catch_up(limit, &mut self.context, &mut self.names);
-                }
-                continue;
-            }
-            // The writer may have moved on since the last look, by many segments if this process was held up.
-            let segments = || listed.get_or_init(|| folder.segments().unwrap_or_default());
-            self.was_live[index] = is_live(reader, &folder);
-            if !losses.out_of_room && (self.was_live[index] || reader.goes_on_in(segments())) {
-                continue;
-            }
-            let status = match self.reader.folder().was_ended(&self.reader.loops[index].info) {
-                _ if losses.out_of_room => Status::OutOfRoom,
-                true => Status::Finished,
-                false => Status::CutOff,
-            };
-            tracker.finish(status, true, &mut self.context, &mut self.names);
         }
-    }
+        let crowd = match (purpose, &observer) {
+            (Purpose::Finish, None) => 0,
+            (Purpose::Follow, _) => teams.iter().filter(|team| team.members[0].was_live).count(),
+            _ => queue.len(),
+        };
+        let round = if observer.is_some() { ROUND } else { u64::MAX };
+        let readers = &mut reader.loops;
+        let mut reading = Reading { readers, options, observer, on_spent, crowd };
+        let mut going_on: Vec<_> = teams.drain(..).map(Some).collect();
+        let mut blocks_before = 0;
 
-    /// Ends the analysis of every loop, at `limit` if it goes on beyond that.
-    pub fn finish_all(&mut self, limit: Option<u64>) {
-        self.catch_up(limit.unwrap_or(u64::MAX));
-        for index in Vec::from_iter(self.ours()) {
-            let (tracker, is_live) = (&mut self.trackers[index], self.was_live[index]);
-            if tracker.is_running() {
-                let status = if is_live { Status::Running } else { Status::Finished };
-                tracker.finish(status, true, &mut self.context, &mut self.names);
-                tracker.goes_on_unread = true;
+        while let Some(Reverse((time, number))) = queue.pop() {
+            let Some(team) = &mut going_on[number] else { continue };
+            if !team.has_begun() {
+                if team.started(reading.readers) < from {
+                    team.lead_in(from, &mut reading);
+                    team.catch_up(from, &mut reading, &mut ending);
+                    team.drain(&mut reading);
+                }
+                team.begin(from, &reading);
+            }
+            let next = team.read_until(limit.min(time.saturating_add(round)), &mut reading);
+            if let Some(next) = next.filter(|&next| next < limit) {
+                queue.push(Reverse((next, number)));
+                continue;
+            }
+
+            team.catch_up(limit, &mut reading, &mut ending);
+            if purpose == Purpose::Finish {
+                team.stop(&mut reading.options.names);
+            }
+            let (indexes, mut counted) = (team.indexes(), team.drain(&mut reading));
+            if purpose == Purpose::Finish {
+                team.members.iter().for_each(|member| reading.readers[member.reader].close());
+            }
+            if purpose == Purpose::Finish || team.is_done(&mut reading) {
+                going_on[number] = None;
+                for (&index, on) in indexes.iter().zip(&counted.loops) {
+                    let &LoopProfile { end, dropped_events, damaged, .. } = on;
+                    blanks[index] = LoopProfile { end, dropped_events, damaged, ..on.emptied() };
+                }
+            }
+            if purpose != Purpose::Digest {
+                counted.pool_routes(|position| reading.options.wants_loop(indexes[position]));
+            }
+            stretch.extend_at(&indexes, counted);
+            if stretch.block_count() > MAX_DRAWN_IN_FULL + blocks_before {
+                stretch.thin_timeline();
+                blocks_before = stretch.block_count();
             }
         }
+        teams.extend(going_on.into_iter().flatten());
+        stretch
     }
 
     /// The indexes in the profile of the digest's loops that have no segment left.
@@ -238,52 +198,28 @@ impl Sweep<'_> {
         gone
     }
 
-    fn settle_requests(&mut self) {
-        let ours = Vec::from_iter(self.ours());
-        let Self { reader, trackers, context, names, .. } = self;
-        for index in ours {
-            // A reply may have been written after the last event of its loop.
-            let until = if trackers[index].has_ended_for_good() {
-                u64::MAX
-            } else {
-                trackers[index].counted_to()
-            };
-            let ahead = (until, trackers.len());
-            replies::read_ahead(
-                &mut trackers[index],
-                &mut reader.loops[index],
-                ahead,
-                context,
-                names,
-            );
-            replies::count_ended(trackers, index, until, context, names);
-        }
-        (0..trackers.len()).for_each(|index| replies::settle(trackers, index, context));
-    }
-
     pub fn ongoing_stalls(&self) -> Vec<Stall> {
-        let found = self.trackers.iter().filter_map(|tracker| tracker.ongoing_stall(&self.context));
-        found.map(|found| found.describe(self.origin(), &self.context.tree, &self.names)).collect()
+        self.teams.iter().flat_map(|team| team.ongoing_stalls(&self.options.names)).collect()
     }
+}
 
-    /// What was counted since the last call.
-    pub fn drain(&mut self) -> Profile {
-        let mut stretch = Profile { loops: self.blanks.clone(), ..Profile::default() };
-        self.settle_requests();
-        for (tracker, reader) in self.trackers.iter_mut().zip(&self.reader.loops) {
-            let mut counted = tracker.drain(&mut stretch.delays, &mut self.context, &self.names);
-            let losses = reader.losses();
-            (counted.dropped_events, counted.damaged) = (losses.dropped_events, losses.damaged);
-            stretch.loops[tracker.index()] = counted;
-            if stretch.delays.len() > 2 * MAX_DELAYS {
-                keep_worst_delays(&mut stretch.delays);
-            }
+/// Says how a loop whose records have all been read has ended, unless it turns out to go on.
+fn ending_in(folder: &Folder) -> impl FnMut(&mut Member, &LoopReader) -> Option<Status> {
+    let segments = LazyCell::new(|| folder.segments().unwrap_or_default());
+    let endings = LazyCell::new(|| folder.endings());
+    move |member, reader| {
+        // The writer may have moved on since the last look, by many segments if this process was held up.
+        let is_live = is_live(reader, folder);
+        member.was_live = is_live;
+        if reader.losses().out_of_room {
+            Some(Status::OutOfRoom)
+        } else if is_live || reader.goes_on_in(&segments) {
+            None
+        } else if endings.was_ended(&reader.info) {
+            Some(Status::Finished)
+        } else {
+            Some(Status::CutOff)
         }
-        self.context.routes.drain_into(&mut stretch.loops, &self.context.tree, &self.names);
-        self.context.tree.drain_into(&mut stretch.loops, &self.names);
-        let Context { stalls, origin, tree, .. } = &mut self.context;
-        stalls.drain_into(&mut stretch, *origin, tree, &self.names);
-        stretch
     }
 }
 

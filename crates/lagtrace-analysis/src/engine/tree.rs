@@ -18,8 +18,8 @@ use crate::{
 
 /// Accounts beyond this many get coarse histograms.
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
-/// Their runs are counted this many at a time, in order of account, as each visit misses the cache.
-const MAX_BACKLOG: usize = 1 << 20;
+/// Their runs are counted this many at a time, so that the misses of the cache overlap.
+const MAX_BACKLOG: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -50,8 +50,6 @@ pub struct Account {
     pub is_start_up: bool,
     /// It reads a socket.
     pub is_read: bool,
-    /// The route of its work.
-    pub route: Option<TextId>,
     pub root: NodeId,
     pub duration: Dist,
     /// For pool jobs.
@@ -103,8 +101,10 @@ pub struct Tree {
     briefs: [Vec<Option<(u32, Brief)>>; Phase::ALL.len()],
     /// For each node, the root of its account.
     roots: Vec<NodeId>,
+    /// For each root, the route of its account's work.
+    routes: Vec<Option<TextId>>,
     /// Runs that the accounts and their roots have yet to count, with their durations.
-    backlog: Vec<(AccountId, u32)>,
+    backlog: Vec<(NodeId, AccountId, u32)>,
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
@@ -155,7 +155,7 @@ impl Tree {
     pub fn count_run(&mut self, brief: Brief, duration: u64) {
         match u32::try_from(duration) {
             Ok(duration) if brief.account.0 as usize >= MAX_PRECISE_ACCOUNTS => {
-                self.backlog.push((brief.account, duration));
+                self.backlog.push((brief.root, brief.account, duration));
                 if self.backlog.len() == MAX_BACKLOG {
                     self.count_backlog();
                 }
@@ -169,15 +169,18 @@ impl Tree {
 
     #[cold]
     fn count_backlog(&mut self) {
-        self.backlog.sort_unstable_by_key(|&(account, _)| account);
-        for runs in self.backlog.chunk_by(|a, b| a.0 == b.0) {
-            let account = &mut self.accounts[runs[0].0.0 as usize];
-            for &(_, duration) in runs {
-                account.duration.record(duration.into());
-                self.nodes[account.root.index()].time += u64::from(duration);
-            }
+        for &(root, _, duration) in &self.backlog {
+            self.nodes[root.index()].time += u64::from(duration);
         }
-        self.backlog.clear();
+        for (_, account, duration) in self.backlog.drain(..) {
+            self.accounts[account.0 as usize].duration.record(duration.into());
+        }
+    }
+
+    /// The route of the account that is blamed for a node.
+    #[inline]
+    pub fn route_of(&self, node: NodeId) -> Option<TextId> {
+        self.routes.get(self.root_of(node).index()).copied().flatten()
     }
 
     /// The root of the account that is blamed for a node.
@@ -222,7 +225,6 @@ impl Tree {
             is_anonymous: work.site.origin != Origin::User,
             is_start_up: is_start_up(key.phase, work),
             is_read: matches!(&*work.kind, kind::NET_READ | kind::PIPE),
-            route: None,
             root,
             queue: key.in_pool.then(|| Box::new(duration.clone())),
             duration,
@@ -294,8 +296,9 @@ impl Tree {
         let mut twin = node;
         if matches!(role, Role::Callback | Role::Drain) {
             let account = self.account(Key { work: names.routed(key.work, route), ..key }, names);
-            self[account].route = Some(route);
             twin = self[account].root;
+            self.routes.resize(self.nodes.len(), None);
+            self.routes[twin.index()] = Some(route);
             for step in path.into_iter().rev() {
                 let Node { label, line, culprit, .. } = self[step];
                 twin = self.child(twin, label, names);
@@ -394,10 +397,9 @@ impl Tree {
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], names: &Names) {
         self.count_backlog();
-        self.backlog.shrink_to_fit();
         for account in self.accounts.iter_mut().filter(|account| account.duration.count() > 0) {
             let Key { loop_index, phase, work, .. } = account.key;
-            let (work, duration) = (names[work].clone(), account.duration.take());
+            let (work, duration) = (names.shared_work(work), account.duration.take());
             let profile = &mut loops[loop_index as usize];
             match &mut account.queue {
                 Some(queue) => profile.jobs.push(Job { work, queue: queue.take(), duration }),
@@ -406,6 +408,10 @@ impl Tree {
         }
         self.share_out_uncovered();
         self.drain_flames(loops, names);
+        for on in loops {
+            on.callbacks.shrink_to_fit();
+            on.flame.shrink_to_fit();
+        }
     }
 
     /// A base that no sample hit since the last drain goes by the samples from before.
@@ -450,10 +456,10 @@ impl Tree {
             });
             let frame = *frames.entry((key.loop_index, node.label)).or_insert_with(|| {
                 flame.add_frame(match node.label {
-                    Label::Account(_) => Frame::Work(names[key.work].clone()),
-                    Label::Waiting => Frame::Code(Site::default().named("waking up")),
-                    Label::Span(site) => Frame::Span(names[site].clone()),
-                    Label::Code(site) => Frame::Code(names[site].clone()),
+                    Label::Account(_) => Frame::Work(names.shared_work(key.work)),
+                    Label::Waiting => Frame::Code(Site::default().named("waking up").into()),
+                    Label::Span(site) => Frame::Span(names.shared_site(site)),
+                    Label::Code(site) => Frame::Code(names.shared_site(site)),
                 })
             });
             let (time, delay) = (std::mem::take(&mut node.time), std::mem::take(&mut node.delay));

@@ -47,10 +47,9 @@ fn busiest_peer(
     context: &mut Context,
     names: &mut Names,
 ) -> Option<usize> {
-    let group = trackers[index].group?;
     let mut busiest = None;
     for (peer, tracker) in trackers.iter_mut().enumerate() {
-        if peer == index || tracker.group != Some(group) {
+        if peer == index {
             continue;
         }
         tracker.catch_up(end, context, names);

@@ -1,5 +1,7 @@
 //! Work that ran late, and who is to blame.
 
+use std::sync::Arc;
+
 use lagtrace_format::{Phase, Site, Work};
 
 /// One victim's wait.
@@ -39,18 +41,18 @@ pub struct Blame {
     /// The loop that ran it. Among loops that share their work it may not be the victim's.
     pub loop_index: usize,
     /// What held the loop.
-    pub work: Work,
+    pub work: Arc<Work>,
     /// Its phase.
     pub phase: Phase,
     /// For how long.
     pub time: u64,
     /// The line in it at which most samples were taken in that time.
-    pub line: Option<Site>,
+    pub line: Option<Arc<Site>>,
 }
 
 impl Blame {
     /// The line to show the user.
     pub fn place(&self) -> &Site {
-        self.line.as_ref().unwrap_or(&self.work.site)
+        self.line.as_deref().unwrap_or(&self.work.site)
     }
 }

@@ -1,46 +1,34 @@
 //! A distribution of durations.
 
 use hdrhistogram::Histogram;
-use serde::{Deserialize, Serialize};
 
-/// This many values are kept as they are. Most sites never have more, and a histogram takes kilobytes.
+use super::buckets::{Buckets, Precision};
+
+/// This many values are kept as they are. Most sites never have more.
 const FEW: usize = 16;
 /// About 140 years.
 const MAX_VALUE: u64 = 1 << 62;
 
-/// How finely a histogram tells values apart.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Precision {
-    /// 0.1%, for the few that each loop has.
-    Fine,
-    /// 1%.
-    #[default]
-    Normal,
-    /// 6%, for the sites of a program that has thousands.
-    Coarse,
-}
-
-impl Precision {
-    /// An empty histogram that grows to fit.
-    pub fn histogram(self) -> Histogram<u64> {
-        let (unit, digits) = [(32, 3), (8, 2), (256, 1)][self as usize];
-        let mut histogram =
-            Histogram::new_with_bounds(unit, 2 * unit, digits).expect("the bounds are valid");
-        histogram.auto(true);
-        histogram
-    }
-}
-
-/// Durations in nanoseconds: an exact count, total and maximum, and an HdrHistogram for the rest.
+/// Durations in nanoseconds: an exact count, total and maximum, and a histogram for the rest.
 #[derive(Clone, Debug, Default)]
 pub struct Dist {
     count: u64,
     total: u64,
     max: u64,
     precision: Precision,
-    few: Vec<u64>,
-    many: Option<Box<Histogram<u64>>>,
+    store: Store,
+}
+
+#[derive(Clone, Debug)]
+enum Store {
+    Few(Vec<u64>),
+    Many(Buckets),
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::Few(Vec::new())
+    }
 }
 
 impl Dist {
@@ -58,6 +46,7 @@ impl Dist {
     ) -> Self {
         let mut dist = Self::new(precision);
         values.into_iter().for_each(|(value, count)| dist.record_many(value, count));
+        dist.pack();
         Self { total, max: max.min(MAX_VALUE), ..dist }
     }
 
@@ -83,19 +72,28 @@ impl Dist {
             Self::from_values(self.precision, means.chain(largest).collect(), self.total, self.max);
     }
 
-    /// Leaves an empty distribution of the same precision.
+    /// Makes it as small as it can be, for when no more values are expected.
+    pub(crate) fn pack(&mut self) {
+        match &mut self.store {
+            Store::Few(values) => values.shrink_to_fit(),
+            Store::Many(buckets) => *buckets = Buckets::listing(buckets.counts()),
+        }
+    }
+
+    /// Gives its values, [packed](Self::pack), and leaves an empty one of the same precision.
     pub(crate) fn take(&mut self) -> Self {
+        self.pack();
         std::mem::replace(self, Self::new(self.precision))
     }
 
     /// Adds a value.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, value: u64) {
         self.record_many(value, 1);
     }
 
     /// Adds a value `count` times.
-    #[inline]
+    #[inline(always)]
     pub fn record_many(&mut self, value: u64, count: u64) {
         let value = value.min(MAX_VALUE);
         self.count = self.count.saturating_add(count);
@@ -104,23 +102,25 @@ impl Dist {
         self.store(value, count);
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, value: u64, count: u64) {
-        match &mut self.many {
-            // The histogram grows to fit, so this cannot fail.
-            Some(histogram) => _ = histogram.record_n(value, count),
-            None => self.store_among_few(value, count),
+        match &mut self.store {
+            Store::Many(buckets) => buckets.add(self.precision.bucket_of(value), count),
+            Store::Few(_) => self.store_among_few(value, count),
         }
     }
 
     #[cold]
     fn store_among_few(&mut self, value: u64, count: u64) {
-        if count <= (FEW - self.few.len()) as u64 {
-            return self.few.extend(std::iter::repeat_n(value, count as usize));
+        let Store::Few(values) = &mut self.store else { return };
+        if count <= (FEW - values.len()) as u64 {
+            return values.extend(std::iter::repeat_n(value, count as usize));
         }
-        self.many = Some(Box::new(self.precision.histogram()));
-        std::mem::take(&mut self.few).into_iter().for_each(|value| self.store(value, 1));
-        self.store(value, count);
+        let mut buckets = Buckets::default();
+        for (value, count) in values.iter().map(|&value| (value, 1)).chain([(value, count)]) {
+            buckets.add(self.precision.bucket_of(value), count);
+        }
+        self.store = Store::Many(buckets);
     }
 
     /// Changes the total alone, for a value that is still growing and will be recorded later.
@@ -156,33 +156,39 @@ impl Dist {
 
     /// The smallest value that this share of all values, from 0 to 1, does not exceed.
     pub fn quantile(&self, share: f64) -> Option<u64> {
-        let rank = ((share * self.count as f64).ceil() as u64).max(1);
-        if rank >= self.count {
-            return self.max();
-        }
-        match &self.many {
-            Some(histogram) => Some(self.typical(histogram, histogram.value_at_quantile(share))),
-            None => {
-                let mut sorted = self.few.clone();
-                sorted.sort_unstable();
-                sorted.get(rank as usize - 1).copied()
+        self.quantiles([share])[0]
+    }
+
+    /// Several [quantiles](Self::quantile) for the price of one.
+    pub fn quantiles<const N: usize>(&self, shares: [f64; N]) -> [Option<u64>; N] {
+        let values = std::cell::LazyCell::new(|| self.values());
+        shares.map(|share| {
+            let rank = ((share * self.count as f64).ceil() as u64).max(1);
+            if rank >= self.count {
+                return self.max();
             }
-        }
+            let mut reached = 0u64;
+            let found = values.iter().find(|&&(_, count)| {
+                reached = reached.saturating_add(count);
+                reached >= rank
+            });
+            found.map(|&(value, _)| value)
+        })
     }
 
     /// The values in ascending order, each with how often it occurs.
     pub fn values(&self) -> Vec<(u64, u64)> {
-        let Some(histogram) = &self.many else {
-            let mut values: Vec<_> = self.few.iter().map(|&value| (value, 1)).collect();
-            values.sort_unstable();
-            return values;
-        };
-        let buckets = histogram.iter_recorded();
-        buckets
-            .map(|bucket| {
-                (self.typical(histogram, bucket.value_iterated_to()), bucket.count_at_value())
-            })
-            .collect()
+        match &self.store {
+            Store::Few(values) => {
+                let mut values: Vec<_> = values.iter().map(|&value| (value, 1)).collect();
+                values.sort_unstable();
+                values
+            }
+            Store::Many(buckets) => {
+                let counts = buckets.counts().into_iter();
+                counts.map(|(bucket, count)| (self.typical(bucket), count)).collect()
+            }
+        }
     }
 
     /// The values as a histogram of their own.
@@ -193,10 +199,8 @@ impl Dist {
     }
 
     /// The value that stands for a bucket. The first bucket stands for no time at all.
-    fn typical(&self, histogram: &Histogram<u64>, value: u64) -> u64 {
-        match histogram.lowest_equivalent(value) {
-            0 => 0,
-            _ => histogram.median_equivalent(value).min(self.max),
-        }
+    fn typical(&self, bucket: u32) -> u64 {
+        let values = self.precision.values_in(bucket);
+        if bucket == 0 { 0 } else { values.start.midpoint(values.end).min(self.max) }
     }
 }

@@ -1,5 +1,7 @@
 //! The tree behind a flamegraph: phase, callback, spans, sampled frames.
 
+use std::sync::Arc;
+
 use lagtrace_format::{Phase, Site, Work};
 use rustc_hash::FxHashMap;
 
@@ -21,11 +23,11 @@ pub enum Frame {
     /// The worker pool, beside the phases. It has delay only, as it takes none of the loop's time.
     Pool,
     /// A callback, a pool job, garbage collection, or the like.
-    Work(Work),
+    Work(Arc<Work>),
     /// One of the program's own spans.
-    Span(Site),
+    Span(Arc<Site>),
     /// A sampled stack frame.
-    Code(Site),
+    Code(Arc<Site>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,8 +87,16 @@ impl Flame {
         self.nodes.len() as u32 - 1
     }
 
+    /// Gives up the room for further nodes.
+    pub(crate) fn shrink_to_fit(&mut self) {
+        self.frames.shrink_to_fit();
+        self.nodes.shrink_to_fit();
+    }
+
     pub(crate) fn merge(&mut self, other: Self) {
-        if self.nodes.is_empty() {
+        if other.nodes.is_empty() {
+            return;
+        } else if self.nodes.is_empty() {
             return *self = other;
         }
         let mut frame_ids: FxHashMap<_, _> = self.frames.iter().cloned().zip(0..).collect();

@@ -20,14 +20,13 @@ impl Dist {
     /// The [loop delay](LoopProfile::loop_delay) of turns of these lengths and this idle time.
     pub fn loop_delay(lengths: &Dist, idle: u64) -> Dist {
         let mut delay = Dist::new(Precision::Fine);
-        let buckets = Precision::Fine.histogram();
         let mut turns = lengths.values().into_iter().peekable();
         let mut longer_turns = u128::from(lengths.count());
         let mut time = u128::from(idle);
         let mut low = 0;
         loop {
             // The time that turns spend with between `low` and `high` still to go.
-            let high = buckets.next_non_equivalent(low);
+            let high = Precision::Fine.equivalents(low).end;
             while let Some((length, count)) = turns.next_if(|&(length, _)| length <= high) {
                 time += u128::from(length.saturating_sub(low)) * u128::from(count);
                 longer_turns = longer_turns.saturating_sub(count.into());

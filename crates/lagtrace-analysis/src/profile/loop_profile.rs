@@ -1,10 +1,12 @@
 //! What is known of one loop.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use lagtrace_format::{LoopInfo, Phase, Work};
 
 use super::{Culprit, Dist, Flame, Precision, Route};
+use crate::timeline::Tracks;
 
 /// One loop's share of a [`Profile`](super::Profile).
 #[derive(Clone, Debug)]
@@ -39,10 +41,13 @@ pub struct LoopProfile {
     pub jobs: Vec<Job>,
     /// Totals over all stalls, largest first.
     pub culprits: Vec<Culprit>,
-    /// The requests that it answered. [`Profile::routes`](super::Profile::routes) has those of all loops.
+    /// In a digest, the requests that it answered. An analysis moves them to
+    /// [`Profile::routes`](super::Profile::routes).
     pub routes: Vec<Route>,
     /// Where the time went, and the waiting it caused.
     pub flame: Flame,
+    /// Empty unless a [timeline](crate::Options::timeline) was asked for.
+    pub tracks: Tracks,
     /// What the recorder could not measure.
     pub caveats: BTreeSet<String>,
     /// Where the recording stands.
@@ -72,7 +77,7 @@ pub enum Status {
 #[derive(Clone, Debug)]
 pub struct Callback {
     /// Its kind and site.
-    pub work: Work,
+    pub work: Arc<Work>,
     /// The phase that ran it.
     pub phase: Phase,
     /// How long each run took.
@@ -83,7 +88,7 @@ pub struct Callback {
 #[derive(Clone, Debug)]
 pub struct Job {
     /// Their kind and site.
-    pub work: Work,
+    pub work: Arc<Work>,
     /// How long each waited for a thread.
     pub queue: Dist,
     /// How long each ran.
@@ -109,6 +114,7 @@ impl LoopProfile {
             culprits: Vec::new(),
             routes: Vec::new(),
             flame: Flame::default(),
+            tracks: Tracks::default(),
             caveats: BTreeSet::new(),
             status: Status::Running,
             dropped_events: 0,
@@ -127,6 +133,20 @@ impl LoopProfile {
             status: self.status,
             ..Self::new(self.info.clone(), self.start)
         }
+    }
+
+    /// Makes it as small as it can be, for when the loop has ended.
+    pub(crate) fn pack(&mut self) {
+        self.dists().for_each(Dist::pack);
+    }
+
+    pub(crate) fn dists(&mut self) -> impl Iterator<Item = &mut Dist> {
+        let Self { phases, turns, timer_lateness, callbacks, jobs, culprits, routes, .. } = self;
+        (phases.values_mut().chain([turns, timer_lateness]))
+            .chain(callbacks.iter_mut().map(|row| &mut row.duration))
+            .chain(jobs.iter_mut().flat_map(|row| [&mut row.queue, &mut row.duration]))
+            .chain(culprits.iter_mut().map(|row| &mut row.duration))
+            .chain(routes.iter_mut().flat_map(Route::dists))
     }
 
     /// Time spent in its phases.

@@ -12,24 +12,31 @@ impl Profile {
     pub fn append(&mut self, mut other: Self) {
         let offset = self.loops.len();
         other.renumber_loops(|index| Some(index + offset));
+        self.from = if offset == 0 { other.from } else { self.from.min(other.from) };
         self.loops.append(&mut other.loops);
         self.threshold = self.threshold.max(other.threshold);
         self.detail_from = self.detail_from.max(other.detail_from);
         self.widened = self.widened.or(other.widened);
         self.unreadable_files += other.unreadable_files;
         self.caveats.append(&mut other.caveats);
-        self.add_findings(other.stalls, other.delays);
+        self.add_all_but_loops(other);
     }
 
     /// Adds a later stretch of the same loops, which stand at the same indexes.
     pub(crate) fn extend(&mut self, later: Self) {
-        for (index, stretch) in later.loops.into_iter().enumerate() {
+        self.extend_at(&Vec::from_iter(0..later.loops.len()), later);
+    }
+
+    /// Adds a later stretch of some loops, which stand here at these `indexes`.
+    pub(crate) fn extend_at(&mut self, indexes: &[usize], mut later: Self) {
+        later.renumber_loops(|position| indexes.get(position).copied());
+        for (&index, stretch) in indexes.iter().zip(take(&mut later.loops)) {
             match self.loops.get_mut(index) {
                 Some(ours) => ours.extend(stretch),
                 None => self.loops.push(stretch),
             }
         }
-        self.add_findings(later.stalls, later.delays);
+        self.add_all_but_loops(later);
     }
 
     /// Makes one loop of those that have the same id, in the place of the first.
@@ -46,12 +53,21 @@ impl Profile {
         self.renumber_loops(|index| places.get(index).copied());
     }
 
-    pub(crate) fn add_findings(&mut self, stalls: Vec<Stall>, delays: Vec<Delay>) {
-        self.stalls.extend(stalls);
-        self.stalls.sort_by_key(|stall| Reverse(stall.duration));
-        self.stalls.truncate(MAX_STALLS);
-        self.delays.extend(delays);
-        keep_worst_delays(&mut self.delays);
+    fn add_all_but_loops(&mut self, other: Self) {
+        if !other.stalls.is_empty() {
+            self.stalls.extend(other.stalls);
+            self.stalls
+                .sort_by_key(|stall| (Reverse(stall.duration), stall.start, stall.loop_index));
+            self.stalls.truncate(MAX_STALLS);
+        }
+        if !other.delays.is_empty() {
+            self.delays.extend(other.delays);
+            keep_worst_delays(&mut self.delays);
+        }
+        if !other.routes.is_empty() {
+            self.add_routes(other.routes);
+        }
+        self.heat.merge(other.heat);
     }
 
     /// Whether a profile that was read from a file refers only to what it has.
@@ -66,21 +82,28 @@ impl Profile {
 }
 
 /// Every site's worst delay gets a place before any site's second worst.
-pub(crate) fn keep_worst_delays(delays: &mut Vec<Delay>) {
-    delays.sort_by_key(|delay| Reverse(delay.late));
+fn keep_worst_delays(delays: &mut Vec<Delay>) {
+    delays.sort_by_key(|delay| (Reverse(delay.late), delay.ran, delay.loop_index));
     let mut counts = FxHashMap::default();
-    let mut ranked = Vec::new();
-    for delay in delays.drain(..) {
-        let count =
-            counts.entry((delay.loop_index, delay.victim.clone(), delay.in_pool)).or_insert(0);
-        *count += 1;
-        if *count <= MAX_DELAYS_PER_SITE {
-            ranked.push((*count, delay));
-        }
+    let rank_at_site = |delay| {
+        let &Delay { loop_index, ref victim, in_pool, .. } = delay;
+        *counts.entry((loop_index, victim, in_pool)).and_modify(|count| *count += 1).or_insert(0)
+    };
+    let ranks: Vec<usize> = delays.iter().map(rank_at_site).collect();
+    let mut places = [0; MAX_DELAYS_PER_SITE];
+    let mut room = MAX_DELAYS;
+    for (rank, places) in places.iter_mut().enumerate() {
+        *places = ranks.iter().filter(|&&other| other == rank).count().min(room);
+        room -= *places;
     }
-    ranked.sort_by_key(|&(rank, _)| rank);
-    delays.extend(ranked.into_iter().take(MAX_DELAYS).map(|(_, delay)| delay));
-    delays.sort_by_key(|delay| Reverse(delay.late));
+    let mut ranks = ranks.into_iter();
+    delays.retain(|_| match ranks.next().and_then(|rank| places.get_mut(rank)) {
+        Some(left @ 1..) => {
+            *left -= 1;
+            true
+        }
+        _ => false,
+    });
 }
 
 impl LoopProfile {
@@ -97,6 +120,7 @@ impl LoopProfile {
     }
 
     fn extend(&mut self, later: Self) {
+        let goes_on = self.duration() > 0 && later.duration() > 0;
         later.clock_steps.iter().for_each(|&(moment, time)| self.read_clock(moment, time));
         self.end = self.end.max(later.end);
         self.idle = self.idle.saturating_add(later.idle);
@@ -108,9 +132,20 @@ impl LoopProfile {
         self.start_up_end = self.start_up_end.max(later.start_up_end);
         self.saturated = self.saturated.saturating_add(later.saturated);
         self.timer_lateness.merge(&later.timer_lateness);
-        self.add_rows(later.callbacks, later.jobs, later.culprits);
+        if self.callbacks.is_empty() && self.jobs.is_empty() && self.culprits.is_empty() {
+            (self.callbacks, self.jobs, self.culprits) =
+                (later.callbacks, later.jobs, later.culprits);
+        } else if !(later.callbacks.is_empty()
+            && later.jobs.is_empty()
+            && later.culprits.is_empty())
+        {
+            self.add_rows(later.callbacks, later.jobs, later.culprits);
+        }
         merge_rows(&mut self.routes, later.routes, |route| route.name.clone(), Route::merge);
         self.flame.merge(later.flame);
+        if self.tracks.is_empty() {
+            self.tracks = later.tracks;
+        }
         self.caveats.extend(later.caveats);
         if self.status == Status::Running {
             self.status = later.status;
@@ -118,6 +153,9 @@ impl LoopProfile {
         self.dropped_events = self.dropped_events.max(later.dropped_events);
         self.missing = self.missing.saturating_add(later.missing);
         self.damaged |= later.damaged;
+        if goes_on && self.status != Status::Running {
+            self.pack();
+        }
     }
 
     /// Makes one row of those that name the same work.

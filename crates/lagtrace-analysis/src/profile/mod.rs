@@ -1,5 +1,6 @@
 //! What the analysis finds. Times are nanoseconds; moments count from the start of the trace.
 
+mod buckets;
 pub(crate) mod clock_steps;
 mod delay;
 mod dist;
@@ -14,21 +15,24 @@ mod requests;
 mod routes;
 mod rows;
 mod stall;
+mod thinning;
 
+pub use buckets::Precision;
 pub use delay::{Blame, Delay};
-pub use dist::{Dist, Precision};
+pub use dist::Dist;
 pub(crate) use flame::FlameNode;
 pub use flame::{Flame, Frame, Weight};
 pub use loop_delay::INSTANT;
 pub use loop_profile::{Callback, Job, LoopProfile, Status};
-pub(crate) use merge::keep_worst_delays;
 pub(crate) use narrow::is_among;
 pub use own_code::{OwnCode, definition, package_at};
 pub(crate) use routes::join_delayers;
 pub use routes::{Delayer, MAX_DELAYERS, MAX_SLOWEST, Route, SlowRequest};
-pub(crate) use rows::merge_rows;
 pub use rows::{OTHER, UNRECORDED};
+pub(crate) use rows::{merge_rows, other_work};
 pub use stall::{Cause, Culprit, Stall, is_start_up};
+
+use crate::timeline::HeatMaps;
 
 /// A profile lists this many of the longest stalls. [`LoopProfile::culprits`] counts them all.
 pub const MAX_STALLS: usize = 1000;
@@ -42,6 +46,8 @@ pub const MAX_DELAYS_PER_SITE: usize = 5;
 pub struct Profile {
     /// A stall is longer than this.
     pub threshold: u64,
+    /// The moment from which it was analysed.
+    pub from: u64,
     /// The trace has every event from this moment on. Before it, old segments were dropped and only
     /// their digest is left.
     pub detail_from: u64,
@@ -60,6 +66,10 @@ pub struct Profile {
     pub stalls: Vec<Stall>,
     /// Each victim site's worst, longest first.
     pub delays: Vec<Delay>,
+    /// Those of all loops together, the one that waited longest for a loop first.
+    pub routes: Vec<Route>,
+    /// Empty unless a [timeline](crate::Options::timeline) was asked for.
+    pub heat: HeatMaps,
     /// The source files. This is no part of a digest.
     pub sources: crate::Sources,
 }
@@ -98,7 +108,7 @@ impl Profile {
     /// The stall that did the most to one part of a wait between two moments, if it was one.
     pub fn stall_behind(&self, part: &Blame, from: u64, to: u64) -> Option<&Stall> {
         self.stalls.iter().find(|stall| {
-            (stall.loop_index, &stall.culprit) == (part.loop_index, &part.work)
+            (stall.loop_index, &stall.culprit) == (part.loop_index, &*part.work)
                 && stall.start < to
                 && stall.end() > from
         })

@@ -5,7 +5,8 @@ use lagtrace_format::{Phase, Work};
 use super::{Frame, Profile};
 
 impl Profile {
-    /// Keeps the loops at these indexes, and numbers them anew.
+    /// Keeps the loops at these indexes, and numbers them anew. The totals of routes stay as they
+    /// are: [`Options::only_loops`](crate::Options::only_loops) narrows those.
     pub fn retain_loops(&mut self, indexes: &[usize]) {
         let mut kept = indexes.to_vec();
         kept.sort_unstable();
@@ -22,7 +23,7 @@ impl Profile {
         self.delays.retain(|delay| {
             let mut callbacks = self.loops[delay.loop_index].callbacks.iter();
             delay.blame.first().is_some_and(|part| phases.contains(&part.phase))
-                || callbacks.any(|row| phases.contains(&row.phase) && row.work == delay.victim)
+                || callbacks.any(|row| phases.contains(&row.phase) && *row.work == delay.victim)
         });
         for on in &mut self.loops {
             on.phases.retain(|phase, _| phases.contains(phase));
@@ -41,8 +42,8 @@ impl Profile {
             |work: &Work| work.route.as_deref().is_some_and(|name| is_among(name, routes));
         self.stalls.retain(|stall| is_theirs(&stall.culprit));
         self.delays.retain(|delay| delay.blame.first().is_some_and(|part| is_theirs(&part.work)));
+        self.routes.retain(|route| is_among(&route.name, routes));
         for on in &mut self.loops {
-            on.routes.retain(|route| is_among(&route.name, routes));
             on.callbacks.retain(|row| is_theirs(&row.work));
             on.jobs.retain(|row| is_theirs(&row.work));
             on.culprits.retain(|row| is_theirs(&row.work));
@@ -50,11 +51,14 @@ impl Profile {
         }
     }
 
-    /// Drops the stalls and delays of loops that get no new number.
+    /// Drops the stalls, delays and slow requests of loops that get no new number.
     pub(super) fn renumber_loops(&mut self, new_index: impl Fn(usize) -> Option<usize>) {
         let renumber = |index: &mut usize| new_index(*index).map(|new| *index = new).is_some();
         self.stalls.retain_mut(|stall| renumber(&mut stall.loop_index));
         self.delays.retain_mut(|delay| renumber(&mut delay.loop_index));
+        for route in &mut self.routes {
+            route.slowest.retain_mut(|request| renumber(&mut request.loop_index));
+        }
         for delay in &mut self.delays {
             for part in &mut delay.blame {
                 part.loop_index = new_index(part.loop_index).unwrap_or(delay.loop_index);

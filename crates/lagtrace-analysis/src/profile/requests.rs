@@ -2,33 +2,35 @@
 
 use std::cmp::Reverse;
 
-use super::{MAX_SLOWEST, Profile, Route, SlowRequest, merge_rows};
+use super::{Profile, Route, SlowRequest, merge_rows};
 
 impl Profile {
-    /// The routes of all loops together, the one that waited longest for a loop first.
-    pub fn routes(&self) -> Vec<Route> {
-        let mut routes = Vec::new();
-        let all = self.loops.iter().flat_map(|each| each.routes.iter().cloned());
-        merge_rows(&mut routes, all, |route| route.name.clone(), Route::merge);
-        routes.sort_by_key(|route| (Reverse(route.loop_wait.total()), route.name.clone()));
-        routes
+    /// Each route's slowest requests, slowest first.
+    pub fn requests(&self) -> Vec<(&Route, &SlowRequest)> {
+        let mut requests = Vec::new();
+        for route in &self.routes {
+            requests.extend(route.slowest.iter().map(|request| (route, request)));
+        }
+        requests.sort_by_key(|(_, request)| Reverse(request.latency));
+        requests
     }
 
-    /// Each route's slowest requests, slowest first, with the index of the loop that answered.
-    pub fn requests(&self) -> Vec<(usize, &Route, &SlowRequest)> {
-        let mut requests = Vec::new();
-        for (index, each) in self.loops.iter().enumerate() {
-            for route in &each.routes {
-                requests.extend(route.slowest.iter().map(|request| (index, route, request)));
+    /// Empties each loop's own routes, into the profile's if the loop is wanted.
+    pub(crate) fn pool_routes(&mut self, is_wanted: impl Fn(usize) -> bool) {
+        let mut pooled = Vec::new();
+        for (index, on) in self.loops.iter_mut().enumerate() {
+            let mut routes = std::mem::take(&mut on.routes);
+            if is_wanted(index) {
+                let requests = routes.iter_mut().flat_map(|route| &mut route.slowest);
+                requests.for_each(|request| request.loop_index = index);
+                pooled.append(&mut routes);
             }
         }
-        requests.sort_by_key(|(_, _, request)| Reverse(request.latency));
-        let mut counts = rustc_hash::FxHashMap::<&str, usize>::default();
-        requests.retain(|(_, route, _)| {
-            let count = counts.entry(&route.name).or_default();
-            *count += 1;
-            *count <= MAX_SLOWEST
-        });
-        requests
+        self.add_routes(pooled);
+    }
+
+    pub(super) fn add_routes(&mut self, routes: Vec<Route>) {
+        merge_rows(&mut self.routes, routes, |route| route.name.clone(), Route::merge);
+        self.routes.sort_by_key(|route| (Reverse(route.loop_wait.total()), route.name.clone()));
     }
 }

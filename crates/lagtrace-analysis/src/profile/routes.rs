@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lagtrace_format::{Outcome, Phase, Site, Work};
 
-use super::{Dist, OTHER, Precision, merge_rows};
+use super::{Dist, Precision, merge_rows, other_work};
 
 /// A route lists this many of its slowest requests,
 pub const MAX_SLOWEST: usize = 5;
@@ -44,25 +44,27 @@ pub struct Route {
 #[derive(Clone, Debug)]
 pub struct Delayer {
     /// The callback, with the route that it worked for.
-    pub work: Work,
+    pub work: Arc<Work>,
     /// Its phase.
     pub phase: Phase,
     /// The waiting that it caused.
     pub time: u64,
     /// The line in it at which most samples were taken.
-    pub line: Option<Site>,
+    pub line: Option<Arc<Site>>,
 }
 
 impl Delayer {
     /// The line to change.
     pub fn place(&self) -> &Site {
-        self.line.as_ref().unwrap_or(&self.work.site)
+        self.line.as_deref().unwrap_or(&self.work.site)
     }
 }
 
 /// One request.
 #[derive(Clone, Debug)]
 pub struct SlowRequest {
+    /// The loop that answered it: an index into [`Profile::loops`](super::Profile::loops).
+    pub loop_index: usize,
     /// When its first byte arrived.
     pub start: u64,
     /// See [`Route::latency`].
@@ -82,6 +84,11 @@ pub struct SlowRequest {
 }
 
 impl SlowRequest {
+    /// When the last of its reply was written.
+    pub fn end(&self) -> u64 {
+        self.start.saturating_add(self.latency)
+    }
+
     /// See [`Route::waiting`].
     pub fn waiting(&self) -> u64 {
         self.latency.saturating_sub(self.running).saturating_sub(self.loop_wait)
@@ -110,6 +117,10 @@ impl Route {
     /// How many requests it had.
     pub fn count(&self) -> u64 {
         self.latency.count()
+    }
+
+    pub(crate) fn dists(&mut self) -> [&mut Dist; 4] {
+        [&mut self.latency, &mut self.running, &mut self.loop_wait, &mut self.waiting]
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
@@ -148,7 +159,7 @@ pub(crate) fn join_delayers(delayers: &mut Vec<Delayer>, count: usize) {
     };
     join(delayers);
     if delayers.len() > count {
-        let work = Work { kind: OTHER.into(), site: Site::default(), route: None };
+        let work = other_work();
         let phase = delayers[0].phase;
         for (rank, row) in delayers.iter_mut().enumerate() {
             if rank + 1 >= count || row.work == work {
@@ -157,4 +168,5 @@ pub(crate) fn join_delayers(delayers: &mut Vec<Delayer>, count: usize) {
         }
         join(delayers);
     }
+    delayers.shrink_to_fit();
 }

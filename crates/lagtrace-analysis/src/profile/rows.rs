@@ -2,13 +2,20 @@
 
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::sync::Arc;
 
+use lagtrace_format::{Site, Work};
 use rustc_hash::FxHashMap;
 
 /// The kind of work for time that the trace does not cover.
 pub const UNRECORDED: &str = "unrecorded";
 /// The kind of work for many small parts of a blame taken together.
 pub const OTHER: &str = "other";
+
+/// The work of kind [`OTHER`].
+pub(crate) fn other_work() -> Arc<Work> {
+    Arc::new(Work { kind: OTHER.into(), site: Site::default(), route: None })
+}
 
 /// Adds `theirs` to `ours`, joining the rows that have the same key.
 pub(crate) fn merge_rows<Row, Key: Eq + Hash>(

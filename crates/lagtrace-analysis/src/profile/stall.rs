@@ -1,6 +1,7 @@
 //! Stalls, singly and in totals.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use lagtrace_format::{Origin, Phase, Site, Work, kind};
 use serde::{Deserialize, Serialize};
@@ -52,7 +53,7 @@ pub struct Stall {
     /// For a collection, the lines that allocated most of what survived, with their bytes.
     pub allocations: Vec<(Site, u64)>,
     /// The stack sampled most often, innermost first.
-    pub stack: Vec<Site>,
+    pub stack: Vec<Arc<Site>>,
     /// The program's own spans around that stack, outermost first.
     pub spans: Vec<Site>,
     /// How many callbacks ran in it.
@@ -79,7 +80,8 @@ impl Stall {
     /// culprit's site, or else the call into the runtime in which the samples end.
     pub fn place(&self) -> &Site {
         let allocator = self.allocations.first().map(|(site, _)| site);
-        let users_frame = self.stack.iter().find(|site| site.origin == Origin::User);
+        let frames = || self.stack.iter().map(Arc::as_ref);
+        let users_frame = frames().find(|site| site.origin == Origin::User);
         if let Some(line) = allocator.or(self.line.as_ref()).or(users_frame) {
             return line;
         }
@@ -88,10 +90,10 @@ impl Stall {
             return &self.culprit.site;
         }
         // Native frames have no file, and their outer end is the same in every stack.
-        let callees = self.stack.iter().take_while(|site| site.origin == Origin::Runtime);
+        let callees = frames().take_while(|site| site.origin == Origin::Runtime);
         let call = callees.filter(|site| site.file.is_some()).last();
         let innermost =
-            self.stack.first().filter(|site| site.file.is_some() || self.cause == Cause::Callback);
+            frames().next().filter(|site| site.file.is_some() || self.cause == Cause::Callback);
         call.or(innermost).unwrap_or(&self.culprit.site)
     }
 

@@ -1,8 +1,9 @@
 //! Traces that are large enough for the analysis to take its short cuts.
 
-use lagtrace_analysis::{Profile, Traces};
-use lagtrace_format::{Event, LoopInfo, Phase, Ready, Runtime, kind};
+use lagtrace_analysis::{Options, Profile, Traces};
+use lagtrace_format::{Event, LoopInfo, Outcome, Phase, Ready, Runtime, kind};
 
+use crate::server::Server;
 use crate::{LoopScript, MS, Trace, line, profile_of};
 
 #[test]
@@ -66,4 +67,59 @@ fn loops_that_are_read_on_several_threads_give_what_one_thread_does() {
         facts(Traces::new(vec![trace.folder.clone()]).analyse().unwrap()),
         facts(trace.profile())
     );
+}
+
+#[test]
+fn a_range_far_into_a_trace_knows_what_began_long_before_it() {
+    const MINUTE: u64 = 60_000;
+    let trace = Trace::new();
+    let mut early = LoopScript::new(&trace.folder);
+    early.run(kind::SCRIPT, &line(1), 100 * MS).finish();
+    let mut server = Server::new(&trace.folder);
+    server.read(1_000, 1).end(1, "GET /feed", 1_000, Outcome::Opened).idle(MINUTE);
+    server.script.enter(Phase::Timers).run(kind::TIMEOUT, &line(7), 10 * MINUTE * MS);
+    let now = server.script.enter(Phase::Poll).now / MS;
+    server.read(now, 1).work(1, 9, 70).finish();
+
+    let profile = trace.profile_with(Options { from: 10 * MINUTE * MS, ..Options::default() });
+    let stalls: Vec<_> = (profile.stalls.iter())
+        .map(|stall| (stall.duration / MS, stall.phase, stall.culprit.route.as_deref()))
+        .collect();
+    assert_eq!(stalls, [(10 * MINUTE, Phase::Timers, None), (70, Phase::Poll, Some("GET /feed"))]);
+    assert_eq!((profile.loops[0].end, profile.loops[0].duration()), (100 * MS, 0));
+    assert_eq!(profile.loops[1].duration(), (MINUTE + 1_070) * MS);
+    assert!(profile.is_complete());
+}
+
+#[test]
+fn the_routes_of_many_runs_add_up_and_one_run_can_be_told_apart() {
+    let trace = Trace::new();
+    for run in 0..20 {
+        let info = LoopInfo { started: run * 10_000 * MS, ..LoopInfo::new(Runtime::Node, "main") };
+        let (mut server, now) = (Server::of(&trace.folder, &info), run * 10_000 + 1_000);
+        server.read(now, 1).work(1, 5, 10 + run).reply(1, "GET /a", now).finish();
+    }
+    let slowest = |loops: Vec<usize>| {
+        let mut traces = Traces::new(vec![trace.folder.clone()]);
+        traces.scope.loops = loops;
+        let route = traces.analyse().unwrap().routes.remove(0);
+        let requests = route.slowest.iter().map(|slow| (slow.loop_index, slow.latency / MS));
+        (route.count(), requests.collect::<Vec<_>>())
+    };
+    assert_eq!(slowest(vec![]), (20, vec![(19, 29), (18, 28), (17, 27), (16, 26), (15, 25)]));
+    assert_eq!(slowest(vec![3, 7]), (2, vec![(1, 17), (0, 13)]));
+}
+
+#[test]
+fn requests_keep_their_routes_however_their_ids_are_spread() {
+    let trace = Trace::new();
+    let mut server = Server::new(&trace.folder);
+    let ids = || (1..=500).map(|number| number << 20);
+    ids().for_each(|id| _ = server.read(1_000, id).work(id, 5, 1));
+    ids().for_each(|id| _ = server.read(1_500, id).reply(id, "GET /a", 1_000));
+    server.finish();
+    let profile = trace.profile();
+    assert_eq!((profile.routes[0].count(), profile.routes[0].running.total()), (500, 500 * MS));
+    let rows = profile.loops[0].callbacks.iter().filter(|row| row.work.route.is_some());
+    assert_eq!(rows.map(|row| row.duration.total()).sum::<u64>(), 500 * MS);
 }

@@ -4,6 +4,7 @@ mod blame;
 mod culprits;
 mod damage;
 mod digest;
+mod dist;
 mod large;
 mod loop_delay;
 mod requests;
@@ -16,6 +17,7 @@ mod script;
 mod server;
 mod stalls;
 mod start_up;
+mod timeline;
 
 use lagtrace_analysis::{Analyzer, Options, Profile};
 use lagtrace_format::{Folder, Site};

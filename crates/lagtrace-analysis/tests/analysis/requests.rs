@@ -14,7 +14,7 @@ fn served(script: impl FnOnce(&mut Server) -> &mut Server) -> Profile {
 }
 
 fn route(profile: &Profile, name: &str) -> Route {
-    profile.routes().into_iter().find(|route| &*route.name == name).unwrap()
+    profile.routes.iter().find(|route| &*route.name == name).unwrap().clone()
 }
 
 /// Running, waiting for the loop and the rest, in milliseconds.
@@ -195,7 +195,7 @@ fn routes_survive_the_size_cap_and_answer_for_a_dropped_range() {
         (route(&profile, "GET /a").count(), parts(&profile, "GET /a")),
         (20_000, [20_199, 0, 0])
     );
-    assert_eq!(profile.requests()[0].2.latency, 200 * MS);
+    assert_eq!(profile.requests()[0].1.latency, 200 * MS);
 
     let later = trace.profile_with(Options {
         from: 30_000 * MS,
@@ -225,7 +225,7 @@ proptest! {
             server
         });
         let sum = |parts: &[Delayer]| parts.iter().map(|part| part.time).sum::<u64>();
-        for route in profile.routes() {
+        for route in &profile.routes {
             prop_assert_eq!(route.running.total() + route.loop_wait.total() + route.waiting.total(), route.latency.total());
             prop_assert_eq!(sum(&route.delayed_by), route.loop_wait.total());
             for request in &route.slowest {

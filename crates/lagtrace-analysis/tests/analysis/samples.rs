@@ -87,7 +87,7 @@ fn a_burst_goes_by_its_samples_and_not_by_the_callbacks_that_they_hit() {
     let blame = &profile.delays[0].blame;
     assert_eq!(blame.iter().map(|part| part.time).sum::<u64>(), 390 * MS);
     assert!(
-        blame[0].work == stall.culprit && blame[0].time.abs_diff(300 * MS) < 20 * MS,
+        *blame[0].work == stall.culprit && blame[0].time.abs_diff(300 * MS) < 20 * MS,
         "{blame:?}"
     );
 }

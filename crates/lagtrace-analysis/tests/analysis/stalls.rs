@@ -145,7 +145,7 @@ fn a_frameworks_callback_goes_by_the_users_outermost_frame() {
     });
     assert_eq!(stalls(&profile), [(Cause::Callback, "tcp", Some(3), 100)]);
     assert_eq!(profile.stalls[0].place().line, Some(12));
-    assert_eq!(profile.stalls[0].stack, [library, line(12), line(3)]);
+    assert_eq!(profile.stalls[0].stack, [library, line(12), line(3)].map(Into::into));
     assert_eq!(profile.stalls[0].spans[0].function.as_deref(), Some("render"));
 }
 

@@ -18,21 +18,22 @@ impl Bytes<'_> {
         self.0.split_off_first().copied()
     }
 
+    /// The lengths of durations vary at random, so the usual ones are read without a branch.
     #[inline(always)]
     fn number(&mut self) -> Option<u64> {
-        let first = self.byte()?;
-        if first < 0x80 {
-            return Some(first.into());
+        const CONTINUES: u32 = 0x8080_8080;
+        if let Some(&bytes) = self.0.first_chunk()
+            && let word = u32::from_le_bytes(bytes)
+            && let ends @ 1.. = !word & CONTINUES
+        {
+            self.0 = &self.0[ends.trailing_zeros() as usize / 8 + 1..];
+            let digits = word & (ends ^ (ends - 1)) & !CONTINUES;
+            let pairs = digits & 0x007f_007f | (digits & 0x7f00_7f00) >> 1;
+            return Some((pairs & 0x3fff | pairs >> 16 << 14).into());
         }
-        let mut number = u64::from(first & 0x7f);
-        for shift in (7..64).step_by(7) {
-            let byte = self.byte()?;
-            number |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(number);
-            }
-        }
-        None
+        let (number, rest) = long_number(self.0)?;
+        self.0 = rest;
+        Some(number)
     }
 
     fn small(&mut self) -> Option<u32> {
@@ -44,7 +45,8 @@ impl Bytes<'_> {
     }
 
     fn text(&mut self) -> Option<String> {
-        let length = self.small().map(|it| it as usize).filter(|&it| it <= MAX_TEXT_BYTES)?;
+        let length =
+            self.small().map(|bytes| bytes as usize).filter(|&bytes| bytes <= MAX_TEXT_BYTES)?;
         Some(String::from_utf8_lossy(self.0.split_off(..length)?).into_owned())
     }
 
@@ -66,6 +68,20 @@ impl Bytes<'_> {
     }
 }
 
+/// The number that `bytes` begin with, and what follows it.
+#[inline(never)]
+fn long_number(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let mut number = 0;
+    for shift in (0..64).step_by(7) {
+        let &byte = bytes.split_off_first()?;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some((number, bytes));
+        }
+    }
+    None
+}
+
 /// Looks up a number that is 0 for nothing and otherwise counts from 1.
 fn optional<T: Copy>(table: &[T], number: u64) -> Option<Option<T>> {
     match number.checked_sub(1) {
@@ -84,8 +100,8 @@ pub struct Header {
 
 impl Header {
     pub fn parse(bytes: &[u8; HEADER_BYTES]) -> Option<Self> {
-        let half = |at: usize| bytes[at..].first_chunk().map(|&it| u32::from_le_bytes(it));
-        let word = |at: usize| bytes[at..].first_chunk().map(|&it| u64::from_le_bytes(it));
+        let half = |at: usize| bytes[at..].first_chunk().map(|&half| u32::from_le_bytes(half));
+        let word = |at: usize| bytes[at..].first_chunk().map(|&word| u64::from_le_bytes(word));
         bytes.starts_with(MAGIC).then_some(Self {
             version: half(VERSION_AT)?,
             state: half(STATE_AT)?,
@@ -108,7 +124,7 @@ impl Preamble {
     pub fn parse(bytes: &mut Bytes, version: u32) -> Option<Self> {
         let runtime = Runtime::numbered(bytes.number()?);
         let (pid, number, group) = (bytes.small()?, bytes.small()?, bytes.small()?);
-        let started = bytes.number().filter(|&it| it / TICK < MAX_TIME)?;
+        let started = bytes.number().filter(|&time| time / TICK < MAX_TIME)?;
         let (started_unix, time) = (bytes.number()?, bytes.ticks()?);
         let phase = Phase::numbered(bytes.number()?);
         let (thread, program) = (bytes.text()?, bytes.text()?);

@@ -175,6 +175,19 @@ impl LaneReader {
         self.held = Some(Record { at, turn: false, event: Event::Gap(phase_after) });
     }
 
+    /// The very last may be a spare, with nothing in it.
+    pub fn skip_to_last_segments(&mut self) {
+        self.queue.drain(..self.queue.len().saturating_sub(2));
+    }
+
+    pub fn close(&mut self) {
+        (self.queue, self.current, self.held) = Default::default();
+    }
+
+    pub fn unopened_count(&self) -> usize {
+        self.queue.len()
+    }
+
     pub fn spent_count(&self) -> usize {
         self.spent.len()
     }

@@ -67,6 +67,23 @@ impl Reader {
         readings
     }
 
+    /// The time of the last record. It reads only the end of each lane.
+    pub fn into_last_time(self) -> Option<u64> {
+        let last_of = |mut lane: LaneReader| {
+            let mut last = None;
+            lane.skip_to_last_segments();
+            lane.read_until(u64::MAX, &mut Names::default(), &mut |record, _| {
+                last = Some(record.at)
+            });
+            last
+        };
+        let loops = self.loops.into_iter().map(|reader| {
+            let [main, notes, ..] = reader.lanes;
+            Some(reader.info.started).max(last_of(main)).max(last_of(notes))
+        });
+        loops.flatten().max()
+    }
+
     /// The trace's folder.
     pub fn folder(&self) -> &Folder {
         &self.folder
@@ -197,6 +214,21 @@ impl LoopReader {
         self.lanes[Lane::Main as usize].has_writer()
     }
 
+    /// Whether all that it will ever write has been read.
+    pub fn is_spent(&mut self, names: &mut Names) -> bool {
+        self.lanes.iter_mut().all(|lane| lane.next_time(names).is_none() && !lane.has_writer())
+    }
+
+    /// Frees its buffers. It cannot be read any further.
+    pub fn close(&mut self) {
+        self.lanes.iter_mut().for_each(LaneReader::close);
+    }
+
+    /// How many of its segments it has yet to open.
+    pub fn unopened_count(&self) -> usize {
+        self.lanes.iter().map(LaneReader::unopened_count).sum()
+    }
+
     /// Whether one of these goes on from the loop's events that the reader knows of.
     pub fn goes_on_in(&self, segments: &[SegmentFile]) -> bool {
         segments.iter().any(|file| self.lanes[Lane::Main as usize].has_not_seen(file))
@@ -206,9 +238,9 @@ impl LoopReader {
     pub fn losses(&self) -> Losses {
         let losses = || self.lanes.iter().map(|lane| lane.losses);
         Losses {
-            out_of_room: losses().any(|it| it.out_of_room),
-            dropped_events: losses().map(|it| it.dropped_events).fold(0, u64::saturating_add),
-            damaged: losses().any(|it| it.damaged),
+            out_of_room: losses().any(|lane| lane.out_of_room),
+            dropped_events: losses().map(|lane| lane.dropped_events).fold(0, u64::saturating_add),
+            damaged: losses().any(|lane| lane.damaged),
         }
     }
 

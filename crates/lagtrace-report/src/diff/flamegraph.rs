@@ -115,7 +115,7 @@ fn label<'a>(on: &LoopProfile, frame: &'a Frame, rename: impl Fn(&'a str) -> &'a
     match frame {
         Frame::Span(site) | Frame::Code(site) => {
             let file = site.file.as_deref().map(|file| rename(on.short_path(file)).into());
-            on.frame_label(&Frame::Code(Site { file, line: None, ..site.clone() }))
+            on.frame_label(&Frame::Code(Site { file, line: None, ..Site::clone(site) }.into()))
         }
         _ => on.frame_label(frame),
     }

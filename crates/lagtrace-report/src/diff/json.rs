@@ -102,8 +102,8 @@ struct RouteRow<'a> {
 }
 
 impl<'a> RouteRow<'a> {
-    fn new(pair: &'a [Option<Route>; 2]) -> Self {
-        let [before, after] = pair.each_ref().map(|route| route.as_ref().map(JsonRoute::from));
+    fn new(pair: &[Option<&'a Route>; 2]) -> Self {
+        let [before, after] = pair.map(|route| route.map(JsonRoute::from));
         Self { route: pair.iter().flatten().next().map(|route| &*route.name), before, after }
     }
 }

@@ -74,7 +74,7 @@ pub struct Diff<'a> {
     /// Every site of either run. Those that matter come first, by the size of their `extra`.
     pub sites: Vec<SiteChange>,
     /// Every route of either run, as each run has it. The p99 of the first has moved most.
-    pub routes: Vec<[Option<Route>; 2]>,
+    pub routes: Vec<[Option<&'a Route>; 2]>,
 }
 
 impl<'a> Diff<'a> {
@@ -154,10 +154,10 @@ impl<'a> Diff<'a> {
     }
 }
 
-fn pair_routes(before: &Profile, after: &Profile) -> Vec<[Option<Route>; 2]> {
-    let mut by_name = BTreeMap::<_, [Option<Route>; 2]>::new();
+fn pair_routes<'a>(before: &'a Profile, after: &'a Profile) -> Vec<[Option<&'a Route>; 2]> {
+    let mut by_name = BTreeMap::<_, [Option<&Route>; 2]>::new();
     for (side, profile) in [before, after].into_iter().enumerate() {
-        for route in profile.routes() {
+        for route in &profile.routes {
             let name = route.name.clone();
             by_name.entry(name).or_default()[side] = Some(route);
         }

@@ -1,6 +1,7 @@
 //! The JSON report. Scripts depend on it: fields may be added, but keep their names and meanings.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use lagtrace_analysis::{
     Blame, Callback, Cause, Delay, Delayer, Dist, Job, LoopProfile, Profile, Route, SlowRequest,
@@ -17,7 +18,7 @@ const SCHEMA: u32 = 1;
 
 /// Writes the report.
 pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
-    let (findings, routes) = (findings::find(profile), profile.routes());
+    let (findings, routes) = (findings::find(profile), &profile.routes);
     let report = Report {
         schema: SCHEMA,
         complete: profile.is_complete(),
@@ -36,7 +37,7 @@ pub fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         loops: Each(&profile.loops, JsonLoop::from),
         stalls: profile.stalls.iter().map(|stall| JsonStall::new(stall, profile)).collect(),
         delays: profile.delays.iter().map(|delay| JsonDelay::new(delay, profile)).collect(),
-        routes: Each(&routes, JsonRoute::from),
+        routes: Each(routes, JsonRoute::from),
         requests: profile
             .requests()
             .into_iter()
@@ -162,7 +163,7 @@ pub struct JsonDist {
 impl From<&Dist> for JsonDist {
     fn from(dist: &Dist) -> Self {
         let [p50_ms, p90_ms, p99_ms, p999_ms, max_ms] =
-            [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| dist.quantile(share).map(milliseconds));
+            dist.quantiles([0.5, 0.9, 0.99, 0.999, 1.0]).map(|time| time.map(milliseconds));
         Self {
             count: dist.count(),
             total_ms: milliseconds(dist.total()),
@@ -233,12 +234,12 @@ impl<'a> From<&'a LoopProfile> for JsonLoop<'a> {
             loop_delay: (&on.loop_delay()).into(),
             timer_lateness: (&on.timer_lateness).into(),
             callbacks: Each(&on.callbacks, |row| JsonCallback {
-                work: (&row.work).into(),
+                work: (&*row.work).into(),
                 phase: row.phase,
                 duration: (&row.duration).into(),
             }),
             jobs: Each(&on.jobs, |row| JsonJob {
-                work: (&row.work).into(),
+                work: (&*row.work).into(),
                 queue: (&row.queue).into(),
                 duration: (&row.duration).into(),
             }),
@@ -256,7 +257,7 @@ struct JsonStall<'a> {
     cause: Cause,
     culprit: JsonWork<'a>,
     place: JsonSite<'a>,
-    stack: Each<'a, Site, JsonSite<'a>>,
+    stack: Each<'a, Arc<Site>, JsonSite<'a>>,
     spans: Each<'a, Site, JsonSite<'a>>,
     callbacks: Option<u64>,
     cpu_ms: Option<f64>,
@@ -279,7 +280,7 @@ impl<'a> JsonStall<'a> {
             cause: stall.cause,
             culprit: (&stall.culprit).into(),
             place: stall.place().into(),
-            stack: Each(&stall.stack, JsonSite::from),
+            stack: Each(&stall.stack, |site| JsonSite::from(&**site)),
             spans: Each(&stall.spans, JsonSite::from),
             callbacks: stall.counted_callbacks(),
             cpu_ms: stall.cpu.map(milliseconds),
@@ -328,7 +329,7 @@ impl<'a> JsonDelay<'a> {
             late_ms: milliseconds(delay.late),
             in_pool: delay.in_pool,
             blame: Each(&delay.blame, |part| JsonBlame {
-                work: (&part.work).into(),
+                work: (&*part.work).into(),
                 phase: part.phase,
                 ms: milliseconds(part.time),
                 r#loop: part.loop_index,
@@ -384,7 +385,7 @@ struct JsonDelayer<'a> {
 impl<'a> From<&'a Delayer> for JsonDelayer<'a> {
     fn from(part: &'a Delayer) -> Self {
         Self {
-            work: (&part.work).into(),
+            work: (&*part.work).into(),
             phase: part.phase,
             ms: milliseconds(part.time),
             place: part.place().into(),
@@ -409,17 +410,14 @@ struct JsonRequest<'a> {
 }
 
 impl<'a> JsonRequest<'a> {
-    fn new(
-        (loop_index, route, request): (usize, &'a Route, &'a SlowRequest),
-        profile: &Profile,
-    ) -> Self {
+    fn new((route, request): (&'a Route, &'a SlowRequest), profile: &Profile) -> Self {
         Self {
-            r#loop: loop_index,
+            r#loop: request.loop_index,
             route: &route.name,
             status: request.status,
             outcome: outcome_name(request.outcome),
             start_ms: milliseconds(request.start),
-            at: clock::rfc3339(&profile.loops[loop_index], request.start),
+            at: clock::rfc3339(&profile.loops[request.loop_index], request.start),
             trace_id: request.trace_id.as_deref(),
             latency_ms: milliseconds(request.latency),
             running_ms: milliseconds(request.running),

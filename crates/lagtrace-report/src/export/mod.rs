@@ -20,8 +20,6 @@ pub type Reading<'a> = &'a dyn Fn(&mut dyn Observer) -> std::io::Result<()>;
 pub struct Replay<'a> {
     /// The result of the first reading.
     pub profile: &'a Profile,
-    /// The [moment](lagtrace_analysis::Options::from) from which it was analysed.
-    pub from: u64,
     /// Reads the same part of the trace again.
     pub read: Reading<'a>,
 }
@@ -29,7 +27,7 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     /// Where the slices begin. The first of them may reach back before it.
     fn start(&self) -> u64 {
-        self.from.max(self.profile.detail_from)
+        self.profile.from.max(self.profile.detail_from)
     }
 
     /// Stops visiting at the first error.

@@ -102,9 +102,10 @@ impl Encoder<'_> {
     fn locate(&mut self, frame: &Frame, on: &LoopProfile) -> u64 {
         match frame {
             // The lines of one function are its locations, which is what `pprof -list` shows.
-            Frame::Span(site @ Site { function: Some(name), .. })
-            | Frame::Code(site @ Site { function: Some(name), .. }) => self.location(name, site),
-            Frame::Span(site) | Frame::Code(site) => self.location(&on.frame_label(frame), site),
+            Frame::Span(site) | Frame::Code(site) => match &site.function {
+                Some(name) => self.location(name, site),
+                None => self.location(&on.frame_label(frame), site),
+            },
             Frame::Work(work) => self.location(&on.frame_label(frame), &work.site),
             Frame::Phase(_) | Frame::Pool => {
                 self.location(&on.frame_label(frame), &Site::default())

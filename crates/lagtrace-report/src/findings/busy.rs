@@ -19,7 +19,7 @@ pub fn find(
     profile: &Profile,
     spots: &[HotSpot],
     of_stalls: &[Finding],
-    routes: &[Route],
+    routes: &[&Route],
 ) -> Vec<(Finding, bool)> {
     let has_stalls = of_stalls.iter().any(|finding| finding.urgency != Urgency::StartUp);
     let is_code =
@@ -36,14 +36,19 @@ pub fn describe(spot: &HotSpot) -> Finding {
     Finding {
         through: spot.path.iter().skip(1).nth_back(1).map(|&site| site.clone()),
         routes: tally(stacks().filter_map(|busy| Some((busy.work.route.clone()?, busy.time)))),
-        loops: tally(stacks().map(|busy| (busy.loop_index, 0))),
+        loops: tally(stacks().flat_map(|busy| &busy.loops).map(|&index| (index as usize, 0))),
         total: spot.time,
         waiting: spot.delay,
         ..Finding::new(first.loop_index, culprit, place)
     }
 }
 
-fn judge(spot: &HotSpot, has_stalls: bool, routes: &[Route], profile: &Profile) -> (Finding, bool) {
+fn judge(
+    spot: &HotSpot,
+    has_stalls: bool,
+    routes: &[&Route],
+    profile: &Profile,
+) -> (Finding, bool) {
     let mut finding = describe(spot);
     let on = &profile.loops[finding.loop_index];
     let held_up = |blame: &[Blame]| {
@@ -58,7 +63,7 @@ fn judge(spot: &HotSpot, has_stalls: bool, routes: &[Route], profile: &Profile) 
         delays.filter(|(_, delay)| is_cause(delay.late, held_up(&delay.blame))).collect();
     let is_felt = !felt.is_empty() && spot.delay > profile.threshold;
     let has_made_late = felt.iter().any(|(_, delay)| delay.late > profile.threshold);
-    let has_held_up = |route: &Route| {
+    let has_held_up = |route: &&Route| {
         let blame: Vec<_> = route
             .delayed_by
             .iter()

@@ -1,7 +1,7 @@
 //! Work that ran late though no stall, and no one function, was in its way.
 
 use lagtrace_analysis::{Delay, Profile};
-use lagtrace_format::kind;
+use lagtrace_format::{Work, kind};
 
 use super::case::Platform;
 use super::finding::Finding;
@@ -52,6 +52,6 @@ pub fn find(profile: &Profile, matters: &[bool], others: &[Finding]) -> Option<F
         total: worst.late,
         waiting: worst.late,
         victims,
-        ..Finding::new(part.loop_index, part.work.clone(), part.place().clone())
+        ..Finding::new(part.loop_index, Work::clone(&part.work), part.place().clone())
     })
 }

@@ -39,25 +39,24 @@ pub fn find(profile: &Profile) -> Vec<Finding> {
 }
 
 /// All that the reports say about a profile's code.
-pub struct Survey {
+pub struct Survey<'a> {
     /// The most harmful first.
     pub findings: Vec<Finding>,
     /// Where the busy time went, busiest first, whether that did harm or not. These have no words.
     pub hot_spots: Vec<Finding>,
     /// The routes that took or caused most time first.
-    pub routes: Vec<Route>,
+    pub routes: Vec<&'a Route>,
     /// All busy time after start-up, without waits for a CPU.
     pub busy: u64,
     /// For each loop, whether it is worth the user's attention.
     pub matters: Vec<bool>,
 }
 
-impl Survey {
+impl<'a> Survey<'a> {
     /// Looks at the loops that matter.
-    pub fn of(profile: &Profile) -> Self {
+    pub fn of(profile: &'a Profile) -> Self {
         let matters = loops_that_matter(profile);
-        let mut stacks = profile.busy();
-        stacks.retain(|stack| matters[stack.loop_index]);
+        let mut stacks = profile.busy(&matters);
         let time_of =
             |stacks: &[Busy]| stacks.iter().map(|stack| stack.time).fold(0, u64::saturating_add);
         let is_running = |stack: &Busy| &*stack.work.kind != kind::DESCHEDULED;
@@ -87,7 +86,7 @@ impl Survey {
     /// The route that suffered most, unless its story would hide the first finding's. A stall may
     /// have no request for a victim, as when the clients gave up.
     pub(crate) fn leading_route(&self, profile: &Profile) -> Option<&Route> {
-        let worst_of_all = routes::worst_off(self.routes.iter(), profile.threshold);
+        let worst_of_all = routes::worst_off(self.routes.iter().copied(), profile.threshold);
         let first = match self.findings.first() {
             Some(first) if first.urgency == Urgency::Hang => return None,
             Some(first) if first.urgency == Urgency::Harm => first,
@@ -104,7 +103,7 @@ impl Survey {
             route.loop_wait.total() >= first.harm() / DWARFED
                 && route.loop_wait.max() >= Some(first.longest / DWARFED)
         };
-        routes::worst_off(self.routes.iter().filter(is_its_victim), profile.threshold)
+        routes::worst_off(self.routes.iter().copied().filter(is_its_victim), profile.threshold)
             .or(worst_of_all.filter(is_comparable))
     }
 }

@@ -230,11 +230,12 @@ impl<'a> Batch<'a> {
     fn is_before_serving(&self, profile: &Profile) -> bool {
         let on = &profile.loops[self.loop_index];
         let culprit = FunctionId::of_work(self.work, on);
-        let mut delayers = on.routes.iter().flat_map(|route| &route.delayed_by);
+        let mut delayers = profile.routes.iter().flat_map(|route| &route.delayed_by);
         self.listed
             .is_some_and(|(_, stall)| stall.start <= on.start_up_end.saturating_add(LOADING_PAUSE))
             && on.start_up > 0
-            && !on.routes.is_empty()
+            && !profile.routes.is_empty()
+            && on.callbacks.iter().any(|row| row.work.route.is_some())
             && self.work.route.is_none()
             && self.phase == Phase::Poll
             && !delayers.any(|part| FunctionId::of_work(&part.work, on) == culprit)
@@ -285,7 +286,8 @@ impl<'a> Group<'a> {
         };
         finding.waiting = self.waiting(finding.total);
 
-        let own_stack: Vec<_> = typical.iter().flat_map(|stall| &stall.stack).collect();
+        let own_stack: Vec<_> =
+            typical.iter().flat_map(|stall| &stall.stack).map(|site| &**site).collect();
         let at_place = self
             .busy
             .iter()

@@ -4,12 +4,11 @@ use lagtrace_analysis::{Blame, Delay, Profile, Route, SlowRequest, Stall, Weight
 use lagtrace_format::Phase;
 use serde::Serialize;
 
-use super::heat::HeatMaps;
+use super::heat::Heat;
+use super::lanes::{Lane, lane};
 use super::report::Report;
-use super::routes::MAX_REQUESTS;
-use super::timeline::Lane;
 use super::works::{Works, clip};
-use super::{Timeline, cards, flame, percentiles, sites};
+use super::{cards, flame, percentiles, sites};
 use crate::findings::is_housekeeping;
 use crate::text::{Naming, duration, outcome_name, printable};
 use crate::{clock, routes};
@@ -29,7 +28,7 @@ pub struct Data<'a> {
     stalls: Vec<StallData>,
     delays: Vec<DelayData>,
     requests: Vec<RequestData>,
-    heat: HeatMaps,
+    heat: Heat<'a>,
     percentiles: Vec<percentiles::Plots>,
     sites: sites::Table,
     flames: [Vec<flame::Node>; 2],
@@ -85,28 +84,23 @@ struct BlameData {
     line: Option<String>,
 }
 
-pub fn collect<'a>(report: &'a Report, mut timeline: Timeline) -> Data<'a> {
+pub fn collect<'a>(report: &'a Report) -> Data<'a> {
     let profile = report.profile;
     let mut works = Works::default();
     Data {
         threshold: profile.threshold,
-        start: timeline.start,
+        start: profile.from,
         end: profile.end(),
         phases: Phase::ALL,
         labels: &report.labels,
-        worst_loop: report.worst_loop().unwrap_or(0),
+        worst_loop: report.worst_loop.unwrap_or(0),
         clock: clock_readings(report),
         first_key: first_key(report),
-        lanes: timeline.take_lanes(&mut works),
+        lanes: profile.loops.iter().map(|on| lane(on, &mut works)).collect(),
         stalls: profile.stalls.iter().map(|each| stall(each, profile, &mut works)).collect(),
         delays: profile.delays.iter().map(|each| delay(each, profile, &mut works)).collect(),
-        requests: profile
-            .requests()
-            .into_iter()
-            .take(MAX_REQUESTS)
-            .map(|slow| request(slow, profile, &mut works))
-            .collect(),
-        heat: timeline.heat,
+        requests: report.requests.iter().map(|&slow| request(slow, profile, &mut works)).collect(),
+        heat: (&profile.heat).into(),
         percentiles: profile
             .loops
             .iter()
@@ -146,10 +140,11 @@ fn delay(delay: &Delay, profile: &Profile, works: &mut Works) -> DelayData {
 }
 
 fn request(
-    (loop_index, route, request): (usize, &Route, &SlowRequest),
+    (route, request): (&Route, &SlowRequest),
     profile: &Profile,
     works: &mut Works,
 ) -> RequestData {
+    let loop_index = request.loop_index;
     let mut facts = vec![
         request.status.map_or_else(
             || outcome_name(request.outcome).to_owned(),
@@ -176,7 +171,7 @@ fn request(
 
 fn blame(part: &Blame, profile: &Profile, works: &mut Works) -> BlameData {
     let on = &profile.loops[part.loop_index];
-    let line = part.line.as_ref().filter(|&line| *line != part.work.site);
+    let line = part.line.as_deref().filter(|&line| *line != part.work.site);
     BlameData {
         loop_index: part.loop_index,
         work: works.id(&part.work, on),
@@ -190,11 +185,7 @@ fn blame(part: &Blame, profile: &Profile, works: &mut Works) -> BlameData {
 fn first_key(report: &Report) -> Option<String> {
     let profile = report.profile;
     if let Some(route) = &report.leading_route {
-        let index = profile
-            .requests()
-            .iter()
-            .take(MAX_REQUESTS)
-            .position(|(_, own, _)| own.name == *route)?;
+        let index = report.slowest_of(route)?;
         return Some(format!("request.{index}"));
     }
     let finding = report.findings.first()?;
@@ -205,7 +196,7 @@ fn first_key(report: &Report) -> Option<String> {
 
 /// Moments, each with the local time in milliseconds, of the trace that has the worst loop.
 fn clock_readings(report: &Report) -> Vec<(u64, f64)> {
-    let Some(worst) = report.worst_loop().map(|index| &report.profile.loops[index]) else {
+    let Some(worst) = report.worst_loop.map(|index| &report.profile.loops[index]) else {
         return Vec::new();
     };
     let mut readings = Vec::new();

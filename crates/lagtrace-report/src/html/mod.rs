@@ -4,19 +4,17 @@
 //! data, whose parts each have a limit, so the file's size does not grow with the trace's.
 //!
 //! ```
-//! use lagtrace_report::html::{self, Timeline};
-//! use lagtrace_analysis::{Analyzer, Options};
+//! use lagtrace_report::html;
+//! use lagtrace_analysis::Traces;
 //! # use lagtrace_format::*;
 //! # let scratch = tempfile::tempdir()?;
 //! # let folder = Folder::create(&scratch.path().join("trace"), DEFAULT_MAX_BYTES)?;
 //! # let info = LoopInfo::new(Runtime::Builtin, "main");
 //! # Writer::create(&folder, &info, Lane::Main)?.write(1_000, Event::Finish);
 //!
-//! let profile = Analyzer::open(folder.clone(), Options::default())?.finish();
-//! let mut timeline = Timeline::new(&profile, 0);
-//! Analyzer::open(folder, Options::default())?.observed_by(&mut timeline).finish();
+//! let traces = Traces::new(vec![folder]);
 //! let mut page = Vec::new();
-//! html::write(&profile, timeline, &Default::default(), &mut page)?;
+//! html::write(&traces.analyse_with_timeline()?, &traces.scope, &mut page)?;
 //! assert!(String::from_utf8(page)?.contains("No stalls"));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -25,12 +23,12 @@ mod cards;
 mod data;
 mod flame;
 mod heat;
+mod lanes;
 mod page;
 mod percentiles;
 mod report;
 mod routes;
 mod sites;
-mod timeline;
 mod works;
 
 use std::io::{self, BufWriter, Write};
@@ -40,22 +38,15 @@ use flate2::{Compression, write::GzEncoder};
 
 use lagtrace_analysis::{Profile, Scope};
 
-pub use timeline::Timeline;
-
 use report::Report;
 
-/// Writes the report. `timeline` is the one that was made for this profile, and `scope` is the
-/// part of the traces that it covers.
-pub fn write(
-    profile: &Profile,
-    timeline: Timeline,
-    scope: &Scope,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+/// Writes the report of a profile that has a [timeline](lagtrace_analysis::Traces::analyse_with_timeline).
+/// `scope` is the part of the traces that it covers.
+pub fn write(profile: &Profile, scope: &Scope, out: &mut dyn Write) -> io::Result<()> {
     let report = Report::new(profile, scope);
     // As base64, no name in the data can end its element.
     let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
-    serde_json::to_writer(&mut packed, &data::collect(&report, timeline))?;
+    serde_json::to_writer(&mut packed, &data::collect(&report))?;
     let data = base64::prelude::BASE64_STANDARD.encode(packed.into_inner()?.finish()?);
     out.write_all(page::render(&report, &data).into_string().as_bytes())
 }

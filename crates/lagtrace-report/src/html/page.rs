@@ -126,7 +126,7 @@ fn header(report: &Report, title: &str) -> Markup {
     let callbacks =
         callbacks.filter(|row| &*row.work.kind != kind::GC).map(|row| row.duration.count());
     let longest = profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0);
-    let p99 = report.worst_loop().and_then(|index| report.loop_delays[index].quantile(0.99));
+    let p99 = report.worst_loop.and_then(|index| report.loop_delays[index].quantile(0.99));
     let busiest = profile.loops.iter().max_by_key(|on| on.busy());
     let of = |one: &str, many: &str| {
         if profile.loops.len() > 1 { format!("{one}, {many}") } else { one.to_owned() }

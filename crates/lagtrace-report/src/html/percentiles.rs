@@ -54,6 +54,6 @@ fn curve(name: &'static str, dist: &Dist) -> Curve {
         }
         points.push((nines as f32, value));
     }
-    let marks = [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| dist.quantile(share));
+    let marks = dist.quantiles([0.5, 0.9, 0.99, 0.999, 1.0]);
     Curve { name, count: Some(dist.count()), marks, points }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use lagtrace_analysis::{Dist, LoopProfile, Profile, Route, Scope};
+use lagtrace_analysis::{
+    Dist, LoopProfile, MAX_DRAWN_REQUESTS, Profile, Route, Scope, SlowRequest,
+};
 
 use super::works;
 use crate::findings::{Finding, Survey};
@@ -13,13 +15,15 @@ pub struct Report<'a> {
     pub profile: &'a Profile,
     pub narrowing: Vec<String>,
     pub findings: Vec<Finding>,
-    pub routes: Vec<Route>,
+    pub routes: Vec<&'a Route>,
+    /// The slowest, which the timeline has.
+    pub requests: Vec<(&'a Route, &'a SlowRequest)>,
     pub leading_route: Option<Arc<str>>,
-    /// For each loop, whether it is worth the reader's attention.
-    pub matters: Vec<bool>,
     /// For each loop, a name that no other has.
     pub labels: Vec<String>,
     pub loop_delays: Vec<Dist>,
+    /// The loop with the highest p99 of loop delay.
+    pub worst_loop: Option<usize>,
 }
 
 impl<'a> Report<'a> {
@@ -27,23 +31,27 @@ impl<'a> Report<'a> {
         let survey = Survey::of(profile);
         let leading_route = survey.leading_route(profile).map(|route| route.name.clone());
         let Survey { findings, routes, matters, .. } = survey;
+        let loop_delays: Vec<_> = profile.loops.iter().map(LoopProfile::loop_delay).collect();
+        let worst_loop = (0..profile.loops.len())
+            .filter(|&index| matters[index] && profile.loops[index].duration() > 0)
+            .rev()
+            .max_by_key(|&index| loop_delays[index].quantile(0.99));
         Self {
             profile,
             narrowing: text::narrowing(scope),
             findings,
             routes,
+            requests: profile.requests().into_iter().take(MAX_DRAWN_REQUESTS).collect(),
             leading_route,
-            matters,
             labels: loop_labels(&profile.loops),
-            loop_delays: profile.loops.iter().map(LoopProfile::loop_delay).collect(),
+            loop_delays,
+            worst_loop,
         }
     }
 
-    /// The loop with the highest p99 of loop delay.
-    pub fn worst_loop(&self) -> Option<usize> {
-        let loops = (0..self.profile.loops.len())
-            .filter(|&index| self.matters[index] && self.profile.loops[index].duration() > 0);
-        loops.rev().max_by_key(|&index| self.loop_delays[index].quantile(0.99))
+    /// Where a route's slowest request stands among `requests`.
+    pub fn slowest_of(&self, route: &str) -> Option<usize> {
+        self.requests.iter().position(|(own, _)| &*own.name == route)
     }
 
     pub fn is_empty(&self) -> bool {

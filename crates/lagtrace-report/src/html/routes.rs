@@ -11,8 +11,6 @@ use crate::text::{
     Naming, counted, duration, duration_or_dash, kind_in_words, number, percent, printable,
 };
 
-/// The timeline has this many of the slowest requests.
-pub const MAX_REQUESTS: usize = 1_000;
 const MAX_ROUTES: usize = 200;
 const MAX_PAIRS: usize = 12;
 /// A pair is left out below one part in this many of the largest.
@@ -22,10 +20,6 @@ const PARTS: [(&str, &str); 3] =
     [("running", "poll"), ("loop wait", "victim"), ("waiting", "runtime")];
 
 pub fn render(report: &Report) -> Markup {
-    let requests = report.profile.requests();
-    let slowest_of = |route: &Route| {
-        requests.iter().take(MAX_REQUESTS).position(|(_, own, _)| own.name == route.name)
-    };
     let left_out = report.routes.len().saturating_sub(MAX_ROUTES) as u64;
     html! {
         .card {
@@ -37,7 +31,7 @@ pub fn render(report: &Report) -> Markup {
                         td .share {} th { "Caused" } th .text .minor { "Slow by" }
                     } }
                     tbody {
-                        @for route in report.routes.iter().take(MAX_ROUTES) { (row(route, slowest_of(route), report)) }
+                        @for route in report.routes.iter().take(MAX_ROUTES) { (row(route, report.slowest_of(&route.name), report)) }
                     }
                 }
             }
@@ -82,7 +76,7 @@ fn row(route: &Route, slowest: Option<usize>, report: &Report) -> Markup {
 
 fn who_delays_whom(report: &Report) -> Markup {
     let pairs_of = |route| routes::delayers(route).into_iter().map(move |part| (route, part));
-    let mut pairs: Vec<_> = report.routes.iter().flat_map(pairs_of).collect();
+    let mut pairs: Vec<_> = report.routes.iter().copied().flat_map(pairs_of).collect();
     pairs.sort_by_key(|(_, part)| std::cmp::Reverse(part.time));
     let Some(largest) = pairs.first().map(|(_, part)| part.time.max(1)) else { return html! {} };
     html! {

@@ -45,13 +45,14 @@ pub fn table(profile: &Profile, works: &mut Works) -> Table {
     let rows = groups.iter().take(2 * MAX_ROWS_BY_EACH).map(|group| {
         let mut all = group.first.duration.clone();
         group.others.iter().for_each(|dist| all.merge(dist));
+        let [p50, p99] = all.quantiles([0.5, 0.99]);
         Row {
             work: works.id(&group.first.work, group.on),
             phase: group.first.phase as usize,
             count: all.count(),
             total: group.total,
-            p50: all.quantile(0.5),
-            p99: all.quantile(0.99),
+            p50,
+            p99,
             max: group.max,
         }
     });

@@ -38,9 +38,7 @@ fn routes(diff: &Diff) -> Vec<String> {
     ]);
     for pair in diff.routes.iter().take(MAX_ROUTES) {
         let both = |figure: &dyn Fn(&Route) -> String| {
-            pair.each_ref()
-                .map(|route| route.as_ref().map_or_else(|| "–".to_owned(), figure))
-                .join(" → ")
+            pair.each_ref().map(|route| route.map_or_else(|| "–".to_owned(), figure)).join(" → ")
         };
         let name = pair.iter().flatten().next().map(|route| printable(&route.name).into_owned());
         table.row([

@@ -21,7 +21,7 @@ const TELLING_WAIT: u64 = 4;
 /// the findings that it has told of.
 pub fn story<'a>(
     route: &Route,
-    survey: &'a Survey,
+    survey: &'a Survey<'a>,
     profile: &Profile,
 ) -> (Vec<String>, Vec<&'a Finding>) {
     let (stories, home) = (Stories { profile }, routes::home_of(route, profile));
@@ -30,11 +30,12 @@ pub fn story<'a>(
     delayers.retain(|part| part.time >= route.loop_wait.total() / SMALLEST_SHARE);
     delayers.truncate(MAX_DELAYERS);
 
-    let slowest = profile.requests().into_iter().find(|(_, own, _)| own.name == route.name);
+    let slowest = route.slowest.first();
     let mut lines = Vec::new();
     let mut is_told = false;
-    match slowest.filter(|(.., request)| request.loop_wait >= request.latency / TELLING_WAIT) {
-        Some((loop_index, _, request)) => {
+    match slowest.filter(|request| request.loop_wait >= request.latency / TELLING_WAIT) {
+        Some(request) => {
+            let loop_index = request.loop_index;
             let (took, waited) =
                 (duration(request.latency), paint(BAD, duration(request.loop_wait)));
             lines.push(format!(
@@ -44,7 +45,7 @@ pub fn story<'a>(
                 request.blame.iter().map(|part| routes::as_blame(part, loop_index)).collect();
             lines.extend(indented(stories.blame_rows(
                 &blame,
-                (request.start, request.start.saturating_add(request.latency)),
+                (request.start, request.end()),
                 false,
             )));
             let is_shown = |part: &Delayer| {
@@ -139,7 +140,7 @@ pub fn innocence(route: &Route, threshold: u64) -> Option<Vec<String>> {
 }
 
 /// The first `rows` routes, under a line of titles.
-pub fn table(routes: &[Route], rows: usize, threshold: u64) -> Vec<String> {
+pub fn table(routes: &[&Route], rows: usize, threshold: u64) -> Vec<String> {
     let routes: Vec<_> =
         routes.iter().filter(|route| route.count() > 0 || route.caused > 0).collect();
     if routes.is_empty() {
@@ -170,9 +171,10 @@ pub fn table(routes: &[Route], rows: usize, threshold: u64) -> Vec<String> {
 }
 
 /// The route with the longest tail, if that is above the threshold.
-pub fn slowest(routes: &[Route], threshold: u64) -> Option<&Route> {
+pub fn slowest<'a>(routes: &[&'a Route], threshold: u64) -> Option<&'a Route> {
     routes
         .iter()
+        .copied()
         .filter(|route| p99(&route.latency) > threshold)
         .max_by_key(|route| p99(&route.latency))
 }

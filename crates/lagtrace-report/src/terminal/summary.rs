@@ -74,7 +74,7 @@ fn sections(profile: &Profile) -> Vec<Vec<String>> {
             let is_its = |route: &&Route| {
                 finding.routes.first().is_some_and(|(name, _)| *name == route.name)
             };
-            let own = survey.routes.iter().find(is_its).filter(|_| !hangs);
+            let own = survey.routes.iter().copied().find(is_its).filter(|_| !hangs);
             let own = own.filter(|route| Slowness::of(route, threshold) == Some(Slowness::OwnWork));
             let own = own.and_then(|route| routes::innocence(route, threshold)).unwrap_or_default();
             let story = saturation_story(finding, &survey, stories).inspect(|_| hot_spots.clear());

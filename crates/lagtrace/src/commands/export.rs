@@ -100,8 +100,7 @@ fn replay(
     mut profile: Profile,
     write: impl FnOnce(&Replay) -> io::Result<()>,
 ) -> io::Result<()> {
-    let from = traces.start().map_err(io::Error::other)?;
-    if profile.detail_from > from {
+    if profile.detail_from > profile.from {
         let start = text::duration(profile.detail_from);
         complain(&format!("the export begins at {start}: the size cap dropped the detail before"));
     }
@@ -112,7 +111,7 @@ fn replay(
     profile.loops.iter_mut().for_each(|on| (on.callbacks, on.flame) = Default::default());
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
-    write(&Replay { profile: &profile, from, read: &read })
+    write(&Replay { profile: &profile, read: &read })
 }
 
 fn warn_if_too_large(path: &Path) {

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use lagtrace_report::export::json;
-use lagtrace_report::html::{self, Timeline};
+use lagtrace_report::html;
 use lagtrace_report::terminal::summary;
 
 use crate::output::Output;
@@ -30,16 +30,15 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let traces = args.traces.open()?;
-    let page = args.html.as_deref().map(Output::open).transpose()?;
-    let profile = traces.analyse()?;
-    if let Some(page) = page {
-        let mut timeline = Timeline::new(&profile, traces.start()?);
-        traces.observe(&mut timeline)?;
-        page.write(|out| html::write(&profile, timeline, &traces.scope, out))?;
+    if let Some(path) = args.html {
+        let page = Output::open(&path)?;
+        let profile = traces.analyse_with_timeline()?;
+        page.write(|out| html::write(&profile, &traces.scope, out))?;
     } else if args.json {
+        let profile = traces.analyse()?;
         Output::standard().write(|out| json::write(&profile, out))?;
     } else {
-        anstream::stdout().write_all(summary::render(&profile).as_bytes())?;
+        anstream::stdout().write_all(summary::render(&traces.analyse()?).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -17,19 +17,26 @@ use lagtrace_format::Request;
 
 pub use owners::Owners;
 pub use progress::{Beginning, Progress, Wait};
-pub use register::Register;
+pub use register::{Found, Register};
 pub use routes::Routes;
-pub use totals::Totals;
+pub use totals::{Totals, TraceId};
+
+/// A request's end, with the time of its record.
+pub struct End {
+    pub at: u64,
+    pub request: Request,
+    pub trace_id: Option<TraceId>,
+}
 
 /// One loop's part in following requests.
 #[derive(Default)]
 pub struct Serving {
-    /// Where its [`Register`] stands, once it has had a request.
-    pub register: Option<usize>,
+    pub has_requests: bool,
     pub owners: Owners,
-    /// The ends that have been read and not counted, with the times of their records.
-    pub ends: VecDeque<(u64, Request)>,
-    pub trace_id: Option<Box<[u8; 16]>>,
+    /// The ends that have been read and not counted.
+    pub ends: VecDeque<End>,
+    /// For the end that is read next.
+    pub trace_id: Option<TraceId>,
     /// The waits on this loop that have not been charged to its holders.
     pub uncharged: Vec<(totals::Sufferer, u64, u64)>,
 }

@@ -1,6 +1,6 @@
 //! What one request has been through so far.
 
-use lagtrace_format::{Request, TextId};
+use lagtrace_format::Request;
 
 /// A request keeps this many of its waits apart. The shortest of more are only summed.
 const MAX_WAITS: usize = 128;
@@ -31,10 +31,6 @@ pub struct Beginning {
 
 #[derive(Default)]
 pub struct Progress {
-    pub route: Option<TextId>,
-    /// Known as soon as the reader has looked far enough ahead.
-    pub end: Option<Request>,
-    pub trace_id: Option<Box<[u8; 16]>>,
     pub beginning: Option<Beginning>,
     pub running: u64,
     pub waits: Vec<Wait>,
@@ -49,16 +45,23 @@ impl Progress {
         self.counted[MAX_COUNTED - 1].1
     }
 
-    /// It ran over this stretch, in a callback that had been ready since `ready`.
+    /// It ran over this stretch, in a callback that had been ready since `ready`. `life` is from its
+    /// arrival to its end, as far as they are known.
     #[inline]
-    pub fn run(&mut self, tracker: usize, ready: u64, (from, to): (u64, u64)) {
-        let (arrived, ended) = self.end.map_or((0, u64::MAX), |end| (end.arrived, end.ended));
-        let (mut ready, from, to) = (ready.min(from).max(arrived), from.min(ended), to.min(ended));
-        if ready > from {
-            ready = from;
-        }
+    pub fn run(&mut self, tracker: usize, ready: u64, (from, to): (u64, u64), life: (u64, u64)) {
+        let (arrived, ended) = life;
+        let (from, to) = (from.min(ended), to.min(ended));
+        let ready = ready.max(arrived).min(from);
         self.running += to - from.max(self.latest()).min(to);
 
+        let (last_start, last_end) = self.counted[MAX_COUNTED - 1];
+        if last_end > 0 && (last_start..=last_end).contains(&ready) {
+            // It goes on from its last stretch, as in a drain.
+            if from > last_end {
+                self.add_wait(Wait { tracker, from: last_end, to: from });
+            }
+            return self.counted[MAX_COUNTED - 1].1 = last_end.max(to);
+        }
         let mut uncounted = ready.max(self.counted[0].0);
         for (start, end) in self.counted.into_iter().chain([(from, from)]) {
             if start.min(from) > uncounted {

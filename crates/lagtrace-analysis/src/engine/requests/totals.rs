@@ -1,24 +1,32 @@
 //! Adds up each route's requests, and who held the loop while they waited.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use lagtrace_format::{Names, Outcome, Request, TextId};
 use rustc_hash::FxHashMap;
 
 use super::progress::{Progress, Wait};
 use crate::engine::blame::Part;
-use crate::engine::history::{History, Tally};
+use crate::engine::history::History;
 use crate::engine::ledger::parts_of;
-use crate::engine::shares::{AccountId, NodeId, Shares, largest_first};
+use crate::engine::shares::{AccountId, Shares, largest_first};
+use crate::engine::tally::Tally;
 use crate::engine::tree::Tree;
 use crate::{
-    Delayer, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest, join_delayers,
+    Delayer, Dist, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest,
+    join_delayers,
 };
 
 /// Routes beyond this many, over all loops, get coarse histograms.
 const MAX_PRECISE_ROUTES: usize = 400;
 /// A route tells this many holders apart. Of more, the smaller lose their stacks, and then their names.
 const MAX_HOLDERS: usize = 1024;
+/// With many routes each has fewer, so that all together have about this many.
+const ALL_HOLDERS: usize = 512 << 10;
+const MIN_HOLDERS: usize = 128;
+
+pub type TraceId = Box<[u8; 16]>;
 
 /// Which of [`Totals`]' routes has waited. A timer that is no request's has waited for none.
 pub type Sufferer = Option<u32>;
@@ -35,7 +43,8 @@ struct RouteTotals {
     loop_index: usize,
     name: TextId,
     route: Route,
-    holders: FxHashMap<NodeId, u64>,
+    /// A holder may be listed several times.
+    holders: Shares,
     slowest: Vec<Slow>,
     /// Its loop's account for many small parts.
     others: AccountId,
@@ -47,8 +56,8 @@ pub struct Totals {
     index_of: FxHashMap<(usize, TextId), u32>,
     /// The routes with a slow request whose blame is not worked out.
     unblamed: Vec<u32>,
-    /// By the loop and the route that caused it.
-    caused: FxHashMap<(usize, TextId), u64>,
+    /// The waiting that each holder caused those of other routes.
+    caused: Tally,
     tally: Tally,
 }
 
@@ -79,37 +88,39 @@ impl Totals {
     pub fn add(
         &mut self,
         index: u32,
-        end: &Request,
+        (end, trace_id): (&Request, Option<TraceId>),
         progress: Progress,
         loop_wait: u64,
         origin: u64,
         tree: &Tree,
     ) {
-        let RouteTotals { route, holders, slowest, others, .. } = &mut self.routes[index as usize];
+        let RouteTotals { loop_index, route, holders, slowest, others, .. } =
+            &mut self.routes[index as usize];
         match end.outcome {
             Outcome::Job => return route.jobs += 1,
             Outcome::Aborted => route.aborted += 1,
             Outcome::Opened => route.opened += 1,
             Outcome::Answered => {}
         }
-        let Progress { running, waits, unlisted_wait, trace_id, .. } = progress;
+        let Progress { running, waits, unlisted_wait, .. } = progress;
         let latency = end.ended - end.arrived;
         route.latency.record(latency);
         route.running.record(running);
         route.loop_wait.record(loop_wait);
         route.waiting.record(latency - running - loop_wait);
         if unlisted_wait > 0 {
-            *holders.entry(tree[*others].root).or_default() += unlisted_wait;
+            holders.push((tree[*others].root, unlisted_wait));
         }
 
-        let rank = slowest.partition_point(|slow| slow.request.latency >= latency);
-        if rank == MAX_SLOWEST {
+        if slowest.get(MAX_SLOWEST - 1).is_some_and(|last| last.request.latency >= latency) {
             return;
         }
+        let rank = slowest.partition_point(|slow| slow.request.latency >= latency);
         if slowest.iter().all(|slow| slow.parts.is_some()) {
             self.unblamed.push(index);
         }
         let request = SlowRequest {
+            loop_index: *loop_index,
             start: end.arrived.saturating_sub(origin),
             latency,
             running,
@@ -131,35 +142,40 @@ impl Totals {
         history: &History,
         tree: &Tree,
     ) {
-        let edges = waits
-            .drain(..)
-            .flat_map(|(sufferer, from, to)| [(sufferer, from, true), (sufferer, to, false)]);
-        let mut edges: Vec<_> = edges.collect();
-        edges.sort_unstable();
-        for edges in edges.chunk_by(|a, b| a.0 == b.0) {
-            history
-                .tally_waiting(edges.iter().map(|&(_, at, begins)| (at, begins)), &mut self.tally);
-            let mut sufferer = edges[0].0.map(|index| &mut self.routes[index as usize]);
+        // The timers that are no request's come first.
+        let mut edges = vec![[Vec::new(), Vec::new()]; 1 + self.routes.len()];
+        for (sufferer, from, to) in waits.drain(..) {
+            let [begins, ends] = &mut edges[sufferer.map_or(0, |index| 1 + index as usize)];
+            begins.push(from);
+            ends.push(to);
+        }
+        let most_holders = (ALL_HOLDERS / edges.len()).clamp(MIN_HOLDERS, MAX_HOLDERS);
+        let sufferers = std::iter::once(None).chain(self.routes.iter_mut().map(Some));
+        for ([mut begins, mut ends], mut sufferer) in edges.into_iter().zip(sufferers) {
+            begins.sort();
+            ends.sort();
+            history.tally_waiting(&begins, &ends, &mut self.tally);
+            let own = sufferer.as_ref().map(|own| own.name);
             for (node, time) in self.tally.drain() {
-                let holder = &tree[tree[node].account];
-                if let Some(route) = holder
-                    .route
-                    .filter(|&route| sufferer.as_ref().is_none_or(|own| own.name != route))
-                {
-                    let caused =
-                        self.caused.entry((holder.key.loop_index as usize, route)).or_default();
-                    *caused = caused.saturating_add(time);
+                if tree.route_of(node).is_some_and(|route| Some(route) != own) {
+                    self.caused.add(node, time);
                 }
                 if let Some(sufferer) = &mut sufferer {
-                    let held = sufferer.holders.entry(node).or_default();
-                    *held = held.saturating_add(time);
+                    sufferer.holders.push((node, time));
                 }
             }
-            if let Some(sufferer) = sufferer.filter(|sufferer| sufferer.holders.len() > MAX_HOLDERS)
-            {
-                sufferer.forget_small_holders(tree);
+            if let Some(sufferer) = sufferer.filter(|own| own.holders.len() > most_holders) {
+                sufferer.join_holders(most_holders / 4, &mut self.tally, tree);
             }
         }
+    }
+
+    /// Those of each route's slowest requests so far, on the monotonic clock, with their loops.
+    pub fn slowest_stretches(&self, origin: u64) -> impl Iterator<Item = (usize, Range<u64>)> {
+        let requests = self.routes.iter().flat_map(|totals| &totals.slowest);
+        requests.map(move |Slow { request, .. }| {
+            (request.loop_index, origin + request.start..origin + request.end())
+        })
     }
 
     /// Works out the blame of the slow requests that have none yet.
@@ -185,18 +201,28 @@ impl Totals {
                 work: part.work(tree, names),
                 phase: tree[part.account].key.phase,
                 time: part.time,
-                line: part.line.map(|line| names[line].clone()),
+                line: part.line.map(|line| names.shared_site(line)),
             };
             let mut delayers = parts.into_iter().map(delayer).collect();
             join_delayers(&mut delayers, MAX_DELAYERS);
             delayers
         };
+        let mut caused = FxHashMap::<_, u64>::default();
+        for (node, time) in self.caused.drain() {
+            let holder = &tree[tree[node].account];
+            if let Some(route) = tree.route_of(node) {
+                let sum = caused.entry((holder.key.loop_index as usize, route)).or_default();
+                *sum = sum.saturating_add(time);
+            }
+        }
         self.index_of.clear();
         for RouteTotals { loop_index, name, mut route, holders, slowest, others } in
             self.routes.drain(..)
         {
-            route.delayed_by = delayers(parts_of(&tree.share_out(holders), others, tree));
-            route.caused = self.caused.remove(&(loop_index, name)).unwrap_or(0);
+            route.dists().into_iter().for_each(Dist::pack);
+            route.delayed_by =
+                delayers(parts_of(&tree.share_out(largest_first(holders)), others, tree));
+            route.caused = caused.remove(&(loop_index, name)).unwrap_or(0);
             let blamed = |slow: Slow| SlowRequest {
                 blame: delayers(slow.parts.unwrap_or_default()),
                 ..slow.request
@@ -204,7 +230,7 @@ impl Totals {
             route.slowest = slowest.into_iter().map(blamed).collect();
             loops[loop_index].routes.push(route);
         }
-        for ((loop_index, name), caused) in self.caused.drain() {
+        for ((loop_index, name), caused) in caused {
             loops[loop_index]
                 .routes
                 .push(Route { caused, ..Route::new(names[name].clone(), Precision::Normal) });
@@ -213,15 +239,24 @@ impl Totals {
 }
 
 impl RouteTotals {
-    fn forget_small_holders(&mut self, tree: &Tree) {
-        let mut shares: Shares = self.holders.drain().collect();
-        shares.sort_unstable_by_key(|&(node, time)| (Reverse(time), node));
-        let small = shares.split_off(MAX_HOLDERS / 4);
-        let accounts =
-            largest_first(small.into_iter().map(|(node, time)| (tree[node].account, time)));
-        let lumped = (0..).zip(accounts).map(|(rank, (account, time))| {
-            (tree[if rank < MAX_HOLDERS / 4 { account } else { self.others }].root, time)
-        });
-        self.holders = largest_first(shares.into_iter().chain(lumped)).into_iter().collect();
+    /// Lists each holder once. Of very many it keeps the `count` largest, and as many accounts.
+    fn join_holders(&mut self, count: usize, tally: &mut Tally, tree: &Tree) {
+        let largest = |shares: &mut Shares| {
+            shares.select_nth_unstable_by_key(count, |&(node, time)| (Reverse(time), node));
+        };
+        self.holders.drain(..).for_each(|(node, time)| tally.add(node, time));
+        self.holders.extend(tally.drain());
+        if self.holders.len() <= 2 * count {
+            return;
+        }
+        largest(&mut self.holders);
+        self.holders.drain(count..).for_each(|(node, time)| tally.add(tree.root_of(node), time));
+        let mut accounts: Shares = tally.drain().collect();
+        if accounts.len() > count {
+            largest(&mut accounts);
+            let rest = accounts.drain(count..).map(|(_, time)| time).fold(0, u64::saturating_add);
+            accounts.push((tree[self.others].root, rest));
+        }
+        self.holders.append(&mut accounts);
     }
 }

@@ -4,9 +4,9 @@ use lagtrace_format::{Event, Names, Ready, Record, Site, kind};
 
 use super::{State, Tracker};
 use crate::engine::overlay::{Mark, Sample, Stretch};
-use crate::engine::shares::AccountId;
+use crate::engine::shares::{AccountId, NodeId};
 use crate::engine::stall_log::Found;
-use crate::engine::tree::Key;
+use crate::engine::tree::{Key, Tree};
 use crate::engine::{Activity, Context, blame};
 use crate::{Cause, MILLISECOND, Status};
 
@@ -34,18 +34,18 @@ impl Tracker {
             Event::Sample { .. } if self.state == State::Waiting => {}
             // In a live trace a sample may arrive after its callback has been counted.
             Event::Sample { stack, churning, weight, request } if record.at >= self.since => {
-                if self.serving.register.is_some() || request.is_some() {
+                if self.serving.has_requests || request.is_some() {
                     self.sampled(request, context);
                 }
                 self.mark(Mark::Sample(Sample { stack, churning, weight }), context, names);
             }
             Event::Serving(request) => {
-                self.register(context);
+                self.serving.has_requests = true;
                 self.serving.owners.serve(at, request, at == self.since);
                 self.bound_owners(context, names);
             }
             Event::Seen(request) => {
-                self.register(context);
+                self.serving.has_requests = true;
                 self.serving.owners.see(at, Some(request));
                 self.bound_owners(context, names);
             }
@@ -66,14 +66,12 @@ impl Tracker {
                 self.catch_up(at, context, names);
                 let key = Key { phase: self.phase, work, ..self.like };
                 self.count_victim(at, context.tree.account(key, names), ready, false);
-                if let Ready::Since(ready) | Ready::Timer { deadline: ready, .. } = ready {
-                    self.ready_for_requests = ready;
-                }
-                context.observe(names, || self.slice(at, at, Activity::Resumed { work, ready }));
+                self.ready_for_requests = ready.time().unwrap_or(self.ready_for_requests);
+                context.observe(|| self.slice(at, at, Activity::Resumed { work, ready }));
             }
             Event::Job { work, queued, started, finished } => {
                 let activity = Activity::Job { work, queued };
-                context.observe(names, || self.slice(started, finished, activity));
+                context.observe(|| self.slice(started, finished, activity));
                 self.pool.add_job(work, [queued, started, finished], context, names);
             }
             Event::Caveat(text) => _ = self.profile.caveats.insert(names[text].to_string()),
@@ -94,7 +92,7 @@ impl Tracker {
             self.ready = Ready::Unknown;
         } else {
             self.catch_up(self.now, context, names);
-            self.end_turn(self.now, false, context, names);
+            self.end_turn(self.now, false, context);
         }
     }
 
@@ -167,6 +165,31 @@ impl Tracker {
         if self.serving.owners.are_any() {
             self.share_among_requests(context, names);
         }
+        if self.overlay.is_active || descheduled > 0 {
+            self.count_overlaid(descheduled, context, names);
+        } else {
+            self.count_by_route(self.counted_to, self.now, self.holder(), &mut context.tree, names);
+        }
+        self.routes.0.clear();
+    }
+
+    #[inline]
+    fn count_by_route(
+        &mut self,
+        mut start: u64,
+        end: u64,
+        node: NodeId,
+        tree: &mut Tree,
+        names: &mut Names,
+    ) {
+        while start < end {
+            let (node, until) = self.routes.apply(start, node, tree, names);
+            self.count(start, end.min(until), node, tree);
+            start = until;
+        }
+    }
+
+    fn count_overlaid(&mut self, descheduled: u64, context: &mut Context, names: &mut Names) {
         let account = self.brief.account;
         let stretch = Stretch {
             from: self.counted_to,
@@ -176,12 +199,8 @@ impl Tracker {
             base: self.holder(),
         };
         let mut overlay = std::mem::take(&mut self.overlay);
-        overlay.replay(stretch, context, names, |mut start, end, node, tree, names| {
-            while start < end {
-                let (node, until) = self.routes.apply(start, node, tree, names);
-                self.count(start, end.min(until), node, tree);
-                start = until;
-            }
+        overlay.replay(stretch, context, names, |start, end, node, tree, names| {
+            self.count_by_route(start, end, node, tree, names);
         });
         self.finder.totals.churning += std::mem::take(&mut overlay.churning);
         for mut sample in overlay.unplaced.drain(..) {
@@ -195,7 +214,6 @@ impl Tracker {
             self.ledger.history.samples.push(sample);
         }
         self.overlay = overlay;
-        self.forget_routes();
     }
 
     /// The row of a callback that ends now, and whose site is not the user's.

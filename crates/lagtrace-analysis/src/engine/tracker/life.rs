@@ -1,5 +1,7 @@
 //! A tracker's start and end, and the handing over of what it has counted.
 
+use std::ops::Range;
+
 use lagtrace_format::{LoopInfo, Names, Phase, Ready, Site, kind};
 
 use super::{State, Tracker};
@@ -10,17 +12,11 @@ use crate::engine::saturation::Saturation;
 use crate::engine::stall_log::Found;
 use crate::engine::stalls::StallFinder;
 use crate::engine::tree::{Key, Label, Tree};
-use crate::{Delay, LoopProfile, Status, UNRECORDED};
+use crate::{Delay, Dist, LoopProfile, Status, UNRECORDED};
 
 impl Tracker {
-    /// `index` is where its loop stands in the profile.
-    pub fn new(
-        position: usize,
-        index: usize,
-        info: &LoopInfo,
-        context: &mut Context,
-        names: &mut Names,
-    ) -> Self {
+    /// `index` is where its loop stands in its team.
+    pub fn new(index: usize, info: &LoopInfo, context: &mut Context, names: &mut Names) -> Self {
         let phases = info.runtime.phases();
         let wait_phase =
             phases.iter().copied().find(|&phase| phase == Phase::Poll).unwrap_or(phases[0]);
@@ -31,16 +27,15 @@ impl Tracker {
         let start = info.started;
         context.tree.add_loop(like.loop_index, info);
         Self {
-            position,
             profile: LoopProfile::new(info.clone(), start.saturating_sub(context.origin)),
             phases: Default::default(),
-            group: (info.group != 0).then_some((info.process(), info.group)),
             like,
             own,
             waiting: context.tree.child(wait_root, Label::Waiting, names),
             state: State::Loop,
             phase: phases[0],
             brief: own[phases[0] as usize],
+            work,
             is_ending: false,
             goes_on_unread: false,
             ready: Ready::Unknown,
@@ -97,8 +92,8 @@ impl Tracker {
     /// Ends the state, the visit to the phase and the turn.
     pub(super) fn end_all(&mut self, unfinished: bool, context: &mut Context, names: &mut Names) {
         self.end_state(self.now, context, names);
-        self.end_visit(self.now, context, names);
-        self.end_turn(self.now, unfinished, context, names);
+        self.end_visit(self.now, context);
+        self.end_turn(self.now, unfinished, context);
     }
 
     /// Ends a turn that may have been spent on starting up.
@@ -109,7 +104,6 @@ impl Tracker {
         at: u64,
         unfinished: bool,
         context: &mut Context,
-        names: &Names,
     ) {
         let start_up = &mut self.finder.start_up;
         let mut set_apart = 0;
@@ -124,7 +118,7 @@ impl Tracker {
         if start_up.end == at || set_apart > 0 {
             self.saturation = Saturation::since(at, self.busy);
         }
-        self.count_turn(began, at, unfinished, set_apart, context, names);
+        self.count_turn(began, at, unfinished, set_apart, context);
     }
 
     /// The stall that is going on now. The tracker must have [caught up](Self::catch_up).
@@ -132,6 +126,11 @@ impl Tracker {
         let running = if self.state == State::Callback { self.now - self.since } else { 0 };
         let find = || self.finder.ongoing(self.counted_to, running, &self.ledger.history, context);
         self.state.is_busy().then(find)?
+    }
+
+    /// The waits of its worst victims so far.
+    pub fn worst_waits(&self) -> impl Iterator<Item = Range<u64>> {
+        self.ledger.worst_waits().chain(self.pool.ledger.worst_waits())
     }
 
     /// Bounds the memory of its histories.
@@ -158,6 +157,7 @@ impl Tracker {
         self.pool.ledger.drain_into(delays, context.origin, &mut context.tree, names);
         let emptied = self.profile.emptied();
         let mut profile = std::mem::replace(&mut self.profile, emptied);
+        profile.dists().for_each(Dist::pack);
         profile.end = self.counted_to.saturating_sub(context.origin);
         let visited = Phase::ALL
             .into_iter()

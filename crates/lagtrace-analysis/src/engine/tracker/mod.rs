@@ -4,9 +4,8 @@ mod detail;
 mod life;
 mod serving;
 
-use lagtrace_format::{Event, Names, Phase, Ready, Record, TextId};
+use lagtrace_format::{Event, Names, Phase, Ready, Record, TextId, WorkId};
 
-use super::context::Group;
 use super::ledger::Ledger;
 use super::overlay::Overlay;
 use super::oversleep::Oversleep;
@@ -37,12 +36,9 @@ impl State {
 }
 
 pub struct Tracker {
-    /// Where it stands among the trackers.
-    position: usize,
     /// What was counted since the last [`drain`](Self::drain).
     profile: LoopProfile,
     phases: [Dist; Phase::ALL.len()],
-    pub group: Option<Group>,
     /// The key of the loop's own code in the phase that waits. Its other keys are made from it.
     like: Key,
     /// For each phase, the account of the loop's own code.
@@ -52,6 +48,7 @@ pub struct Tracker {
     state: State,
     phase: Phase,
     brief: Brief,
+    work: WorkId,
     ready: Ready,
     /// When the state began.
     since: u64,
@@ -90,7 +87,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// Where the loop stands in the profile.
+    /// Where the loop stands in its team.
     pub fn index(&self) -> usize {
         self.like.loop_index as usize
     }
@@ -134,19 +131,20 @@ impl Tracker {
         let account = brief.account;
         let is_turn = record.turn || !state.is_busy() || !self.state.is_busy();
         if is_turn || phase != self.phase {
-            self.end_visit(at, context, names);
+            self.end_visit(at, context);
         }
         if is_turn {
-            self.end_turn(at, false, context, names);
+            self.end_turn(at, false, context);
         } else if !matches!(record.event, Event::End) && brief.role != Role::Drain {
             self.finder.end_unit(at, &self.ledger.history, context);
         }
 
         (self.state, self.phase, self.brief, self.ready) = (state, phase, brief, ready);
+        self.work = work.unwrap_or(self.like.work);
         if self.finder.start_up.is_open && work.is_some() {
             self.finder.start_up.see(at, &context.tree[account], ready, context.threshold, names);
         }
-        let has_requests = self.serving.register.is_some();
+        let has_requests = self.serving.has_requests;
         if has_requests {
             self.begin_serving(brief.role == Role::Drain);
         }
@@ -168,27 +166,28 @@ impl Tracker {
         } else if at > self.counted_to {
             self.count(self.counted_to, at, self.holder(), &mut context.tree);
         }
-        self.count_held_victim(context, names);
+        if self.held_victim.is_some() {
+            self.count_held_victim(context, names);
+        }
         let since = std::mem::replace(&mut self.since, at);
-        let activity = match self.state {
+        match self.state {
             State::Callback => {
+                let mut work = self.work;
                 if !is_counted {
                     context.tree[account].duration.record(at - since);
+                    work = context.tree[account].key.work;
                 }
                 self.finder.count_callback(at - since, context.threshold);
-                if context.observer.is_none() {
-                    return;
-                }
-                Activity::Callback { work: context.tree[account].key.work, ready: self.ready }
+                let ready = self.ready;
+                context.observe(|| self.slice(since, at, Activity::Callback { work, ready }));
             }
-            State::Loop if at > since => Activity::Loop,
+            State::Loop if at > since => context.observe(|| self.slice(since, at, Activity::Loop)),
             State::Waiting => {
                 self.oversleep.note_wait(since, at);
-                Activity::Wait
+                context.observe(|| self.slice(since, at, Activity::Wait));
             }
-            State::Loop | State::Unrecorded | State::Ended => return,
-        };
-        context.observe(names, || self.slice(since, at, activity));
+            State::Loop | State::Unrecorded | State::Ended => {}
+        }
     }
 
     #[inline(always)]
@@ -213,22 +212,22 @@ impl Tracker {
     }
 
     #[inline(always)]
-    fn end_visit(&mut self, at: u64, context: &mut Context, names: &Names) {
+    fn end_visit(&mut self, at: u64, context: &mut Context) {
         let time = self.busy - std::mem::replace(&mut self.busy_before_visit, self.busy);
         if time > 0 {
             self.phases[self.phase as usize].record(time);
-            context.observe(names, || self.slice(at - time, at, Activity::Phase));
+            context.observe(|| self.slice(at - time, at, Activity::Phase));
         }
     }
 
     #[inline(always)]
-    fn end_turn(&mut self, at: u64, unfinished: bool, context: &mut Context, names: &Names) {
+    fn end_turn(&mut self, at: u64, unfinished: bool, context: &mut Context) {
         let began = std::mem::replace(&mut self.turn_began, at);
         if self.finder.start_up.is_open {
-            return self.end_early_turn(began, at, unfinished, context, names);
+            return self.end_early_turn(began, at, unfinished, context);
         }
         self.profile.saturated += self.saturation.advance(at, self.busy);
-        self.count_turn(began, at, unfinished, 0, context, names);
+        self.count_turn(began, at, unfinished, 0, context);
     }
 
     #[inline(always)]
@@ -239,12 +238,11 @@ impl Tracker {
         unfinished: bool,
         set_apart: u64,
         context: &mut Context,
-        names: &Names,
     ) {
         if self.state.is_busy() && at > began {
             let began = began + set_apart;
             self.profile.turns.record(at - began);
-            context.observe(names, || self.slice(began, at, Activity::Turn));
+            context.observe(|| self.slice(began, at, Activity::Turn));
             self.finder.end_turn(at, unfinished, &self.ledger.history, context);
         } else {
             self.finder.restart(at);

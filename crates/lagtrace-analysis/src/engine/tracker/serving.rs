@@ -5,7 +5,7 @@ use lagtrace_format::{Names, Ready, RequestId};
 use super::{State, Tracker};
 use crate::MILLISECOND;
 use crate::engine::Context;
-use crate::engine::requests::{Beginning, Register};
+use crate::engine::requests::{Beginning, Found};
 use crate::engine::shares::AccountId;
 use crate::engine::tree::Tree;
 
@@ -13,20 +13,6 @@ use crate::engine::tree::Tree;
 const MIN_TIMER_LATENESS: u64 = MILLISECOND;
 
 impl Tracker {
-    /// Its requests, which the loops of a group share.
-    #[inline]
-    pub fn register<'a>(&mut self, context: &'a mut Context) -> &'a mut Register {
-        let index = *self.serving.register.get_or_insert_with(|| {
-            let next = context.registers.len();
-            let index = self
-                .group
-                .map_or(next, |group| *context.register_of_group.entry(group).or_insert(next));
-            context.registers.resize_with(next.max(index + 1), Register::default);
-            index
-        });
-        &mut context.registers[index]
-    }
-
     fn is_reading(&self, tree: &Tree) -> bool {
         tree[self.brief.account].is_read
     }
@@ -36,7 +22,7 @@ impl Tracker {
         // Node runs a socket's callbacks in the context of whichever request once opened it.
         let (since, first) = (self.since, self.serving.owners.first);
         if self.is_reading(&context.tree)
-            && request.is_some_and(|request| self.register(context).was_over(request, since))
+            && request.is_some_and(|request| context.register.was_over(request, since))
         {
             request = first;
         }
@@ -52,20 +38,20 @@ impl Tracker {
         }
         let mut changes = std::mem::take(&mut self.serving.owners.changes);
         let (mut owner, mut from) = (self.serving.owners.counted, self.counted_to);
-        let (tracker, ready, now) = (self.position, self.ready_for_requests, self.now);
+        let (tracker, ready, now) = (self.index(), self.ready_for_requests, self.now);
         let mut routes = std::mem::take(&mut self.routes);
         let mut longest = self.main_route;
-        let register = self.register(context);
+        self.serving.has_requests = true;
         let last = changes.last().map_or(owner, |&(_, last)| last);
         for (at, next) in changes.drain(..).chain([(now, last)]) {
             let to = at.clamp(from, now);
-            let route = owner.and_then(|request| match register.find(request, from) {
-                Ok(progress) => {
+            let route = owner.and_then(|request| match context.register.find(request, from) {
+                Found::InFlight { progress, life, route } => {
                     progress.beginning.get_or_insert(Beginning { tracker, at: ready.min(from) });
-                    progress.run(tracker, ready, (from, to));
-                    progress.route
+                    progress.run(tracker, ready, (from, to), life);
+                    route
                 }
-                Err(route) => route,
+                Found::Over(route) => route,
             });
             if to > from {
                 routes.0.push((from, route));
@@ -76,10 +62,6 @@ impl Tracker {
         (self.serving.owners.changes, self.serving.owners.counted) = (changes, owner);
         (self.routes, self.main_route) = (routes, longest);
         self.count_held_victim(context, names);
-    }
-
-    pub(super) fn forget_routes(&mut self) {
-        self.routes.0.clear();
     }
 
     /// The account of the callback that ends now, as the route's that had most of it.

@@ -9,7 +9,7 @@ mod events;
 use std::io::{self, Write};
 
 use lagtrace_analysis::{Activity, Profile, Slice};
-use lagtrace_format::{Names, Ready, Request, SiteId, WorkId, kind};
+use lagtrace_format::{Names, Request, SiteId, WorkId, kind};
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
@@ -78,12 +78,9 @@ impl Timeline<'_> {
             Activity::Gc => (Subject::Gc, straddles, None),
             Activity::Span(site) => (Subject::Span(site), straddles, None),
             Activity::Job { work, queued } => (Subject::Job(work), Some(Side::Pool), Some(queued)),
-            Activity::Callback { work, ready } | Activity::Resumed { work, ready } => match ready {
-                Ready::Unknown => (Subject::Callback(work), None, None),
-                Ready::Since(at) | Ready::Timer { deadline: at, .. } => {
-                    (Subject::Callback(work), None, Some(at))
-                }
-            },
+            Activity::Callback { work, ready } | Activity::Resumed { work, ready } => {
+                (Subject::Callback(work), None, ready.time())
+            }
         };
 
         let (name, party) = self.subjects.entry((loop_index, subject)).or_insert_with(|| {

@@ -24,9 +24,8 @@ struct Series {
 
 impl Routes {
     pub fn update(&mut self, profile: &Profile) {
-        let routes = profile.routes();
         let mut by_label = BTreeMap::<&str, Vec<&Route>>::new();
-        for route in &routes {
+        for route in &profile.routes {
             let has_room = self.0.len() < MAX_ROUTES || self.0.contains_key(&*route.name);
             let label = if has_room { &route.name } else { OTHER };
             self.0.entry(label.to_owned()).or_default();
