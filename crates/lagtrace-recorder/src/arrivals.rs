@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::net::UdpSocket;
+use std::sync::{Arc, Mutex, Weak};
 
 use crate::{MILLISECOND, sys, wall_clock};
 
@@ -21,10 +22,20 @@ pub fn first_unread_byte(socket: i32) -> Option<u64> {
     sys::monotonic().checked_sub(wall_clock::now().saturating_sub(stamp))
 }
 
+/// The loops of a process share one.
+fn stamping_socket() -> Option<Arc<UdpSocket>> {
+    static SHARED: Mutex<Weak<UdpSocket>> = Mutex::new(Weak::new());
+    // A forked child may have inherited the lock held.
+    let Ok(mut shared) = SHARED.try_lock() else { return sys::stamping_socket().map(Arc::new) };
+    let socket = shared.upgrade().or_else(|| sys::stamping_socket().map(Arc::new))?;
+    *shared = Arc::downgrade(&socket);
+    Some(socket)
+}
+
 /// Follows a loop's polls. A socket that was not ready at one and is at the next became so between.
 pub struct Arrivals {
     /// While any socket asks for time stamps, the kernel takes them for all.
-    _stamping: Option<UdpSocket>,
+    _stamping: Option<Arc<UdpSocket>>,
     last_poll: Cell<u64>,
     this_poll: Cell<u64>,
     waited: Cell<bool>,
@@ -36,7 +47,7 @@ impl Arrivals {
     /// Has the kernel stamp packets from now on.
     pub fn new(now: u64) -> Self {
         Self {
-            _stamping: sys::stamping_socket(),
+            _stamping: stamping_socket(),
             last_poll: now.into(),
             this_poll: now.into(),
             waited: false.into(),
@@ -67,6 +78,12 @@ impl Arrivals {
         } else {
             self.this_poll.get().saturating_sub(self.last_poll.get())
         }
+    }
+
+    /// When all that this poll found had arrived, if that is known without asking the kernel.
+    #[inline]
+    pub fn guess(&self) -> Option<u64> {
+        self.guess.get()
     }
 
     /// When a socket that this poll found readable became so. `None` if that cannot be told.

@@ -23,6 +23,7 @@
 
 mod arrivals;
 mod clock;
+mod dozing;
 mod environment;
 mod meter;
 mod notes;
@@ -36,6 +37,7 @@ mod wall_clock;
 mod watchdog;
 
 pub use arrivals::{Arrivals, first_unread_byte};
+pub use dozing::{is_dozing, rouse};
 pub use environment::{MAX_BYTES_VARIABLE, OUTPUT_VARIABLE, folder_from_env};
 pub use lagtrace_format::{
     self as format, Folder, LoopInfo, MILLISECOND, Origin, Outcome, Phase, Ready, RequestId,
@@ -46,6 +48,6 @@ pub use recorder::{Recorder, Unattended};
 pub use requests::Reply;
 pub use sys::{at_exit, monotonic, spawn_without_signals};
 #[cfg(target_os = "linux")]
-pub use sys::{cpu_clock, thread_cpu_time, thread_number};
+pub use sys::{cpu_clock, open_thread_file, thread_cpu_time, thread_number};
 pub use templates::{Templates, known_method};
 pub use watchdog::{Look, Sampler, watch_process};

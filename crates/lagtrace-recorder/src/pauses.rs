@@ -31,8 +31,17 @@ impl Pauses {
 
     /// Sleeps, and gives the start and length of a pause meanwhile to `record`.
     pub fn sleep(&mut self, time: u64, record: impl FnOnce(u64, u64)) {
+        self.rest(std::thread::sleep, time, record);
+    }
+
+    /// The same, until the thread is unparked.
+    pub fn doze(&mut self, time: u64, record: impl FnOnce(u64, u64)) {
+        self.rest(std::thread::park_timeout, time, record);
+    }
+
+    fn rest(&mut self, rest: fn(Duration), time: u64, record: impl FnOnce(u64, u64)) {
         self.process_cpu = sys::process_cpu_time();
-        std::thread::sleep(Duration::from_nanos(time));
+        rest(Duration::from_nanos(time));
         self.look(time, MIN_PAUSE_ASLEEP, record);
     }
 
@@ -69,6 +78,7 @@ impl Drop for Pauses {
 pub fn wait_until_recorded() {
     let last = LAST_LOOK.load(Relaxed);
     if last != 0 && sys::forks() == 0 && sys::monotonic() > last + 2 * MIN_PAUSE_ASLEEP {
+        crate::dozing::rouse();
         for _ in (0..40).take_while(|_| LAST_LOOK.load(Relaxed) == last) {
             std::thread::sleep(Duration::from_micros(500));
         }

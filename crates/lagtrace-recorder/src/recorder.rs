@@ -419,6 +419,9 @@ impl Recording {
                 progress.turn_began.store(at, Relaxed);
             }
             progress.state_began.store(at, Relaxed);
+            if woke {
+                crate::dozing::rouse();
+            }
         }
     }
 

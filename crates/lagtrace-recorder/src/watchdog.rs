@@ -1,12 +1,12 @@
 //! The one thread that watches all of a process's loops.
 
-use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use lagtrace_format::{Event, segments_started};
 
+use crate::dozing::{self, Dozing};
 use crate::notes::Shared;
 use crate::pauses::{self, Pauses};
 use crate::throttling::Throttling;
@@ -14,6 +14,8 @@ use crate::wall_clock::WallClock;
 use crate::{MILLISECOND, Notes, sys};
 
 const INTERVAL: u64 = 5 * MILLISECOND;
+/// While it dozes. What begins without rousing it is seen at most this late.
+const DOZING_INTERVAL: u64 = 100 * MILLISECOND;
 /// A loop is held up when one callback has run this long,
 const LONG_CALLBACK: u64 = 4 * MILLISECOND;
 /// or one turn this long.
@@ -35,6 +37,11 @@ pub struct Look {
 pub trait Sampler: Send + 'static {
     /// Called about every 5 ms. Stacks go to [`Notes::sample`].
     fn look(&mut self, notes: &Notes, look: Look);
+
+    /// Whether a look every 100 ms will do while the loop waits. Its wake rouses the watchdog.
+    fn lets_watchdog_doze(&self) -> bool {
+        false
+    }
 }
 
 impl<F: FnMut(&Notes, Look) + Send + 'static> Sampler for F {
@@ -48,15 +55,24 @@ struct Watched {
     sampler: Mutex<Option<Box<dyn Sampler>>>,
 }
 
-type ProcessWatcher = Box<dyn FnMut(u64) + Send>;
+/// What a look at a loop has found.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Found {
+    /// It has waited since the look before, and nothing else needs watching.
+    Quiet,
+    Active,
+    HeldUp,
+}
+
+type ProcessWatcher = Box<dyn FnMut(u64) -> bool + Send>;
 
 static PROCESS_WATCHER: Mutex<Option<ProcessWatcher>> = Mutex::new(None);
 /// Changed only under the lock of [`WATCHED`].
 static WATCHES_PROCESS: AtomicBool = AtomicBool::new(false);
 
 /// Has the watchdog call `look` with the time about every 5 ms, from now on, even while there is
-/// no loop. A process has one such function.
-pub fn watch_process(look: impl FnMut(u64) + Send + 'static) {
+/// no loop. It says whether the watchdog may doze. A process has one such function.
+pub fn watch_process(look: impl FnMut(u64) -> bool + Send + 'static) {
     *PROCESS_WATCHER.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(look));
     if let Some(all) = watched()
         && is_running_or_started(&all)
@@ -71,12 +87,11 @@ fn is_running_or_started(all: &[Arc<Watched>]) -> bool {
         || sys::spawn_without_signals("lagtrace", run).is_ok()
 }
 
-fn look_at_process() {
+/// Says whether the watchdog may doze.
+fn look_at_process() -> bool {
     let mut watcher = PROCESS_WATCHER.lock().unwrap_or_else(PoisonError::into_inner);
-    let look = AssertUnwindSafe(|| watcher.iter_mut().for_each(|look| look(sys::monotonic())));
-    if catch_unwind(look).is_err() {
-        *watcher = None;
-    }
+    let look = AssertUnwindSafe(|| watcher.as_mut().is_none_or(|look| look(sys::monotonic())));
+    catch_unwind(look).inspect_err(|_| *watcher = None).unwrap_or(false)
 }
 
 /// The thread runs while this is not empty, or the process is watched.
@@ -94,6 +109,7 @@ pub(crate) fn watch(notes: &Notes) {
         && is_running_or_started(&all)
     {
         all.push(Arc::new(Watched { notes: notes.clone(), sampler: Mutex::new(None) }));
+        dozing::rouse();
     } else {
         notes.caveat("No stacks were sampled, because the watchdog thread could not be started.");
     }
@@ -132,23 +148,36 @@ fn run() {
     let mut pauses = Pauses::new();
     let (mut next_heartbeat, mut segments_seen) = (sys::monotonic() + HEARTBEAT, 0);
     let mut wall_clock = WallClock::new();
-    let (mut throttling, mut is_held_up) = (Throttling::default(), false);
+    let (mut throttling, mut found) = (Throttling::default(), Found::Active);
+    let (mut dozing, mut last_look) = (Dozing::new(), 0);
     let mut loops = Vec::new();
     while list_unfinished(&mut loops) {
         let note_all =
             |at, event| loops.iter().for_each(|watched| watched.notes.write(at, false, |_| event));
         let note_pause = |at, duration| note_all(at, Event::Paused(duration));
         pauses.after_work(note_pause);
-        pauses.sleep(INTERVAL, note_pause);
-        if let Some((at, millicpus)) = throttling.look(sys::monotonic(), take(&mut is_held_up)) {
+        let dozes = dozing.after_look(found == Found::Quiet);
+        if dozes {
+            pauses.doze(DOZING_INTERVAL, note_pause);
+        }
+        // A loop that has just woken has nothing to show yet.
+        if !dozes || !dozing::is_dozing() {
+            pauses.sleep(INTERVAL, note_pause);
+        }
+        let began = sys::monotonic();
+        if let Some((at, millicpus)) = throttling.look(began, found == Found::HeldUp) {
             note_all(at, Event::Throttled { millicpus });
         }
+        found = Found::Quiet;
         for watched in &loops {
             watched.shared().inspect(|shared| shared.upkeep.run());
-            is_held_up |= watched.look();
+            found = found.max(watched.look(last_look));
             pauses.after_work(note_pause);
         }
-        look_at_process();
+        last_look = began;
+        if !look_at_process() {
+            found = found.max(Found::Active);
+        }
         let now = sys::monotonic();
         if now >= next_heartbeat {
             note_all(now, wall_clock.reading_if_moved().map_or(Event::Alive, Event::WallClock));
@@ -179,10 +208,9 @@ impl Watched {
         self.notes.0.as_deref()
     }
 
-    /// Says whether the loop is held up.
-    fn look(&self) -> bool {
+    fn look(&self, last_look: u64) -> Found {
         let Some(shared) = self.shared().filter(|shared| !shared.finished.load(Relaxed)) else {
-            return false;
+            return Found::Quiet;
         };
         let (running_since, now) = (self.notes.running_since(), sys::monotonic());
         let turn_began = shared.progress.turn_began.load(Relaxed);
@@ -197,12 +225,19 @@ impl Watched {
             self.notes.write(now, false, |_| Event::Usage { cpu, runnable });
         }
         let mut slot = self.sampler.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(sampler) = slot.as_mut() else { return is_held_up };
         let look = Look { now, running_since, is_held_up };
-        if catch_unwind(AssertUnwindSafe(|| sampler.look(&self.notes, look))).is_err() {
+        let sample = || slot.iter_mut().for_each(|sampler| sampler.look(&self.notes, look));
+        if catch_unwind(AssertUnwindSafe(sample)).is_err() {
             *slot = None;
             self.notes.caveat("Stack sampling failed part of the way through.");
         }
-        is_held_up
+        let has_waited = running_since.is_none() && turn_began < last_look;
+        if is_held_up {
+            Found::HeldUp
+        } else if has_waited && slot.as_ref().is_none_or(|sampler| sampler.lets_watchdog_doze()) {
+            Found::Quiet
+        } else {
+            Found::Active
+        }
     }
 }

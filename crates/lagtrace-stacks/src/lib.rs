@@ -7,6 +7,7 @@
 //!
 //! It works on Linux, on x86-64 and arm64. Elsewhere nothing is sampled, and the trace says so.
 
+mod loaded;
 mod mailbox;
 pub mod memory;
 mod module;
@@ -16,9 +17,11 @@ mod sampling;
 mod snapshot;
 mod sys;
 mod unwind;
+mod waits;
 
 pub use module::{Module, Segment};
 pub use processor::Registers;
 pub use sampling::{Capture, Sample, Sampling};
 pub use snapshot::Snapshot;
 pub use sys::*;
+pub use waits::{Events, Wait, WaitWatcher};

@@ -35,11 +35,6 @@ pub struct Segment {
 }
 
 impl Module {
-    /// The module that `address` lies in.
-    pub fn at(address: usize) -> Option<Self> {
-        crate::sys::modules().into_iter().find(|module| module.holds(address))
-    }
-
     /// Whether `address` lies in it.
     pub fn holds(&self, address: usize) -> bool {
         self.segment_at(address).is_some()
@@ -58,7 +53,8 @@ impl Module {
             .reduce(|first, last| first.start..last.end)
     }
 
-    /// The linker's hash of the file, in hexadecimal.
+    /// The linker's hash of the file, in hexadecimal. It is read from memory, since the file may have
+    /// been replaced, and one note is not worth linking an ELF reader into the program for.
     pub fn build_id(&self) -> Option<String> {
         const BUILD_ID: usize = 3;
         for notes in self.notes.iter().cloned().map(memory::copy) {

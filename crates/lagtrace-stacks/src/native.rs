@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lagtrace_recorder::format::Address;
-use lagtrace_recorder::{Notes, Origin, Recorder, Site};
+use lagtrace_recorder::{Look, Notes, Origin, Recorder, Sampler, Site};
 
 use crate::unwind::unwind;
 use crate::{Capture, Module, Registers, Sampling, Snapshot, ThreadId};
@@ -24,12 +24,20 @@ pub fn sample_this_thread(recorder: &Recorder) {
     // A spawned thread has its own variables right above its stack.
     let capture = NativeCapture::default();
     capture.end_stacks_at(ABOVE_THE_STACK.with(|variable| std::ptr::from_ref(variable) as usize));
-    let mut sampling = Sampling::start(ThreadId::current(), capture, recorder.notes());
-    recorder.sample_with(move |notes: &Notes, look| {
-        sampling.look(notes, look, |sample| {
+    recorder.sample_with(Sampling::start(ThreadId::current(), capture, recorder.notes()));
+}
+
+/// Records the stacks of a program whose executable is the user's.
+impl<C: Capture<Stack = Snapshot>> Sampler for Sampling<C> {
+    fn look(&mut self, notes: &Notes, look: Look) {
+        Sampling::look(self, notes, look, |sample| {
             notes.sample(sample.moment, &sites(sample.stack, Origin::User));
         });
-    });
+    }
+
+    fn lets_watchdog_doze(&self) -> bool {
+        true
+    }
 }
 
 /// Takes a [`Snapshot`]. Clones share where stacks end.

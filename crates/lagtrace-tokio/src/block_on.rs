@@ -30,7 +30,7 @@ pub(crate) fn record<F: Future>(
     let is_worker = runtime.runtime_flavor() == RuntimeFlavor::CurrentThread;
     block_on(MainFuture {
         future,
-        wakes: WakeClock::new(),
+        wakes: WakeClock::new(worker::now, worker::now()),
         is_worker,
         caller: lagtrace_stacks::memory::stack_address(),
     })
@@ -41,14 +41,14 @@ impl<F: Future> Future for MainFuture<F> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let Self { future, wakes, is_worker, caller } = self.get_mut();
-        let ready_since = wakes.begin_poll(context);
-        let _restore = Restore(worker::with_joined(|worker| {
-            worker.shared.capture.end_stacks_at(*caller);
-            if !*is_worker {
-                worker.shared.watch_main_future(wakes.watch());
-            }
-            worker.begin_main_poll(*is_worker, ready_since)
-        }));
-        future.as_mut().poll(&mut Context::from_waker(wakes.waker(context)))
+        let watched = (!*is_worker).then(|| wakes.watch(context));
+        wakes.poll(context, |ready_since, context| {
+            let _restore = Restore(worker::with_joined(|worker| {
+                worker.shared.capture.end_stacks_at(*caller);
+                watched.into_iter().for_each(|wakes| worker.shared.watch_main_future(wakes));
+                worker.begin_main_poll(*is_worker, ready_since)
+            }));
+            future.as_mut().poll(context)
+        })
     }
 }

@@ -31,15 +31,16 @@ mod block_on;
 mod layer;
 mod layout;
 mod loops;
-mod parks;
 #[cfg(tokio_unstable)]
 mod poll_hooks;
+mod probe;
 #[cfg(feature = "tower")]
 mod requests;
 pub mod runtime;
 mod start;
 pub mod task;
 pub mod time;
+mod waits;
 mod wake;
 mod watch;
 mod worker;

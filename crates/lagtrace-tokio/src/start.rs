@@ -1,22 +1,14 @@
 //! Starts the recording of a process.
 
-use std::sync::OnceLock;
+use lagtrace_recorder::folder_from_env;
+use lagtrace_stacks::{Module, watch_waits};
 
-use lagtrace_recorder::{Folder, folder_from_env};
+use crate::probe::{PROBE, Probe};
+use crate::waits::Waits;
+use crate::{layout, watch};
 
-use crate::layout::Layout;
-use crate::{parks, watch};
-
-static PROBE: OnceLock<Option<Probe>> = OnceLock::new();
-
-/// What could be set up in this process.
-pub(crate) struct Probe {
-    pub folder: &'static Folder,
-    pub process: u32,
-    pub layout: Option<Layout>,
-    /// Whether every thread's waits are seen as they happen, whoever built its runtime.
-    pub sees_parks: bool,
-}
+const UNKNOWN_TOKIO: &str = "This Tokio is not one that lagtrace knows. Only the runtimes that \
+    lagtrace_tokio built were recorded, and in them only blocking calls count as stalls.";
 
 /// Records every Tokio runtime in the process from now on, whoever builds it.
 ///
@@ -41,17 +33,19 @@ pub(crate) fn started() -> Option<&'static Probe> {
     PROBE.get_or_init(set_up).as_ref()
 }
 
-/// Like [`started`], for hooks, which must not wait for the start.
-#[inline]
-pub(crate) fn probe() -> Option<&'static Probe> {
-    PROBE.get()?.as_ref()
-}
-
 #[cold]
 fn set_up() -> Option<Probe> {
     let folder = folder_from_env()?;
-    let layout = Layout::find();
-    let sees_parks = layout.is_some() && parks::watch();
-    watch::find_threads();
+    let layout = layout::find();
+    if layout.is_none() {
+        let _ = folder.add_caveat(UNKNOWN_TOKIO);
+    }
+    // Only in the executable do hooks stay loaded, and a thread's variables lie at a known place.
+    let executable = Module::executable_with(set_up as *const () as usize);
+    let executable = executable.filter(|_| layout.is_some());
+    let sees_parks = executable.as_ref().is_some_and(watch_waits::<Waits>);
+    if executable.is_some() {
+        watch::find_threads();
+    }
     Some(Probe { folder, process: std::process::id(), layout, sees_parks })
 }

@@ -10,7 +10,6 @@
 //! ```
 
 use std::pin::Pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use lagtrace_recorder::{Notes, monotonic};
@@ -18,6 +17,7 @@ use tokio::task::JoinHandle;
 
 use crate::start::started;
 use crate::wake::WakeClock;
+use crate::watch::QueuedJob;
 use crate::worker::{self, Restore};
 use crate::works::{Kind, Work};
 
@@ -62,31 +62,6 @@ where
     })
 }
 
-static QUEUED_JOBS: AtomicUsize = AtomicUsize::new(0);
-
-/// Whether a job from [`spawn_blocking`] is waiting for a thread.
-pub(crate) fn has_wrapped_job_queued() -> bool {
-    QUEUED_JOBS.load(Relaxed) > 0
-}
-
-struct QueuedJob {
-    notes: Notes,
-    at: u64,
-}
-
-impl QueuedJob {
-    fn new(notes: &Notes) -> Self {
-        QUEUED_JOBS.fetch_add(1, Relaxed);
-        Self { notes: notes.clone(), at: monotonic() }
-    }
-}
-
-impl Drop for QueuedJob {
-    fn drop(&mut self) {
-        QUEUED_JOBS.fetch_sub(1, Relaxed);
-    }
-}
-
 /// Reports the job when dropped, as also happens if it panics.
 struct RunningJob {
     notes: Notes,
@@ -127,7 +102,7 @@ impl<F> Task<F> {
         let recording = started().map(|_| {
             #[cfg(tokio_unstable)]
             crate::poll_hooks::leave_to_wrapper(work.location);
-            Recording { work, wakes: WakeClock::new() }
+            Recording { work, wakes: WakeClock::new(worker::now, worker::now()) }
         });
         Self { future, recording }
     }
@@ -141,8 +116,10 @@ impl<F: Future> Future for Task<F> {
         let Some(Recording { work, wakes }) = this.recording else {
             return this.future.poll(context);
         };
-        let ready_since = wakes.begin_poll(context);
-        let _restore = Restore(worker::with_joined(|worker| worker.begin_poll(work, ready_since)));
-        this.future.poll(&mut Context::from_waker(wakes.waker(context)))
+        wakes.poll(context, |ready_since, context| {
+            let begin = |worker: &mut worker::Worker| worker.begin_poll(work, ready_since);
+            let _restore = Restore(worker::with_joined(begin));
+            this.future.poll(context)
+        })
     }
 }

@@ -11,13 +11,12 @@ use tokio::time::Instant;
 
 use crate::layout::{Context, anchor};
 use crate::loops::{self, Loop, Park};
-use crate::start::probe;
+use crate::probe::{own_context, probe};
+use crate::watch;
 use crate::works::{Work, Works};
 
 /// A worker that looks at its I/O more often than this gets a turn in the trace only this often.
 const SHORTEST_TURN: u64 = MILLISECOND / 4;
-/// Between two looks at I/O this close, a guess at an arrival is as good as asking the kernel.
-const SHORT_GAP: u64 = 2 * MILLISECOND;
 /// Timers tick in milliseconds, and waking takes a moment.
 const TIMER_SLACK: u64 = 3 * MILLISECOND;
 /// The watchdog can miss this much of a callback before that is mistaken for one long poll.
@@ -35,6 +34,8 @@ pub(crate) enum State {
     /// In Tokio's own code.
     #[cfg(tokio_unstable)]
     Scheduling,
+    /// In polls that are not seen one by one.
+    Unseen,
     Running(WorkId),
 }
 
@@ -49,12 +50,10 @@ pub(crate) struct Worker {
     waiting_since: u64,
     /// When the latest wait began that was longer than [`TIMER_SLACK`].
     slept_at: u64,
-    /// When it last had I/O events, and when they arrived if that is known well enough.
-    polled_io_at: u64,
-    pub arrival_of_events: Option<u64>,
+    /// Counts the times that waiting work went on inside a poll.
+    pub resumptions: u32,
     #[cfg(feature = "tower")]
     reading: WorkId,
-    #[cfg(feature = "tower")]
     any_task: WorkId,
 }
 
@@ -80,8 +79,7 @@ pub(crate) fn with_joined<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
 
 /// Makes this thread a loop if it is polling a future, and not as a blocking job.
 pub(crate) fn join_if_in_runtime() {
-    let context = probe().and_then(|probe| probe.layout.as_ref()?.context(anchor()));
-    if let Some(context) = context
+    if let Some(context) = own_context()
         && (context.scheduler != 0 || context.has_budget && context.task == 0)
     {
         with_joined(|worker| {
@@ -146,25 +144,15 @@ pub(crate) fn looks_for_work(context: &Context) {
     });
 }
 
-/// A look at I/O has found events. None of them was there at this thread's look before.
-#[inline]
-pub(crate) fn has_events(may_have_waited: bool) {
-    with(|worker| {
-        let now = worker.recorder.now();
-        let before = std::mem::replace(&mut worker.polled_io_at, now);
-        let likeliest = if may_have_waited { now } else { before.midpoint(now) };
-        worker.arrival_of_events = (now - before <= SHORT_GAP).then_some(likeliest);
-    });
-}
-
 impl Worker {
     #[cold]
     fn new() -> Option<Self> {
         let name = || std::thread::current().name().unwrap_or("thread").to_owned();
-        let shared = loops::of_thread(probe()?, ThreadId::current(), anchor(), name)?;
+        let shared =
+            loops::of_thread(probe()?, ThreadId::current(), anchor(), name, watch::watch_loop)?;
         let recorder =
             shared.unattended.lock().unwrap_or_else(PoisonError::into_inner).take()?.attend();
-        let between_polls = State::Running(recorder.work(kind::TASK, &Site::default()));
+        let between_polls = State::Unseen;
         let mut worker = Self {
             state: between_polls,
             between_polls,
@@ -173,10 +161,8 @@ impl Worker {
             works: Works::default(),
             waiting_since: 0,
             slept_at: 0,
-            #[cfg(feature = "tower")]
             any_task: recorder.work(kind::TASK, &Site::default()),
-            polled_io_at: 0,
-            arrival_of_events: None,
+            resumptions: 0,
             #[cfg(feature = "tower")]
             reading: recorder.work(kind::NET_READ, &Site::default()),
             recorder,
@@ -253,6 +239,7 @@ impl Worker {
                 self.end_state(now);
                 self.recorder.end(now);
             }
+            State::Unseen => self.start(now, self.any_task, None),
             State::Running(work) => self.start(now, work, None),
         }
         self.state = state;
@@ -349,14 +336,21 @@ impl Worker {
             ));
         }
         let ready = Ready::Timer { deadline, period: nanoseconds(period) };
-        self.recorder.resumed(now, self.works.id(&self.recorder, timer), ready);
+        let work = self.works.id(&self.recorder, timer);
+        self.resume(now, work, ready);
+    }
+
+    /// Work that was waiting goes on inside the running poll.
+    pub fn resume(&mut self, now: u64, work: WorkId, ready: Ready) {
+        self.resumptions = self.resumptions.wrapping_add(1);
+        self.recorder.resumed(now, work, ready);
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
         self.enter(State::Waiting);
-        crate::watch::end_backlogs_of(&self.shared);
+        watch::end_backlogs_of(&self.shared);
         self.recorder.finish();
     }
 }

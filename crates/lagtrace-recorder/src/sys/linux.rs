@@ -112,6 +112,19 @@ pub fn thread_cpu_time(thread_number: i32) -> u64 {
     read_clock(cpu_clock(thread_number)).unwrap_or_default()
 }
 
+/// Opens one of the files in `/proc` of a thread of this process.
+///
+/// The `procfs` crate would open it anew for each reading, which a process that has dropped root may
+/// not, and would add its weight to every recorded program.
+pub fn open_thread_file(number: i32, name: &str) -> io::Result<File> {
+    // `/proc` may number threads as another PID namespace does.
+    if number == thread_number() {
+        File::open(format!("/proc/thread-self/{name}"))
+    } else {
+        File::open(format!("/proc/self/task/{number}/{name}"))
+    }
+}
+
 /// The scheduler's accounts for one thread, readable from any other.
 pub struct Thread {
     cpu_clock: libc::clockid_t,
@@ -124,11 +137,7 @@ impl Thread {
     }
 
     pub fn numbered(number: i32) -> Option<Self> {
-        // `/proc` may number threads as another PID namespace does.
-        let schedstat = match number == thread_number() {
-            true => File::open("/proc/thread-self/schedstat"),
-            false => File::open(format!("/proc/self/task/{number}/schedstat")),
-        };
+        let schedstat = open_thread_file(number, "schedstat");
         let thread = Self { cpu_clock: cpu_clock(number), schedstat: schedstat.ok() };
         thread.cpu_time().map(|_| thread)
     }

@@ -6,9 +6,8 @@ pub use framehop::aarch64::{
     UnwinderAarch64 as UnwindTables,
 };
 
-use super::Registers;
+use super::registers::Registers;
 
-pub const GENERAL_REGISTERS: usize = 31;
 /// The calling convention asks for a chain of frame pointers with return addresses. The tables
 /// could not be used for a blocked thread anyway, since its link register is unknown.
 pub const EVERY_FRAME_HAS_A_RECORD: bool = true;

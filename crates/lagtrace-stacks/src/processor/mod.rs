@@ -3,23 +3,10 @@
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(not(target_arch = "aarch64"), path = "x86_64.rs")]
 mod particular;
+mod registers;
 
 pub(crate) use particular::*;
-
-/// Where a thread stands. Of a blocked thread the kernel tells only `pc` and `sp`.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Registers {
-    /// The instruction.
-    pub pc: usize,
-    /// The top of the stack.
-    pub sp: usize,
-    /// The frame pointer.
-    pub fp: Option<usize>,
-    /// The return address, on a processor that keeps it in a register.
-    pub link: Option<usize>,
-    /// All general registers, or zeros.
-    pub general: [usize; GENERAL_REGISTERS],
-}
+pub use registers::Registers;
 
 impl Registers {
     /// Where the running function returns to, if it has put nothing on the stack yet.

@@ -4,10 +4,9 @@ pub use framehop::x86_64::{
     CacheX86_64 as UnwindCache, UnwindRegsX86_64 as UnwindRegisters, UnwinderX86_64 as UnwindTables,
 };
 
-use super::Registers;
+use super::registers::Registers;
 use crate::{Module, memory};
 
-pub const GENERAL_REGISTERS: usize = 16;
 /// Optimised code uses the frame pointer's register for other things.
 pub const EVERY_FRAME_HAS_A_RECORD: bool = false;
 

@@ -3,10 +3,15 @@
 use std::io;
 use std::ops::Range;
 
-use crate::{Module, Registers};
+use crate::{Module, Registers, WaitWatcher};
 
 /// Whether stacks can be taken on this platform.
 pub const IS_SUPPORTED: bool = false;
+
+/// Not possible here.
+pub fn watch_waits<W: WaitWatcher>(_: &Module) -> bool {
+    false
+}
 
 fn unsupported() -> io::Error {
     io::Error::other("that takes Linux on x86-64 or arm64")
@@ -43,7 +48,7 @@ impl ThreadId {
     }
 
     /// Unknown here.
-    pub fn descriptor(self) -> Option<usize> {
+    pub fn thread_local_like(self, _: usize) -> Option<usize> {
         None
     }
 

@@ -47,6 +47,7 @@ where
     crate::start();
     if crate::start::started().is_some() {
         routes::name_routes_of(&mut app);
+        crate::requests::begin_serving();
     }
     let tap: fn(&mut Socket<L::Io>) = |_| {};
     axum::serve(Sockets::new(listener).tap_io(tap), App(app))

@@ -12,10 +12,9 @@ use lagtrace_recorder::{Arrivals, monotonic};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use crate::requests::Connection;
+use crate::requests::{Connection, answers, looks};
 use crate::start::started;
 use crate::wake::WakeClock;
-use crate::worker;
 
 /// Stands for a wake that says too little of when the bytes arrived.
 const LONG_AGO: u64 = 1;
@@ -39,10 +38,9 @@ impl<L: Listener> Listener for Sockets<L> {
 
     async fn accept(&mut self) -> (Self::Io, L::Addr) {
         let (io, address) = self.listener.accept().await;
-        let arrival =
-            || worker::with(|worker| worker.arrival_of_events).flatten().unwrap_or(LONG_AGO);
+        let arrival = || looks::arrival_of_events().unwrap_or(LONG_AGO);
         let recording =
-            self.stamping.is_some().then(|| (Arc::default(), WakeClock::by(arrival, LONG_AGO)));
+            self.stamping.is_some().then(|| (Arc::default(), WakeClock::new(arrival, LONG_AGO)));
         (Socket { io, recording }, address)
     }
 
@@ -100,15 +98,16 @@ impl<Io: AsyncRead + Unpin + 'static> AsyncRead for Socket<Io> {
         let Some((connection, wakes)) = recording else {
             return Pin::new(io).poll_read(context, buffer);
         };
-        let by_wake = wakes.begin_poll(context).filter(|&at| at != LONG_AGO);
-        let mut context = Context::from_waker(wakes.waker(context));
-        let arrival = match by_wake {
-            Some(at) => Some(at),
-            None => ready!(stamp_of(io, &mut context)),
-        };
-        let result = ready!(Pin::new(io).poll_read(&mut context, buffer));
-        connection.has_read(arrival.unwrap_or(0));
-        Poll::Ready(result)
+        wakes.poll(context, |woken_at, context| {
+            let arrival = match woken_at.filter(|&at| at != LONG_AGO) {
+                Some(at) => Some(at),
+                None => ready!(stamp_of(io, context)),
+            };
+            let read = || Pin::new(io).poll_read(context, buffer);
+            let result = ready!(answers::reading_requests(read));
+            connection.has_read(arrival.unwrap_or(0));
+            Poll::Ready(result)
+        })
     }
 }
 

@@ -9,8 +9,9 @@ use lagtrace_stacks::memory;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::LocalSet;
 
+use super::context::{ThreadLocals, anchor};
+use super::fields::{Flavor, Layout, LocalQueue, Queue};
 use super::search::{Path, Search};
-use super::{Flavor, Layout, LocalQueue, Queue, ThreadLocals, anchor};
 
 const WORD: usize = size_of::<usize>();
 const CONTEXT_BYTES: usize = 96;

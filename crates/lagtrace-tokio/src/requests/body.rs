@@ -5,19 +5,19 @@ use std::task::{Context, Poll};
 
 use http_body::{Body, Frame, SizeHint};
 
-use super::Open;
+use super::open::Open;
 
 pin_project_lite::pin_project! {
-    /// The body of a [`Recorded`](super::Recorded) service's reply.
+    /// The body of a [`Recorded`](crate::Recorded) service's reply.
     pub struct RecordedBody<B> {
         #[pin]
         body: B,
-        open: Option<Open>,
+        open: Option<Box<Open>>,
     }
 }
 
 impl<B> RecordedBody<B> {
-    pub(super) fn new(body: B, open: Option<Open>) -> Self {
+    pub(super) fn new(body: B, open: Option<Box<Open>>) -> Self {
         Self { body, open }
     }
 

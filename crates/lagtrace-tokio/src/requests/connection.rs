@@ -6,14 +6,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lagtrace_recorder::format::Outcome;
 
-use super::Open;
+use super::reply::Reply;
 
 #[derive(Default)]
 pub(crate) struct Connection {
     /// When the bytes that were read last had reached the kernel, or 0.
     arrival: AtomicU64,
     /// Replies that the server has and the kernel has not.
-    unwritten: Mutex<Vec<Open>>,
+    unwritten: Mutex<Vec<Reply>>,
     has_unwritten: AtomicBool,
 }
 
@@ -26,11 +26,12 @@ impl Connection {
         Some(self.arrival.load(Relaxed)).filter(|&at| at != 0)
     }
 
-    fn unwritten(&self) -> MutexGuard<'_, Vec<Open>> {
+    fn unwritten(&self) -> MutexGuard<'_, Vec<Reply>> {
         self.unwritten.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn end_when_written(&self, request: Open) {
+    #[inline]
+    pub(super) fn end_when_written(&self, request: Reply) {
         let mut unwritten = self.unwritten();
         unwritten.push(request);
         self.has_unwritten.store(true, Relaxed);
@@ -42,7 +43,8 @@ impl Connection {
         if self.has_unwritten.load(Relaxed) {
             let mut unwritten = self.unwritten();
             self.has_unwritten.store(false, Relaxed);
-            unwritten.drain(..).for_each(|mut request| request.end(Outcome::Answered));
+            unwritten.iter_mut().for_each(|request| request.end(Outcome::Answered));
+            unwritten.clear();
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 #[allow(unused_imports)]
 use super::versions::MissingSettings;
-use super::{LocalOptions, LocalRuntime, Runtime};
+use super::wrapper::{LocalOptions, LocalRuntime, Runtime};
 use crate::loops::Park;
 use crate::start::started;
 use crate::worker;
@@ -179,6 +179,13 @@ impl Builder {
             user.iter().for_each(|hook| hook(task));
             crate::poll_hooks::after_poll();
         });
+    }
+}
+
+impl Runtime {
+    /// As [`tokio::runtime::Runtime::new`].
+    pub fn new() -> io::Result<Self> {
+        Builder::new_multi_thread().enable_all().build()
     }
 }
 

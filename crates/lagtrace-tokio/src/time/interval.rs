@@ -2,7 +2,10 @@ use std::future::poll_fn;
 use std::ops::{Deref, DerefMut};
 use std::task::{Context, Poll};
 
-use super::{Duration, Instant, Kind, Timer};
+use tokio::time::{Duration, Instant};
+
+use super::timer::Timer;
+use crate::works::Kind;
 
 /// Replaces [`tokio::time::interval`].
 #[track_caller]

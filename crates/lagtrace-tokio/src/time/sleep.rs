@@ -1,7 +1,10 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::{Duration, Instant, Kind, Timer, time_until};
+use tokio::time::{Duration, Instant};
+
+use super::timer::{Timer, time_until};
+use crate::works::Kind;
 
 /// Replaces [`tokio::time::sleep`].
 #[track_caller]

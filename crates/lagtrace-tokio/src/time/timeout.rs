@@ -1,8 +1,11 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::error::Elapsed;
-use super::{Duration, Instant, Kind, Timer, time_until};
+use tokio::time::error::Elapsed;
+use tokio::time::{Duration, Instant};
+
+use super::timer::{Timer, time_until};
+use crate::works::Kind;
 
 /// Replaces [`tokio::time::timeout`].
 #[track_caller]

@@ -6,5 +6,5 @@ mod round;
 mod threads;
 
 pub(crate) use polls::watch_loop;
-pub(crate) use pool::end_backlogs_of;
+pub(crate) use pool::{QueuedJob, end_backlogs_of};
 pub(crate) use threads::find_threads;

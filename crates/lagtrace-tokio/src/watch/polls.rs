@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lagtrace_recorder::{Look, MILLISECOND, Notes, Origin, Sampler, kind};
-use lagtrace_stacks::native::{self, NativeCapture};
+use lagtrace_recorder::{Look, MILLISECOND, Notes, Sampler, kind};
+use lagtrace_stacks::native::NativeCapture;
 use lagtrace_stacks::{Capture, Registers, Sampling, Snapshot, memory};
 
 use super::round::{Position, Round};
 use crate::layout::{Context, Layout, Scheduler};
 use crate::loops::{self, Loop, Park};
-use crate::start::Probe;
+use crate::probe::Probe;
 
 /// A poll that takes this long is worth a note on who waited for it.
 const LONG_POLL: u64 = 50 * MILLISECOND;
@@ -25,7 +25,7 @@ const HELD_THE_DRIVER: &str = "Idle workers did not help while one was blocked: 
 /// Has the watchdog follow a new loop.
 pub(crate) fn watch_loop(probe: &'static Probe, of: &Arc<Loop>) {
     let scheduler =
-        probe.layout.as_ref().map(|layout| of.anchor.wrapping_add(layout.thread_locals.scheduler));
+        probe.layout.as_ref().map(|layout| layout.thread_locals.address_of_scheduler(of.anchor));
     let capture = BelowScheduler { scheduler, otherwise: of.capture.clone() };
     of.notes.sample_with(Watcher {
         probe,
@@ -92,9 +92,7 @@ enum Activity {
 impl Sampler for Watcher {
     fn look(&mut self, notes: &Notes, look: Look) {
         self.of.last_look.store(look.now, Relaxed);
-        self.sampling.look(notes, look, |sample| {
-            notes.sample(sample.moment, &native::sites(sample.stack, Origin::User));
-        });
+        Sampler::look(&mut self.sampling, notes, look);
         match &self.probe.layout {
             _ if self.of.park() != Park::No => self.last = None,
             Some(layout) => _ = self.follow(layout, notes, look),
@@ -102,6 +100,10 @@ impl Sampler for Watcher {
             None if look.is_held_up && !self.sampling.is_blocked() => notes.turned(look.now),
             None => {}
         }
+    }
+
+    fn lets_watchdog_doze(&self) -> bool {
+        self.probe.sees_parks
     }
 }
 

@@ -1,16 +1,15 @@
 //! Notices jobs that wait for a thread of a blocking pool, such as those of `tokio::fs`.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use lagtrace_recorder::{MILLISECOND, Origin, Site};
+use lagtrace_recorder::{MILLISECOND, Notes, Origin, Site, monotonic};
 use lagtrace_stacks::native::{self, NativeCapture};
 use lagtrace_stacks::{Sampling, ThreadId, memory};
 
 use crate::layout::Layout;
 use crate::loops::Loop;
-use crate::task::has_wrapped_job_queued;
 
 /// A shorter wait is not worth reading all of the pool's threads for.
 const NOTABLE_WAIT: u64 = 20 * MILLISECOND;
@@ -24,6 +23,31 @@ static BACKLOGS: Mutex<BTreeMap<usize, Backlog>> = Mutex::new(BTreeMap::new());
 
 fn backlogs() -> MutexGuard<'static, BTreeMap<usize, Backlog>> {
     BACKLOGS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+static QUEUED_JOBS: AtomicUsize = AtomicUsize::new(0);
+
+/// A job from our own `spawn_blocking` that waits for a thread. It records that wait itself.
+pub(crate) struct QueuedJob {
+    pub notes: Notes,
+    pub at: u64,
+}
+
+impl QueuedJob {
+    pub fn new(notes: &Notes) -> Self {
+        QUEUED_JOBS.fetch_add(1, Relaxed);
+        Self { notes: notes.clone(), at: monotonic() }
+    }
+}
+
+impl Drop for QueuedJob {
+    fn drop(&mut self) {
+        QUEUED_JOBS.fetch_sub(1, Relaxed);
+    }
+}
+
+pub(super) fn has_backlog() -> bool {
+    !backlogs().is_empty()
 }
 
 /// Records the waits that a loop was to hold, before that loop ends.
@@ -94,7 +118,7 @@ pub(super) fn look(
             continue;
         }
         backlog.last_seen = now;
-        backlog.is_wrapped |= has_wrapped_job_queued();
+        backlog.is_wrapped |= QUEUED_JOBS.load(Relaxed) > 0;
         backlog.sample(anchors);
     }
 }

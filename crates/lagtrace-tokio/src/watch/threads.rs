@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use lagtrace_recorder::MILLISECOND;
-use lagtrace_stacks::{Module, ThreadId};
+use lagtrace_stacks::ThreadId;
 
+use super::polls::watch_loop;
 use super::pool;
-use crate::layout::{Layout, anchor};
+use crate::layout::{self, Layout};
 use crate::loops;
-use crate::start::{Probe, probe};
+use crate::probe::{Probe, probe};
 
 /// A thread that replaces another leaves their count as it was, and is found after this long.
 const BETWEEN_LISTINGS: u64 = 50 * MILLISECOND;
@@ -17,15 +18,11 @@ const THREADS_PER_LOOK: usize = 32;
 
 /// Has the watchdog look for new loops from now on.
 pub(crate) fn find_threads() {
-    // Only in the executable do a thread's variables lie at a fixed distance from its descriptor.
-    if Module::at(find_threads as *const () as usize).is_none_or(|module| module.path.is_some()) {
-        return;
-    }
     let mut finder = Finder::default();
     lagtrace_recorder::watch_process(move |now| {
-        if let Some(probe @ Probe { layout: Some(layout), .. }) = probe() {
-            finder.look(probe, layout, now);
-        }
+        let Some(probe @ Probe { layout: Some(layout), .. }) = probe() else { return false };
+        finder.look(probe, layout, now);
+        probe.sees_parks && !pool::has_backlog()
     });
 }
 
@@ -40,7 +37,9 @@ struct Finder {
 impl Finder {
     fn look(&mut self, probe: &'static Probe, layout: &Layout, now: u64) {
         let loops = loops::all();
-        if now >= self.next_listing || ThreadId::count() != self.anchors.len() {
+        // No thread can replace another in a process where nothing runs.
+        let is_due = now >= self.next_listing && !lagtrace_recorder::is_dozing();
+        if is_due || ThreadId::count() != self.anchors.len() {
             self.next_listing = now + BETWEEN_LISTINGS;
             let Some(threads) = ThreadId::all() else { return };
             let before = std::mem::take(&mut self.anchors);
@@ -57,23 +56,17 @@ impl Finder {
         for (&thread, anchor) in
             self.anchors.iter_mut().skip(self.next_thread).take(THREADS_PER_LOOK)
         {
-            *anchor = anchor.or_else(|| anchor_of(thread));
+            *anchor = anchor.or_else(|| thread.thread_local_like(layout::anchor()));
             if let Some(anchor) = *anchor
                 && loops.iter().all(|each| each.thread != thread)
                 && runs_tasks(layout, anchor)
             {
-                loops::of_thread(probe, thread, anchor, || thread.name());
+                loops::of_thread(probe, thread, anchor, || thread.name(), watch_loop);
             }
         }
         self.next_thread += THREADS_PER_LOOK;
         pool::look(layout, &loops, &self.anchors, now);
     }
-}
-
-fn anchor_of(thread: ThreadId) -> Option<usize> {
-    Some(
-        anchor().wrapping_add(thread.descriptor()?).wrapping_sub(ThreadId::current().descriptor()?),
-    )
 }
 
 /// A blocking job that calls `block_on` holds up nobody, and is no loop.

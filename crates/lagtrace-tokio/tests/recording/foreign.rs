@@ -74,3 +74,32 @@ fn this_tokio_is_known_in_full() {
     let report = record(main);
     assert!(!report.warns_of("Tokio"), "{}", report.0["warnings"]);
 }
+
+/// How often the watchdog has gone to sleep.
+fn sleeps_of_the_watchdog() -> u32 {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap();
+    let status = |thread: std::fs::DirEntry| std::fs::read_to_string(thread.path().join("status"));
+    let mut all = threads.filter_map(|thread| status(thread.ok()?).ok());
+    let watchdog = all.find(|status| status.starts_with("Name:\tlagtrace\n")).unwrap();
+    let count = watchdog.lines().find_map(|line| line.strip_prefix("voluntary_ctxt_switches:"));
+    count.unwrap().trim().parse().unwrap()
+}
+
+#[test]
+fn the_watchdog_dozes_in_an_idle_process_and_misses_no_stall_after_it() {
+    #[lagtrace_tokio::main(worker_threads = 2)]
+    async fn main() {
+        tokio::time::sleep(ms(200)).await;
+        let before = sleeps_of_the_watchdog();
+        tokio::time::sleep(ms(1_000)).await;
+        let sleeps = sleeps_of_the_watchdog() - before;
+        assert!(sleeps < 50, "it woke {sleeps} times in a second");
+
+        let task = tokio::spawn(async {
+            tokio::time::sleep(ms(130)).await;
+            sleep(STALL); // [after idling]
+        });
+        task.await.unwrap();
+    }
+    record(main).stall_at("after idling");
+}

@@ -188,10 +188,9 @@ impl Line {
     #[track_caller]
     pub fn marked(mark: &str) -> Self {
         let file = std::panic::Location::caller().file();
-        let mut folders =
-            Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|up| up.join("tests/recording"));
-        let folder = folders.find(|folder| folder.exists()).unwrap();
-        let source = fs::read_to_string(folder.join(Path::new(file).file_name().unwrap())).unwrap();
+        // The path starts at the package or at the workspace.
+        let mut paths = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().map(|up| up.join(file));
+        let source = paths.find_map(|path| fs::read_to_string(path).ok()).unwrap();
         let index = source.lines().position(|line| line.ends_with(&format!("// [{mark}]")));
         Self { file, number: index.expect(mark) + 1 }
     }

@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use axum::extract::{ConnectInfo, Request};
 use axum::middleware::{Next, from_fn};
-use axum::routing::get;
+use axum::routing::{MethodRouter, get};
 use axum::{Json, Router};
 use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use crate::harness::{Line, Program, Report, STALL, ms, number, record};
@@ -147,4 +148,72 @@ fn the_layer_alone_records_routes_and_the_programs_own_names() {
     let report = record(main);
     assert_eq!(route(&report, "GET /users/{name}")["count"], 1);
     assert_eq!(route(&report, "query Orders")["count"], 1);
+}
+
+/// Answers each byte after a fifth of a stall.
+fn slow_backend() -> SocketAddr {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        let (mut connection, _) = listener.accept().unwrap();
+        while connection.read(&mut [0]).unwrap() > 0 {
+            std::thread::sleep(STALL / 5);
+            connection.write_all(b"!").unwrap();
+        }
+    });
+    address
+}
+
+async fn query(backend: SocketAddr) {
+    let mut connection = tokio::net::TcpStream::connect(backend).await.unwrap();
+    connection.write_u8(0).await.unwrap();
+    connection.read_u8().await.unwrap();
+}
+
+/// Blocks the runtime while a request of `/orders` awaits something.
+#[lagtrace_tokio::main(worker_threads = 1)]
+async fn block_meanwhile(orders: MethodRouter) {
+    let app = Router::new().route("/orders", orders);
+    serve(app.route("/report", get(|| async { std::thread::sleep(STALL) })), |address| {
+        let [mut first, mut second] = [(); 2].map(|()| TcpStream::connect(address).unwrap());
+        let orders = std::thread::spawn(move || ask(&mut first, "/orders"));
+        std::thread::sleep(STALL / 10);
+        ask(&mut second, "/report");
+        orders.join().unwrap();
+    })
+    .await;
+}
+
+#[track_caller]
+fn assert_orders_waited_for_the_report(report: &Report) {
+    let orders = route(report, "GET /orders");
+    if number(&orders["latency"], "max_ms") < 200.0 {
+        return println!("skipped: the machine was too busy to send the second request in time");
+    }
+    assert!((45.0..120.0).contains(&number(&orders["waiting"], "max_ms")), "{orders:#}");
+    assert_eq!(orders["delayed_by"][0]["route"], "GET /report", "{orders:#}");
+    assert!(!report.warns_of("nothing tells"));
+}
+
+#[test]
+fn a_backend_that_answers_during_a_stall_is_not_blamed_for_the_rest_of_it() {
+    assert_orders_waited_for_the_report(&record(|| block_meanwhile(get(|| query(slow_backend())))));
+}
+
+#[test]
+fn nor_is_one_whose_answer_another_task_passes_on() {
+    let in_a_task = || async { tokio::spawn(query(slow_backend())).await.unwrap() };
+    assert_orders_waited_for_the_report(&record(|| block_meanwhile(get(in_a_task))));
+}
+
+#[test]
+fn a_request_waits_for_the_loop_from_the_deadline_of_its_timer() {
+    let sleeps = || lagtrace_tokio::time::sleep(STALL / 5);
+    assert_orders_waited_for_the_report(&record(|| block_meanwhile(get(sleeps))));
+}
+
+#[test]
+fn the_report_says_when_it_cannot_tell_since_when_a_request_was_ready() {
+    let report = record(|| block_meanwhile(get(|| tokio::time::sleep(STALL / 2))));
+    assert!(report.warns_of("nothing tells"), "{:#}", report.0);
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use lagtrace_recorder::{thread_cpu_time, thread_number};
+use lagtrace_recorder::{open_thread_file, thread_cpu_time, thread_number};
 
 use crate::Registers;
 
@@ -40,14 +40,14 @@ impl ThreadId {
         if self.0 as u32 == std::process::id() {
             return "main".to_owned();
         }
-        let name = self.open("comm").and_then(io::read_to_string);
+        let name = open_thread_file(self.0, "comm").and_then(io::read_to_string);
         name.map_or_else(|_| "thread".to_owned(), |name| name.trim_end().to_owned())
     }
 
     /// An address in the C library's record of the thread, at the same place for every thread.
     /// The executable's thread-local variables lie at a fixed distance from it.
     #[cfg(not(target_env = "musl"))]
-    pub fn descriptor(self) -> Option<usize> {
+    fn descriptor(self) -> Option<usize> {
         // glibc gives the kernel a list of robust mutexes, which it keeps in that record.
         let (mut head, mut length) = (0usize, 0usize);
         // SAFETY: the pointers are to live words.
@@ -60,7 +60,7 @@ impl ThreadId {
     /// An address in the C library's record of the thread, at the same place for every thread.
     /// The executable's thread-local variables lie at a fixed distance from it.
     #[cfg(target_env = "musl")]
-    pub fn descriptor(self) -> Option<usize> {
+    fn descriptor(self) -> Option<usize> {
         const MAX_THREADS: usize = 1 << 16;
         // SAFETY: the call has no precondition.
         let own = unsafe { libc::pthread_self() } as usize;
@@ -72,18 +72,14 @@ impl ThreadId {
         records.find(|&record| fields(record).is_some_and(|words| words[id_index] as i32 == self.0))
     }
 
+    /// Where this thread has the executable's thread-local variable that the calling one has at `own`.
+    pub fn thread_local_like(self, own: usize) -> Option<usize> {
+        Some(own.wrapping_add(self.descriptor()?).wrapping_sub(Self::current().descriptor()?))
+    }
+
     /// 0 once the thread has ended. A signal handler may call it.
     pub(crate) fn cpu_time(self) -> u64 {
         thread_cpu_time(self.0)
-    }
-
-    /// `/proc` may number threads as another PID namespace does, so a thread's own is asked for by name.
-    fn open(self, name: &str) -> io::Result<File> {
-        if self == Self::current() {
-            File::open(format!("/proc/thread-self/{name}"))
-        } else {
-            File::open(format!("/proc/self/task/{}/{name}", self.0))
-        }
     }
 }
 
@@ -96,7 +92,7 @@ pub(crate) struct BlockedThread {
 
 impl BlockedThread {
     pub fn new(thread: ThreadId) -> io::Result<Self> {
-        let system_call = thread.open("syscall")?;
+        let system_call = open_thread_file(thread.0, "syscall")?;
         system_call.read_at(&mut [0], 0)?;
         Ok(Self { system_call })
     }

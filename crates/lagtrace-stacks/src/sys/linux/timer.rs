@@ -7,7 +7,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, ptr};
 
-use super::{ThreadId, keeping_errno};
+use super::errno::keeping_errno;
+use super::thread::ThreadId;
 use crate::Registers;
 
 /// Earlier kernels fire CPU timers from the clock interrupt, which may be inside a system call.
