@@ -6,7 +6,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use lagtrace_recorder::{Folder, LoopInfo, Recorder, Runtime, Site};
+use lagtrace_recorder::{
+    Folder, LoopInfo, MILLISECOND, Recorder, Runtime, Site, thread_cpu_time, thread_number,
+};
 
 use crate::current::{self, with_probe};
 use crate::entry::Entry;
@@ -19,6 +21,8 @@ use crate::sys::uv::{Handle, Loop, Readable};
 
 /// V8's code events are plain structures, whose layout cannot be checked from outside.
 const NEWEST_KNOWN_NODE: u32 = 26;
+/// V8 takes about this long to list the code in a heap of 500 MB.
+const LONG_LISTING: u64 = 200 * MILLISECOND;
 
 pub struct Options {
     /// When attaching, the trace's folder.
@@ -55,13 +59,22 @@ pub fn start(env: Env, options: &Options) -> Result<(), String> {
     unless(pool.is_some(), "The thread pool could not be watched on this Node.");
     let isolate = engine::watch(env);
     unless(isolate.is_some(), "Sites, stacks and garbage collection are unknown on this Node.");
+    let before_listing = thread_cpu_time(thread_number());
     let mapped = isolate
         .filter(|_| options.node_major <= NEWEST_KNOWN_NODE)
         .and_then(|isolate| Mapped::new(isolate, &folder));
+    let listing = thread_cpu_time(thread_number()).saturating_sub(before_listing);
 
     let (info, script) = describe(&options.script);
     let recorder = Recorder::create(&folder, info).map_err(|error| error.to_string())?;
     caveats.into_iter().for_each(|caveat| recorder.notes().caveat(caveat));
+    if listing >= LONG_LISTING {
+        recorder.notes().caveat(&format!(
+            "Starting the probe held the loop for {} ms, just before this recording, while V8 \
+             looked through its heap for code.",
+            listing / MILLISECOND
+        ));
+    }
     let is_attached = lifeline.is_some();
     let stacks =
         isolate.map(|isolate| Stacks::start(&recorder, isolate, mapped.is_some(), lifeline));
