@@ -50,6 +50,6 @@ fn a_forked_child_leaves_the_parents_recording_alone() {
     let mut reader = Reader::open(folder).unwrap();
     reader.loops[0]
         .read_until(u64::MAX, &mut Names::default(), |record, _| events.push(record.event));
-    assert_eq!(events.iter().filter(|it| matches!(it, Event::Start { .. })).count(), 50_010);
-    assert!(status == 0 && !events.iter().any(|it| matches!(it, Event::Caveat(_))));
+    assert_eq!(events.iter().filter(|event| matches!(event, Event::Start { .. })).count(), 50_010);
+    assert!(status == 0 && !events.iter().any(|event| matches!(event, Event::Caveat(_))));
 }

@@ -4,6 +4,7 @@
 //! code runs. Nothing tells when it changes, so the probe looks whenever the code does something that
 //! can be seen: a write, a new timer or pool job, a sample. The analysis joins those sightings up.
 
+mod exchanges;
 mod naming;
 mod owner;
 mod sockets;
@@ -11,17 +12,17 @@ mod sockets;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
-use lagtrace_recorder::{Arrivals, MILLISECOND, Outcome, Recorder, Reply, RequestId};
+use lagtrace_recorder::{Arrivals, MILLISECOND, Recorder, RequestId};
 use lagtrace_stacks::Redirected;
 use rustc_hash::FxHashMap;
 
-use crate::sys::context::{ID_LIMIT, Slot};
+use crate::sys::context::Slot;
 use crate::sys::markers::Stream;
 use crate::sys::napi::Callback;
 pub use naming::{Clues, Naming};
 pub use owner::Owner;
 pub use sockets::Protocol;
-use sockets::{Socket, Sockets};
+use sockets::Sockets;
 
 /// A request that is seen again within this many nanoseconds needs no new event.
 const SEEN_AGAIN: u64 = 200_000;
@@ -29,11 +30,6 @@ const SEEN_AGAIN: u64 = 200_000;
 const LONG_CALLBACK: u64 = 10 * MILLISECOND;
 /// An arrival that is unknown by less is not worth a caveat.
 const UNKNOWN_WAIT: u64 = 10 * MILLISECOND;
-const NO_ARRIVALS: &str = "Some requests came by a socket that has no arrival times, such as a Unix \
-    socket. Their latency lacks the time until the loop first looked at it.";
-/// More requests than this are in flight only if their ends are being missed.
-const MAX_IN_FLIGHT: usize = 1 << 20;
-
 /// Does nothing until the program turns out to be a server.
 pub struct Requests {
     pub owner: Arc<Owner>,
@@ -121,20 +117,11 @@ pub struct Watching {
     before_collection: Cell<Option<Option<RequestId>>>,
 }
 
-/// Ids are even for requests and odd for jobs. They go on from one attachment to the next, since
-/// the program's promises and timers may still hold old ones.
-fn next_id(is_job: bool) -> RequestId {
-    thread_local!(static LAST: Cell<u32> = const { Cell::new(0) });
-    let even = LAST.get() % (ID_LIMIT - 4) + 2;
-    LAST.set(even);
-    RequestId::new(even + u32::from(is_job)).unwrap_or(RequestId::MIN)
-}
-
 fn is_job(request: RequestId) -> bool {
     request.get() % 2 == 1
 }
 
-/// The loop's side: which callback is whose.
+/// Which callback is whose.
 impl Watching {
     #[inline]
     pub fn poll_ends(&self, now: u64, count: usize, waited: bool) {
@@ -287,132 +274,6 @@ impl Watching {
                 self.sockets.borrow_mut().get(fd).awaits_head = awaits_head;
             }
         }
-    }
-}
-
-/// The script's side: which requests there are.
-impl Watching {
-    pub fn accepted(&self, fd: i32) {
-        *self.sockets.borrow_mut().get(fd) = Socket::accepted();
-    }
-
-    /// A stream that a request opened has closed.
-    pub fn stream_ends(&self, request: RequestId) {
-        if let Some(fd) = self.opened.borrow_mut().remove(&request) {
-            self.sockets.borrow_mut().get(fd).opener.take_if(|opener| *opener == request);
-        }
-    }
-
-    #[inline]
-    pub fn request_starts(&self, fd: i32, protocol: Protocol) -> Option<RequestId> {
-        let (mut sockets, mut in_flight) = (self.sockets.borrow_mut(), self.in_flight.borrow_mut());
-        if in_flight.len() >= MAX_IN_FLIGHT {
-            return None;
-        }
-        let (request, socket) = (next_id(false), sockets.get(fd));
-        let arrived =
-            socket.request_starts(request, protocol).unwrap_or_else(|| self.recorder.now());
-        if socket.is_blind && !self.was_blind.replace(true) {
-            self.recorder.notes().caveat(NO_ARRIVALS);
-        }
-        in_flight.insert(request, InFlight { arrived, socket: fd, name: None });
-        // Reading and parsing it are the request's own work.
-        let running = self.callback.get();
-        let is_first = running.unread == Some(fd) && running.seen.is_none();
-        self.take_over(request, if is_first { 0 } else { self.recorder.now() });
-        Some(request)
-    }
-
-    #[inline]
-    fn take_over(&self, request: RequestId, at: u64) {
-        self.recorder.serving(at, Some(request));
-        self.callback.set(Running {
-            unread: None,
-            seen: Some((request, at)),
-            ..self.callback.get()
-        });
-        self.hooks.slot.enter(Some(request));
-        self.owner.assume(None);
-    }
-
-    /// Whether the running callback has brought a request already.
-    #[inline]
-    pub fn has_started_one(&self) -> bool {
-        let running = self.callback.get();
-        running.is_read && running.unread.is_none()
-    }
-
-    /// `is_read_whole` says that the next byte on its socket will be another request's.
-    #[inline]
-    pub fn request_ends(
-        &self,
-        request: RequestId,
-        clues: Clues,
-        (mut outcome, is_read_whole): (Outcome, bool),
-        traceparent: impl FnOnce() -> Option<String>,
-    ) {
-        let Some(known) = self.in_flight.borrow_mut().remove(&request) else { return };
-        let mut sockets = self.sockets.borrow_mut();
-        let (socket, mut status) = (sockets.get(known.socket), clues.status);
-        // A stream of HTTP/2 closes as its last frame is sent, and its socket's last write may be another's.
-        let is_shared = matches!(socket.latest, Some((_, Protocol::Http2)));
-        let has_written =
-            socket.last_write > known.arrived && outcome != Outcome::Aborted && !is_shared;
-        let ended = if has_written { socket.last_write } else { self.recorder.now() };
-        if socket.latest == Some((request, Protocol::Upgrade)) {
-            status = socket.upgrade_status;
-            if status >= 300 {
-                outcome = Outcome::Answered;
-            }
-        }
-        if outcome == Outcome::Opened {
-            socket.opener = socket.only_request().map(|(request, _)| request);
-            self.opened.borrow_mut().insert(request, known.socket);
-        }
-        socket.request_ends(is_read_whole);
-
-        let mut naming = self.naming.borrow_mut();
-        let route =
-            known.name.as_deref().unwrap_or_else(|| naming.route(Clues { status, ..clues }));
-        self.recorder.replied(
-            Reply { request, route, arrived: known.arrived, ended, status, outcome },
-            traceparent,
-        );
-    }
-
-    /// Names the route of a request that goes on.
-    pub fn routed(&self, request: RequestId, clues: Clues) {
-        if self.in_flight.borrow().get(&request).is_some_and(|known| known.name.is_none()) {
-            self.recorder.routed(request, self.naming.borrow_mut().route(clues));
-        }
-    }
-
-    /// The program names the current request. Without one, a job begins, which this gives.
-    pub fn name_work(&self, name: &str) -> Option<RequestId> {
-        if let Some(request) = self.starter()
-            && let Some(known) = self.in_flight.borrow_mut().get_mut(&request)
-        {
-            known.name = Some(name.into());
-            self.recorder.routed(request, name);
-            return None;
-        }
-        let (request, now) = (next_id(true), self.recorder.now());
-        self.take_over(request, now);
-        let job = Reply {
-            request,
-            route: name,
-            arrived: now,
-            ended: now,
-            status: 0,
-            outcome: Outcome::Job,
-        };
-        self.recorder.replied(job, || None);
-        Some(request)
-    }
-
-    #[inline]
-    pub fn slot(&self) -> &Slot {
-        &self.hooks.slot
     }
 }
 

@@ -89,10 +89,11 @@ impl<'a> Counting<'a> {
 
 /// The runs of the counter's callback.
 fn recorded_steps(report: &Value) -> u64 {
-    let callbacks = items(&report["loops"]).flat_map(|it| items(&it["callbacks"]));
-    let steps = callbacks
-        .filter(|it| it["kind"] == "immediate" || it["kind"] == "task" && it["line"].is_u64());
-    steps.filter_map(|it| it["duration"]["count"].as_u64()).max().unwrap_or(0)
+    let callbacks = items(&report["loops"]).flat_map(|on| items(&on["callbacks"]));
+    let steps = callbacks.filter(|callback| {
+        callback["kind"] == "immediate" || callback["kind"] == "task" && callback["line"].is_u64()
+    });
+    steps.filter_map(|callback| callback["duration"]["count"].as_u64()).max().unwrap_or(0)
 }
 
 fn kill_at_random_moments(runtime: &str) {
@@ -214,7 +215,7 @@ fn recordings_at_once_in_one_folder_each_get_a_trace() {
         .path("")
         .read_dir()
         .unwrap()
-        .map(|it| it.unwrap().file_name().into_string().unwrap());
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let mut runtimes: Vec<_> = (names.filter(|name| name.ends_with(".lagtrace")))
         .map(|name| scratch.report(&[&name])["loops"][0]["runtime"].as_str().unwrap().to_owned())
         .collect();

@@ -68,8 +68,8 @@ fn attach(scratch: &Scratch, app: &Running, trace: &str) -> Running {
 fn is_recorded(app: &Running) -> bool {
     let files = std::fs::read_dir(format!("/proc/{}/fd", app.child.id())).unwrap().flatten();
     files
-        .filter_map(|it| std::fs::read_link(it.path()).ok())
-        .any(|it| it.extension().is_some_and(|it| it == "events"))
+        .filter_map(|file| std::fs::read_link(file.path()).ok())
+        .any(|path| path.extension().is_some_and(|ending| ending == "events"))
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn attaching_twice_records_twice_and_closes_the_inspector() {
         let mut app = start(node, scratch, "--inspect-port=0");
         for trace in ["first", "second"] {
             let mut lagtrace = attach(scratch, &app, trace);
-            assert_eq!(["inspector", "spin", "exec"].map(|it| app.ask(it)), ["undefined"; 3]);
+            assert_eq!(["inspector", "spin", "exec"].map(|work| app.ask(work)), ["undefined"; 3]);
             let again = scratch.lagtrace(&["attach", &app.child.id().to_string()]).refusal();
             assert!(again.contains("being recorded already"), "{again}");
             send(Signal::INT, lagtrace.child.id());
@@ -87,7 +87,7 @@ fn attaching_twice_records_twice_and_closes_the_inspector() {
             let report = scratch.report(&[trace]);
             assert!(was_stuck_at(&report, "app.js", 3), "{report}");
             assert!(
-                items(&report["delays"]).any(|it| is_at(&it["victim"], "app.js", 2)),
+                items(&report["delays"]).any(|delay| is_at(&delay["victim"], "app.js", 2)),
                 "{report}"
             );
             assert_eq!(report["complete"], true);

@@ -5,8 +5,11 @@ use serde_json::Value;
 use super::{is_at, items, on_each_node, record, report_of, write_app};
 
 fn count(report: &Value, is_wanted: impl Fn(&Value) -> bool) -> u64 {
-    let callbacks = items(&report["loops"]).flat_map(|it| items(&it["callbacks"]));
-    callbacks.filter(|it| is_wanted(it)).map(|it| it["duration"]["count"].as_u64().unwrap()).sum()
+    let callbacks = items(&report["loops"]).flat_map(|on| items(&on["callbacks"]));
+    callbacks
+        .filter(|callback| is_wanted(callback))
+        .map(|callback| callback["duration"]["count"].as_u64().unwrap())
+        .sum()
 }
 
 #[test]
@@ -20,10 +23,14 @@ fn each_timer_and_immediate_is_counted_once_at_its_own_line() {
             clearTimeout(setTimeout(() => {}, 1)); clearImmediate(setImmediate(() => {}));";
         let report = report_of(node, scratch, source);
         let counts = [("interval", 2), ("timeout", 3), ("immediate", 4), ("timeout", 5)].map(
-            |(kind, line)| count(&report, |it| it["kind"] == kind && is_at(it, "app.js", line)),
+            |(kind, line)| {
+                count(&report, |callback| {
+                    callback["kind"] == kind && is_at(callback, "app.js", line)
+                })
+            },
         );
         assert_eq!(counts, [7, 30, 20, 2]);
-        assert_eq!(count(&report, |it| is_at(it, "app.js", 6)), 0);
+        assert_eq!(count(&report, |callback| is_at(callback, "app.js", 6)), 0);
         assert_eq!(report["loops"][0]["timer_lateness"]["count"], 39);
         assert_eq!(
             (&report["complete"], &report["loops"][0]["runtime"]),
@@ -39,8 +46,11 @@ fn a_sleep_is_at_the_line_that_set_it() {
             sleep(1);
             new Promise((resolve) => setTimeout(resolve, 1));";
         let report = report_of(node, scratch, source);
-        let counts = [2, 3]
-            .map(|line| count(&report, |it| it["kind"] == "timeout" && is_at(it, "app.js", line)));
+        let counts = [2, 3].map(|line| {
+            count(&report, |callback| {
+                callback["kind"] == "timeout" && is_at(callback, "app.js", line)
+            })
+        });
         assert_eq!(counts, [1, 1]);
     });
 }
@@ -67,11 +77,12 @@ fn a_late_timer_is_blamed_on_the_read_callback() {
         let source = "const ms = 300;
             require('fs').readFile(__filename, () => { setTimeout(() => {}, 100); SPIN });";
         let report = report_of(node, scratch, source);
-        let delay = items(&report["delays"]).find(|it| it["victim"]["kind"] == "timeout").unwrap();
+        let delay =
+            items(&report["delays"]).find(|delay| delay["victim"]["kind"] == "timeout").unwrap();
         assert_eq!(delay["scheduled_ms"], 100.0);
         assert!(delay["late_ms"].as_f64().unwrap() > 195.0, "{delay}");
-        let is_the_read = |it: &Value| {
-            it["kind"] == "fs.readFile" && it["phase"] == "poll" && is_at(it, "app.js", 2)
+        let is_the_read = |part: &Value| {
+            part["kind"] == "fs.readFile" && part["phase"] == "poll" && is_at(part, "app.js", 2)
         };
         assert!(items(&delay["blame"]).any(is_the_read), "{delay}");
     });
@@ -84,10 +95,10 @@ fn a_poll_too_large_for_markers_is_not_one_long_callback() {
             let [bound, heard] = [0, 0];
             const sockets = Array.from({ length: 600 }, () => dgram.createSocket('udp4').bind(0, '127.0.0.1', () => {
                 if (++bound === 600) for (const it of sockets) it.send('x', it.address().port, '127.0.0.1');
-            }).on('message', () => ++heard === 600 && sockets.forEach((it) => it.close())));";
+            }).on('message', () => ++heard === 600 && sockets.forEach((socket) => socket.close())));";
         let report = report_of(node, scratch, source);
-        assert!(count(&report, |it| it["kind"] == "io") >= 600, "{report}");
-        assert!(count(&report, |it| it["kind"] == "close") >= 600, "{report}");
+        assert!(count(&report, |callback| callback["kind"] == "io") >= 600, "{report}");
+        assert!(count(&report, |callback| callback["kind"] == "close") >= 600, "{report}");
     });
 }
 
@@ -101,11 +112,11 @@ fn workers_cluster_and_children_are_loops_of_one_trace() {
             else new threads.Worker(__filename).on('exit', () => cluster.fork().on('exit', () => require('child_process').fork(__filename)));";
         let report = report_of(node, scratch, source);
         let threads: Vec<_> =
-            items(&report["loops"]).map(|it| it["thread"].as_str().unwrap()).collect();
+            items(&report["loops"]).map(|on| on["thread"].as_str().unwrap()).collect();
         assert_eq!(threads, ["main", "worker-1", "main", "main"]);
         for index in 1..=3 {
-            assert!(items(&report["loops"][index]["callbacks"]).any(|it| is_at(
-                it,
+            assert!(items(&report["loops"][index]["callbacks"]).any(|callback| is_at(
+                callback,
                 "app.js",
                 index + 1
             )));
@@ -136,7 +147,11 @@ fn a_module_in_an_awkward_folder_is_named_by_its_path() {
         scratch.write("é #1 %20/app.mjs", source);
         record(scratch, &[node, "é #1 %20/app.mjs"]).ok();
         let report = scratch.report(&["trace"]);
-        assert!(items(&report["loops"][0]["callbacks"]).any(|it| is_at(it, "é #1 %20/app.mjs", 3)));
+        assert!(items(&report["loops"][0]["callbacks"]).any(|callback| is_at(
+            callback,
+            "é #1 %20/app.mjs",
+            3
+        )));
     });
 }
 
@@ -149,7 +164,7 @@ fn importing_libraries_at_the_start_is_no_stall() {
         let report = scratch.report(&["trace"]);
         assert!(report["loops"][0]["phases"]["main"]["total_ms"].as_f64().unwrap() > 150.0);
         assert!(
-            items(&report["stalls"]).all(|it| it["cause"] == "descheduled"),
+            items(&report["stalls"]).all(|stall| stall["cause"] == "descheduled"),
             "{}",
             report["stalls"]
         );

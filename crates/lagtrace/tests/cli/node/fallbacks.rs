@@ -7,7 +7,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{is_at, items, on_each_node, record, was_stuck_at, write_app};
+use super::{compile_c, is_at, items, on_each_node, record, was_stuck_at, write_app};
 use crate::support::{Ran, Scratch};
 
 const APP: &str = "require('fs').stat('.', () => setTimeout(() => {
@@ -106,16 +106,7 @@ fn a_layout_that_does_not_fit_costs_only_its_own_part() {
             "setTimeout(function spin() {\n const ms = 200; SPIN\n console.log('done') });",
         );
         for (symbol, stand_in, warning) in MISLEADING {
-            scratch.write("stand-in.c", stand_in.replace("SYMBOL", symbol));
-            let mut compile = Command::new("cc");
-            compile.current_dir(scratch.path("")).args([
-                "-shared",
-                "-fPIC",
-                "-o",
-                "stand-in.so",
-                "stand-in.c",
-            ]);
-            Ran::from(compile.output().unwrap()).ok();
+            compile_c(scratch, "stand-in.so", &stand_in.replace("SYMBOL", symbol));
             copy.without(symbol, || {
                 let command = "LD_PRELOAD=./stand-in.so:$LD_PRELOAD ./node app.js";
                 assert_eq!(record(scratch, &["sh", "-c", command]).ok(), "done\n");

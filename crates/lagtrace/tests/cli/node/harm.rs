@@ -103,7 +103,7 @@ fn sampling_does_not_cut_a_blocking_write_short() {
         let output =
             record(scratch, &["sh", "-c", &format!("{node} app.js | ({slow_reader})")]).ok();
         assert!(
-            output == ["x", "y", "z"].map(|it| it.repeat(1_000_000)).concat() + "end",
+            output == ["x", "y", "z"].map(|letter| letter.repeat(1_000_000)).concat() + "end",
             "{}",
             output.len()
         );
@@ -161,7 +161,7 @@ fn a_signal_in_an_endless_callback_leaves_its_line() {
                     let ms = |field: &str| stall[field].as_f64().unwrap_or(0.0);
                     stall["unfinished"] == true
                         && ms("duration_ms") - ms("runnable_ms") > at_least
-                        && items(&stall["stack"]).any(|it| is_at(it, "app.js", 3))
+                        && items(&stall["stack"]).any(|site| is_at(site, "app.js", 3))
                 };
                 items(&report["stalls"])
                     .find(is_it)
@@ -199,7 +199,9 @@ fn a_crash_leaves_a_readable_trace() {
         );
         assert_eq!(record(scratch, &[node, "app.js"]).status, Some(137));
         let report = scratch.report(&["trace"]);
-        assert!(items(&report["loops"][0]["callbacks"]).any(|it| is_at(it, "app.js", 1)));
+        assert!(
+            items(&report["loops"][0]["callbacks"]).any(|callback| is_at(callback, "app.js", 1))
+        );
         assert_eq!(report["complete"], false);
     });
 }
@@ -213,7 +215,9 @@ fn a_signal_to_itself_does_not_end_the_recording() {
         );
         record(scratch, &[node, "app.js"]).ok();
         let report = scratch.report(&["trace"]);
-        assert!(items(&report["loops"][0]["callbacks"]).any(|it| is_at(it, "app.js", 2)));
+        assert!(
+            items(&report["loops"][0]["callbacks"]).any(|callback| is_at(callback, "app.js", 2))
+        );
     });
 }
 

@@ -10,6 +10,7 @@ mod source_maps;
 mod stalls;
 mod unpacking;
 
+use std::process::Command;
 use std::sync::RwLock;
 
 use serde_json::Value;
@@ -54,6 +55,14 @@ fn report_of(node: &str, scratch: &Scratch, source: &str) -> Value {
 
 pub fn write_app(scratch: &Scratch, source: &str) {
     scratch.write("app.js", source.replace("SPIN", SPIN));
+}
+
+/// Builds a shared library in the scratch folder.
+fn compile_c(scratch: &Scratch, library: &str, source: &str) {
+    scratch.write("library.c", source);
+    let mut compile = Command::new("cc");
+    compile.current_dir(scratch.path("")).args(["-shared", "-fPIC", "-o", library, "library.c"]);
+    Ran::from(compile.output().unwrap()).ok();
 }
 
 /// Whether a site is at that line of a file of that name.

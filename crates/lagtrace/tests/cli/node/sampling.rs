@@ -1,11 +1,11 @@
 //! Stacks over all busy time: their shares, their lines, and that taking them does no harm.
 
-use std::process::Command;
-
 use serde_json::Value;
 
-use super::{alone_on_each_node, is_at, items, on_each_node, record, report_of, write_app};
-use crate::support::{Ran, Scratch};
+use super::{
+    alone_on_each_node, compile_c, is_at, items, on_each_node, record, report_of, write_app,
+};
+use crate::support::Scratch;
 
 /// The microseconds of the recording's stacks in which `frames` appear, in that order.
 fn time_in(scratch: &Scratch, frames: &[&str]) -> f64 {
@@ -88,12 +88,7 @@ fn an_addon_that_sleeps_is_not_woken_and_has_its_line() {
             return exports;
         }"#;
     on_each_node(|node, scratch| {
-        scratch.write("addon.c", addon);
-        let mut compile = Command::new("cc");
-        compile
-            .args(["-shared", "-fPIC", "-o", "addon.node", "addon.c"])
-            .current_dir(scratch.path(""));
-        Ran::from(compile.output().unwrap()).ok();
+        compile_c(scratch, "addon.node", addon);
         write_app(scratch, "setTimeout(function load() {\nrequire('./addon.node');\n});");
         assert_eq!(record(scratch, &[node, "app.js"]).ok(), "0 cut short\n");
         assert!(time_in(scratch, &["load (app.js:2)"]) > 300_000.0);

@@ -43,7 +43,7 @@ fn compile(scratch: &Scratch, inline: bool) {
 }
 
 fn timer(report: &Value) -> &Value {
-    items(&report["loops"][0]["callbacks"]).find(|it| it["kind"] == "timeout").unwrap()
+    items(&report["loops"][0]["callbacks"]).find(|callback| callback["kind"] == "timeout").unwrap()
 }
 
 #[track_caller]
