@@ -1,4 +1,4 @@
-// Carries the current request to the places that V8 does not: timers, immediates and ticks.
+// Carries the current request to the places that V8 does not: timers and ticks.
 'use strict';
 
 /** @typedef {import('./loader.cjs').Native} Native */
@@ -49,13 +49,13 @@ class Owned extends Existing {
 }
 
 /**
- * Gives a new timer or immediate to the current request.
+ * Gives a new timer to the current request.
  *
  * @param {any} timer
  */
 function claim(timer) {
   // Only Node's own timeouts, such as a socket's, begin unreferenced.
-  const request = native !== undefined && (!('_onTimeout' in timer) || timer.hasRef()) && native.starter();
+  const request = native !== undefined && timer.hasRef() && native.starter();
   if (request) new Owned(timer, request);
 }
 

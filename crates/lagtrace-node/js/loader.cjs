@@ -10,10 +10,10 @@ const timers = require('./timers.cjs');
  * @property {(trace: string, script: string, lifeline: string, major: number, timerNow: number) => string} start
  *   Returns why it could not start, or an empty string.
  * @property {(sentence: string) => void} caveat
- * @property {() => number} now
  * @property {(callback: unknown) => number} lineThatSets A number for the line that is setting a timer.
  * @property {(callback: unknown, due: number, period: number, repeats: number, line: number, request: number) => void} timer
- * @property {(callback: unknown, queued: number, request: number) => void} immediate
+ * @property {(asyncId: number) => void} queued An immediate has been set.
+ * @property {(callback: unknown, asyncId: number) => void} immediate
  * @property {() => void} returned
  * @property {(review: (fd: number) => number, sample: unknown, source: string) => number} watchRequests
  * @property {(ending: string) => string} filesEndingIn Of the scripts that have run, with NUL between them.

@@ -100,7 +100,7 @@ function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
     trigger: {
       set(id) {
         // `refresh` comes here too, for a timer that has run.
-        const isNew = this._idleStart === null && !(trigger in this);
+        const isNew = this._idleStart === null && this[trigger] === undefined;
         this[trigger] = id;
         // A socket sets a timeout like this for each request, and a function's name is slow to read.
         if (!isNew || (this._timerArgs === undefined && !this.hasRef())) return;
@@ -136,29 +136,19 @@ function timeoutAccessors({ lineThatSets, timer, returned }, asyncId) {
 
 /**
  * @param {Native} native
+ * @param {symbol} asyncId
  * @returns {PropertyDescriptor & ThisType<Internal>}
  */
-function immediateAccessor({ now, immediate }) {
+function immediateAccessor({ queued, immediate }, asyncId) {
   const { trigger } = TWINS;
-
-  class Queued extends Existing {
-    #at = now();
-
-    /** @param {object} object */
-    static timeOf(object) {
-      return #at in object ? object.#at : NaN;
-    }
-  }
-
   return {
     set(id) {
-      const isNew = !(trigger in this);
       this[trigger] = id;
-      if (isNew) claim(new Queued(this));
+      queued(this[asyncId]);
     },
     get() {
       // Node marks an immediate as destroyed just before it runs, and clears one that is over.
-      if (this._destroyed && this._onImmediate) immediate(this._onImmediate, Queued.timeOf(this), requestOf(this));
+      if (this._destroyed && this._onImmediate) immediate(this._onImmediate, this[asyncId]);
       return this[trigger];
     },
   };
@@ -223,7 +213,7 @@ function observe(native, isAttaching) {
   if (!asyncId || !kHasPrimitive) return false;
 
   const ofTimeouts = timeoutAccessors(native, asyncId);
-  const ofImmediates = immediateAccessor(native);
+  const ofImmediates = immediateAccessor(native, asyncId);
   defineProperty(timeouts, kHasPrimitive, ofTimeouts.hasPrimitive);
   awaitTrigger([timeouts, immediates], (trigger) => {
     defineProperty(timeouts, trigger, ofTimeouts.trigger);

@@ -26,6 +26,7 @@ where_supported! {
     mod exports;
     mod heap;
     mod hooks;
+    mod immediates;
     mod jobs;
     mod js_stack;
     mod probe;

@@ -1,12 +1,13 @@
 //! Turns what the hooks see into the events of one loop.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use lagtrace_recorder::{MILLISECOND, Phase, Ready, Recorder, RequestId, Site, WorkId, kind};
 use lagtrace_stacks::Redirected;
 
 use crate::callbacks::Callbacks;
 use crate::hooks::code_events::Mapped;
+use crate::immediates::{Immediates, Queued};
 use crate::jobs::{Cause, JobNames, Name, Times};
 use crate::requests::{self, Naming, Requests};
 use crate::sampler::Stacks;
@@ -52,6 +53,7 @@ pub struct Probe {
     pub timeline: Timeline,
     pub callbacks: Callbacks,
     pub requests: Requests,
+    immediates: RefCell<Immediates>,
     jobs: JobNames,
     script: Cell<Option<WorkId>>,
     /// libuv looks twice before it waits, and that is one turn.
@@ -74,6 +76,7 @@ impl Probe {
             requests: Requests::new(
                 hooks.stacks.as_ref().map(|stacks| stacks.owner.clone()).unwrap_or_default(),
             ),
+            immediates: RefCell::default(),
             jobs: JobNames::new(mapped),
             script: Cell::default(),
             owes_turn: Cell::default(),
@@ -200,6 +203,7 @@ impl Probe {
         if self.owes_turn.take() {
             self.recorder.turn();
         }
+        self.immediates.borrow_mut().check_starts();
         // The phase is mostly empty, and is entered by its first callback.
         self.is_checking.set(true);
         if self.timeline.in_callback() {
@@ -258,21 +262,18 @@ impl Probe {
         }
     }
 
-    /// The time as a number for JavaScript, which gives it back to `immediate_starts`.
     #[inline]
-    pub fn now_for_script(&self) -> f64 {
-        self.recorder.now() as f64
+    pub fn immediate_queued(&self, async_id: u64) {
+        let request = self.requests.watching().and_then(requests::Watching::starter);
+        self.immediates.borrow_mut().push(Queued { async_id, at: self.recorder.now(), request });
     }
 
     #[inline]
-    pub fn immediate_starts(&self, callback: Value, queued: f64, request: Option<RequestId>) {
-        let queued = Some(queued as u64).filter(|&queued| queued >= self.started);
-        self.timeline.start_timer(
-            Phase::Check,
-            self.callbacks.immediate(callback),
-            queued.map_or(Ready::Unknown, Ready::Since),
-        );
-        self.serve(request);
+    pub fn immediate_starts(&self, callback: Value, async_id: u64) {
+        let queued = self.immediates.borrow_mut().take(async_id);
+        let ready = queued.map_or(Ready::Unknown, |queued| Ready::Since(queued.at));
+        self.timeline.start_timer(Phase::Check, self.callbacks.immediate(callback), ready);
+        self.serve(queued.and_then(|queued| queued.request));
     }
 
     pub fn name_job(&self, kind: &'static str) -> Name {

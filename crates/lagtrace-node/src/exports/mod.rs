@@ -51,15 +51,13 @@ function!(timer(env, callback, due, period, repeats, line, request) {
     with_probe(|probe| probe.timer_starts(callback, [due, period], repeats != 0, line as u32, request)).and(None)
 });
 
-function!(immediate(env, callback, queued, request) {
-    with_probe(|probe| probe.immediate_starts(callback, env.number(queued), request_from(env, request))).and(None)
+function!(queued(env, async_id) {
+    with_probe(|probe| probe.immediate_queued(env.number(async_id) as u64)).and(None)
 });
 
-unsafe extern "C" fn now(env: RawEnv, _: CallInfo) -> Value {
-    let now = with_probe(|probe| probe.now_for_script()).unwrap_or(f64::NAN);
-    // SAFETY: Node has just passed it.
-    unsafe { Env::new(env) }.map_or(Value::EMPTY, |env| env.new_number(now))
-}
+function!(immediate(env, callback, async_id) {
+    with_probe(|probe| probe.immediate_starts(callback, env.number(async_id) as u64)).and(None)
+});
 
 extern "C" fn returned(_: RawEnv, _: CallInfo) -> Value {
     with_probe(|probe| probe.timeline.callback_returned());
@@ -100,7 +98,7 @@ unsafe extern "C" fn napi_register_module_v1(env: RawEnv, exports: Value) -> Val
     if let Some(env) = unsafe { Env::new(env) } {
         env.export(exports, c"start", start);
         env.export(exports, c"caveat", caveat);
-        env.export(exports, c"now", now);
+        env.export(exports, c"queued", queued);
         env.export(exports, c"lineThatSets", line_that_sets);
         env.export(exports, c"timer", timer);
         env.export(exports, c"immediate", immediate);
