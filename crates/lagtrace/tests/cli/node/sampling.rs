@@ -49,15 +49,16 @@ fn a_native_call_has_its_line_in_the_code_of_every_compiler() {
         }
         for (let i = 0; i < process.argv[2]; i++) load();
         setTimeout(() => { text = JSON.stringify(Array.from({ length: 1e5 }, Math.random)); }, 20);
-        setTimeout(function slow() { for (let i = 0; i < 20; i++) load(); }, 40);";
+        setTimeout(function slow() { for (const start = process.cpuUsage(); process.cpuUsage(start).user < 5e5; ) load(); }, 40);";
     on_each_node(|node, scratch| {
         write_app(scratch, source);
         for warm_up in ["0", "200", "300000"] {
             record(scratch, &[node, "app.js", warm_up]).ok();
             let at_the_call = time_in(scratch, &["slow ", "load (app.js:4)"]);
+            let in_all = time_in(scratch, &["slow ", "load "]);
             assert!(
-                at_the_call > 0.9 * time_in(scratch, &["slow ", "load "]),
-                "after {warm_up} calls"
+                at_the_call > 0.9 * in_all,
+                "{at_the_call} of {in_all} µs after {warm_up} calls"
             );
         }
     });
