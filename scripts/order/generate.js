@@ -2,8 +2,8 @@
 // Writes random programs whose output the rules of Node's loop fix, however fast or busy the machine is.
 //
 // Three things would make it a race. A timer may or may not be due when the loop looks, so whoever sets one blocks
-// until it is. File I/O may land in any turn, so it is started only when nothing else is scheduled. And the
-// libuv of Node 20 repeats the timers phase if its last drain is slow and sets a timer, so no such drain sets one.
+// until it is. File I/O may land in any turn, so it is started only when nothing else is scheduled. And Node 20
+// repeats the timers phase if its clock ticks between two timers of the last drain, so no such drain sets two in a row.
 
 const PRELUDE = `const { log } = console;
 const handles = {};
@@ -24,7 +24,7 @@ const MAX_DEPTH = 5;
  * @property {boolean} [alone] nothing else is scheduled while this runs
  * @property {boolean} [quiet] it may not leave anything for a later phase
  * @property {boolean} [inTimer]
- * @property {boolean} [setsNoTimers]
+ * @property {boolean} [mayEndTimersPhase] it may run in the last drain of that phase
  */
 
 /** @typedef {'timer' | 'immediate' | 'rejection'} HandleKind */
@@ -86,7 +86,7 @@ class Writer {
     for (; steps > 0 && this.#budget > 0; steps--) {
       this.#budget--;
       if (inner.quiet || this.#chance(0.35)) lines.push(this.#inDrain(inner));
-      else lines.push(!inner.setsNoTimers && this.#chance(0.5) ? this.#withTimers(inner) : this.#withoutTimers(inner));
+      else lines.push(this.#chance(0.5) ? this.#withTimers(inner) : this.#withoutTimers(inner));
     }
     const mayThrow = !scope.quiet && (label !== 'tick' || this.#ticksThrow);
     if (goesOnAlone) lines.push(this.#fileCall(scope));
@@ -96,7 +96,7 @@ class Writer {
 
   /** @param {Scope} outer */
   #inDrain(outer) {
-    const scope = { ...outer, setsNoTimers: outer.setsNoTimers || outer.inTimer || this.#ticksThrow };
+    const scope = { ...outer, mayEndTimersPhase: outer.mayEndTimersPhase || outer.inTimer || this.#ticksThrow };
     const tick = () => `process.nextTick(${this.#callback('tick', scope)});`;
     const job = () => this.#callback('job', scope);
     return this.#pick([
@@ -116,20 +116,20 @@ class Writer {
   }
 
   /** @param {Scope} outer */
-  #withTimers({ depth }) {
+  #withTimers({ depth, mayEndTimersPhase }) {
     const scope = { depth, inTimer: true };
     const delay = this.#pick([0, 1, 1, 2, 2.7, 3]);
     const outwait = `outwait(${Math.max(delay, 1)});`;
     const timeout = () => `${this.#newHandle('timer')} = setTimeout(${this.#callback('timeout', scope)}, ${delay});`;
     return this.#pick([
       () => `${timeout()}\n${outwait}`,
-      () => `${timeout()}\n${timeout()}\n${outwait}`,
+      () => `${timeout()}\n${mayEndTimersPhase ? outwait : ''}${timeout()}\n${outwait}`,
       () => {
         const beat = this.#callback('interval', scope, `if (++beats === 2) clearInterval(self);\n${outwait}\n`);
         return `{\nlet beats = 0;\nconst self = ${this.#newHandle('timer')} = setInterval(${beat}, ${delay});\n}\n${outwait}`;
       },
       () => this.#unreferenced(`setTimeout(${this.#callback('timeout', scope)}, ${delay})`) + outwait,
-      () => `timers.setTimeout(${delay}).then(${this.#callback('job', { ...scope, setsNoTimers: true })});\n${outwait}`,
+      () => `timers.setTimeout(${delay}).then(${this.#callback('job', { ...scope, mayEndTimersPhase: true })});\n${outwait}`,
       () => {
         const id = ++this.#count;
         return `if (!refreshed.has(${id})) {\nrefreshed.add(${id});\n${this.#recent('timer')}?.refresh();\noutwait(3);\n}`;
@@ -148,7 +148,7 @@ class Writer {
       named,
       () => `${named()}\n${named()}`,
       () => this.#unreferenced(immediate()),
-      () => `timers.setImmediate().then(${this.#callback('job', { depth, setsNoTimers: this.#ticksThrow })});`,
+      () => `timers.setImmediate().then(${this.#callback('job', { depth, mayEndTimersPhase: this.#ticksThrow })});`,
       () => `clearTimeout(${this.#recent('timer')});`,
       () => `clearImmediate(${this.#recent('immediate')});`,
       () => (this.#throwChance > 0 && this.#chance(0.5) ? reject() : handle()),

@@ -1,6 +1,7 @@
 //! Runs one workload on one event loop, in a process of its own.
 
 use std::fmt;
+use std::fs::Metadata;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -69,7 +70,8 @@ impl Contestant {
 }
 
 fn bytes_in(folder: &Path) -> Result<u64> {
-    folder.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
+    let size = |entry: Metadata| if entry.is_file() { entry.len() } else { 0 };
+    folder.read_dir()?.map(|entry| Ok(size(entry?.metadata()?))).sum()
 }
 
 impl fmt::Display for Contestant {

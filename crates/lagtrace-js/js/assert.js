@@ -1,9 +1,8 @@
 'use strict';
 
 const { isDeepEqual, isDeepStrictEqual, looselyEqual } = require('./internal/deep-equal');
-const errors = require('./internal/errors');
-
-const { codedError, invalidArgType, invalidArgValue, received, validateFunction, validateObject } = errors;
+const { codedError, invalidArgType, invalidArgValue, received } = require('./internal/errors');
+const { validateFunction, validateObject } = require('./internal/validators');
 
 /**
  * @typedef {string | Error | undefined} Message

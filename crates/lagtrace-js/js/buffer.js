@@ -5,6 +5,7 @@ const { Bytes, INSPECT_MAX_BYTES, checkBytes, checkIndex } = require('./internal
 const { bytesOf, encodingNamed, findEncoding, utf8 } = require('./internal/encodings');
 
 const errors = () => require('./internal/errors');
+const validators = () => require('./internal/validators');
 /** The engine's limits. */
 const constants = { MAX_LENGTH: 2 ** 31 - 1, MAX_STRING_LENGTH: 2 ** 30 - 1 };
 
@@ -40,7 +41,7 @@ function from(value, encodingOrOffset, length) {
 /** @type {(size: number, fill?: unknown, encoding?: string) => InstanceType<typeof Bytes>} */
 function alloc(size, fill, encoding) {
   if (!(typeof size === 'number' && size >= 0 && size <= constants.MAX_LENGTH)) {
-    errors().validateNumber(size, 'size', 0, constants.MAX_LENGTH);
+    validators().validateNumber(size, 'size', 0, constants.MAX_LENGTH);
   }
   const bytes = new Bytes(size);
   return fill === undefined || size === 0 ? bytes : bytes.fill(fill, 0, bytes.length, encoding);

@@ -7,6 +7,7 @@
 const { defineLazily } = require('./internal/lazy');
 
 const errors = () => require('./internal/errors');
+const validators = () => require('./internal/validators');
 const eventPromises = () => require('./internal/event-promises');
 const eventTargets = () => require('./internal/event-target');
 const errorMonitor = Symbol('events.errorMonitor');
@@ -31,14 +32,14 @@ function EventEmitter(options) {
     this._events = undefined;
   }
   if (options?.captureRejections) {
-    errors().validateBoolean(options.captureRejections, 'options.captureRejections');
+    validators().validateBoolean(options.captureRejections, 'options.captureRejections');
     Object.assign(this, { [capturesRejections]: true });
   }
 }
 
 /** @param {unknown} listener */
 function checkListener(listener) {
-  if (typeof listener !== 'function') errors().validateFunction(listener, 'listener');
+  if (typeof listener !== 'function') validators().validateFunction(listener, 'listener');
 }
 
 /**
@@ -174,7 +175,7 @@ EventEmitter.prototype.removeListener = function removeListener(name, listener) 
   const isWrapper = listener.listener !== undefined;
   const index = isWrapper
     ? before.indexOf(listener)
-    : before.findLastIndex((each) => each === listener || each.listener === listener);
+    : before.findLastIndex((known) => known === listener || known.listener === listener);
   if (table === undefined || index < 0) return this;
   if (before.length === 1) delete table[name];
   else table[name] = Object.assign(before.toSpliced(index, 1), { warned: before.warned });
@@ -186,10 +187,10 @@ EventEmitter.prototype.off = EventEmitter.prototype.removeListener;
 /** @type {(name?: EventName) => any} */
 EventEmitter.prototype.removeAllListeners = function removeAllListeners(name) {
   // Those who listen for removals go last, so that they hear of all the others.
-  const all = () => [...this.eventNames().filter((each) => each !== 'removeListener'), 'removeListener'];
+  const all = () => [...this.eventNames().filter((event) => event !== 'removeListener'), 'removeListener'];
   const names = arguments.length === 0 ? all() : [/** @type {EventName} */ (name)];
-  for (const each of names) {
-    for (const listener of this.rawListeners(each).reverse()) this.removeListener(each, listener);
+  for (const event of names) {
+    for (const listener of this.rawListeners(event).reverse()) this.removeListener(event, listener);
   }
   return this;
 };
@@ -201,13 +202,13 @@ EventEmitter.prototype.rawListeners = function rawListeners(name) {
 
 /** @type {(name: EventName) => Listener[]} */
 EventEmitter.prototype.listeners = function listeners(name) {
-  return this.rawListeners(name).map((each) => each.listener ?? each);
+  return this.rawListeners(name).map((known) => known.listener ?? known);
 };
 
 /** @type {(name: EventName, listener?: Listener) => number} */
 EventEmitter.prototype.listenerCount = function listenerCount(name, listener) {
   const all = this._events?.[name] ?? NONE;
-  return listener ? all.filter((each) => each === listener || each.listener === listener).length : all.length;
+  return listener ? all.filter((known) => known === listener || known.listener === listener).length : all.length;
 };
 
 /** @type {() => EventName[]} */
@@ -217,7 +218,7 @@ EventEmitter.prototype.eventNames = function eventNames() {
 
 /** @type {(limit: number) => any} */
 EventEmitter.prototype.setMaxListeners = function setMaxListeners(limit) {
-  errors().validateNumber(limit, 'setMaxListeners', 0);
+  validators().validateNumber(limit, 'setMaxListeners', 0);
   /** @type {number | undefined} */
   this._maxListeners = limit;
   return this;
@@ -249,7 +250,7 @@ Object.assign(EventEmitter, {
   listenerCount: (emitter, name) => (emitter.listenerCount ?? listenerCount).call(emitter, name),
   /** @type {(limit?: number, ...emitters: EventEmitter[]) => void} */
   setMaxListeners(limit = defaultMaxListeners, ...emitters) {
-    errors().validateNumber(limit, 'setMaxListeners', 0);
+    validators().validateNumber(limit, 'setMaxListeners', 0);
     if (emitters.length === 0) defaultMaxListeners = limit;
     for (const emitter of emitters) setMaxListeners.call(checkSource(emitter, 'eventTargets'), limit);
   },
@@ -266,7 +267,7 @@ Object.defineProperties(EventEmitter, {
     enumerable: true,
     get: () => defaultMaxListeners,
     set(limit) {
-      errors().validateNumber(limit, 'defaultMaxListeners', 0);
+      validators().validateNumber(limit, 'defaultMaxListeners', 0);
       defaultMaxListeners = limit;
     },
   },
@@ -274,7 +275,7 @@ Object.defineProperties(EventEmitter, {
     enumerable: true,
     get: () => Reflect.get(EventEmitter.prototype, capturesRejections) ?? false,
     set(value) {
-      errors().validateBoolean(value, 'EventEmitter.captureRejections');
+      validators().validateBoolean(value, 'EventEmitter.captureRejections');
       Reflect.set(EventEmitter.prototype, capturesRejections, value);
     },
   },

@@ -12,7 +12,7 @@ const streams = () => require('./internal/fs/streams');
 /** @type {(args: any[]) => import('./internal/fs/drivers').Callback} */
 function takeCallback(args) {
   const callback = args.pop();
-  if (typeof callback !== 'function') require('./internal/errors').validateFunction(callback, 'cb');
+  if (typeof callback !== 'function') require('./internal/validators').validateFunction(callback, 'cb');
   return callback;
 }
 

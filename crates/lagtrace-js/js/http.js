@@ -1,17 +1,17 @@
 'use strict';
 
-const writer = binding('http_writer');
-const { refuseOptions, validateInteger, validateObject } = require('./internal/errors');
+const native = binding('http');
+const { refuseOptions, validateInteger, validateObject } = require('./internal/validators');
 const { Connection } = require('./internal/http/connection');
+const defaults = require('./internal/http/defaults');
 const { IncomingMessage } = require('./internal/http/incoming');
 const { METHODS, STATUS_CODES } = require('./internal/http/names');
 const { OutgoingMessage } = require('./internal/http/outgoing');
-const { watch } = require('./internal/http/recording');
 const { ServerResponse } = require('./internal/http/response');
 const { defineLazily } = require('./internal/lazy');
 const net = require('./net');
 
-const maxHeaderSize = 16 * 1024;
+const { maxHeaderSize } = defaults;
 
 class Server extends net.Server {
   timeout = 0;
@@ -38,7 +38,7 @@ class Server extends net.Server {
     this.keepAliveTimeout = limit('keepAliveTimeout', 5000);
     this.maxHeaderSize = limit('maxHeaderSize', maxHeaderSize);
     this.requireHostHeader = options.requireHostHeader ?? true;
-    watch();
+    native.watchRequests();
     if (listener) this.on('request', listener);
     this.on('connection', (/** @type {unknown} */ socket) => new Connection(this, socket, this.#connections));
   }
@@ -66,7 +66,6 @@ class Server extends net.Server {
 }
 
 const client = () => require('./internal/http/client');
-const agent = () => require('./internal/http/agent');
 
 const http = {
   IncomingMessage,
@@ -76,10 +75,16 @@ const http = {
   Server,
   ServerResponse,
   maxHeaderSize,
+  get globalAgent() {
+    return defaults.globalAgent;
+  },
+  set globalAgent(agent) {
+    defaults.globalAgent = agent;
+  },
   /** @param {unknown} name */
-  validateHeaderName: (name, role = 'Header name') => writer.checkName(name, role),
+  validateHeaderName: (name, role = 'Header name') => native.checkName(name, role),
   /** @type {(name: string, value: unknown) => void} */
-  validateHeaderValue: (name, value) => writer.checkValue(name, value),
+  validateHeaderValue: (name, value) => native.checkValue(name, value),
   /** @param {ConstructorParameters<typeof Server>} args */
   createServer: (...args) => new Server(...args),
   /** @type {(...args: any[]) => any} */
@@ -89,7 +94,6 @@ const http = {
 };
 
 module.exports = defineLazily(http, {
-  Agent: () => agent().Agent,
+  Agent: () => require('./internal/http/agent').Agent,
   ClientRequest: () => client().ClientRequest,
-  globalAgent: () => new (agent().Agent)({ keepAlive: true, timeout: 5000 }),
 });

@@ -1,17 +1,18 @@
 'use strict';
 
+const { emitTraced } = binding('emitter');
 const tcp = binding('tcp');
 const EventEmitter = require('./events');
-const { codedError, validateObject } = require('./internal/errors');
+const { codedError } = require('./internal/errors');
+const { validateObject } = require('./internal/validators');
 const { describeAddress, endpointArguments, isIP, lookUp, toPort } = require('./internal/net/address');
 const { Socket } = require('./internal/net/socket');
 const { socketError } = require('./internal/system-error');
-const { emitTraced } = require('./internal/traced');
 
 class Server extends EventEmitter {
   /** @type {number | undefined} */
   maxConnections;
-  /** @type {number | undefined} */
+  /** @type {ListenerHandle | undefined} */
   #handle;
   /** @type {object | undefined} Stands for the latest call of `listen`, until `close`. */
   #attempt;
@@ -70,10 +71,10 @@ class Server extends EventEmitter {
   /** @type {(addresses: string[], port: number) => void} Takes the first address that the system has. */
   #bind([address, ...fallbacks], port) {
     const result = tcp.listen(address, port, (handle) => this.#accept(handle));
-    if (result >= 0) {
+    if (typeof result !== 'number') {
       this.#handle = result;
       tcp.setListenerRef(result, this.#isReferenced);
-      process.nextTick(() => this.listening && emitTraced(this, 'net.listening', 'listening'));
+      process.nextTick(() => this.listening && emitTraced(this, 'net', 'listening'));
       return;
     }
     const error = socketError(result, 'listen', address, port);
@@ -84,19 +85,16 @@ class Server extends EventEmitter {
   /** @param {Error} error */
   #fail(error) {
     this.#attempt = undefined;
-    process.nextTick(emitTraced, this, 'net.error', 'error', [error]);
+    process.nextTick(emitTraced, this, 'net', 'error', error);
   }
 
-  /** @param {number} handle */
+  /** @param {SocketHandle} handle */
   #accept(handle) {
-    // Too many clients must not end the process, so this is no `error` event.
-    if (handle < 0) return;
-    const socket = new Socket({ allowHalfOpen: this.#options.allowHalfOpen });
-    socket._open(handle);
+    const socket = new Socket({ allowHalfOpen: this.#options.allowHalfOpen }, handle);
     if (this.#connections >= (this.maxConnections ?? Infinity)) {
       const { localAddress, localPort, remoteAddress, remotePort, remoteFamily } = socket;
       socket.destroy();
-      emitTraced(this, 'net.drop', 'drop', [{ localAddress, localPort, remoteAddress, remotePort, remoteFamily }]);
+      emitTraced(this, 'net', 'drop', { localAddress, localPort, remoteAddress, remotePort, remoteFamily });
       return;
     }
     this.#connections++;
@@ -106,7 +104,7 @@ class Server extends EventEmitter {
     };
     socket._configure(this.#options);
     if (this.#options.pauseOnConnect) socket.pause();
-    emitTraced(this, 'net.connection', 'connection', [Object.assign(socket, { server: this })]);
+    emitTraced(this, 'net', 'connection', Object.assign(socket, { server: this }));
   }
 
   /** @param {(error?: Error) => void} [callback] */
@@ -123,7 +121,7 @@ class Server extends EventEmitter {
   #closeIfDrained() {
     if (!this.#isClosing || this.listening || this.#connections > 0) return;
     this.#isClosing = false;
-    process.nextTick(emitTraced, this, 'net.close', 'close');
+    process.nextTick(emitTraced, this, 'net', 'close');
   }
 
   /** @param {(error: null, count: number) => void} callback */

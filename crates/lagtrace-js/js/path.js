@@ -6,7 +6,7 @@
  * @returns {asserts value is string}
  */
 function check(value, name = 'path') {
-  if (typeof value !== 'string') require('./internal/errors').validateString(value, name);
+  if (typeof value !== 'string') require('./internal/validators').validateString(value, name);
 }
 
 /**
@@ -121,7 +121,7 @@ const path = {
 
   /** @param {{ root?: string, dir?: string, base?: string, name?: string, ext?: string }} parts */
   format(parts) {
-    require('./internal/errors').validateObject(parts, 'pathObject');
+    require('./internal/validators').validateObject(parts, 'pathObject');
     const { root, name, ext } = parts;
     const dir = parts.dir || root || '';
     const base = parts.base || (name || '') + (ext && ext[0] !== '.' ? '.' : '') + (ext || '');

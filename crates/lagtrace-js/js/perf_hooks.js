@@ -5,6 +5,7 @@ const { defineRefusals } = require('./internal/lazy');
 const { elapsed } = binding('scheduling');
 
 const errors = () => require('./internal/errors');
+const validators = () => require('./internal/validators');
 
 class PerformanceEntry {
   /** @param {{ name: unknown, entryType: string, startTime: number, duration: number, detail: unknown }} fields */
@@ -28,7 +29,7 @@ class PerformanceMark extends PerformanceEntry {
    */
   constructor(name, options) {
     const startTime = options?.startTime ?? elapsed();
-    errors().validateNumber(startTime, 'startTime');
+    validators().validateNumber(startTime, 'startTime');
     super({ name, entryType: 'mark', startTime: timeOf(startTime), duration: 0, detail: options?.detail });
   }
 }
@@ -70,7 +71,7 @@ function add(entry) {
 
 /** @type {(name: string, startOrOptions?: any, endMark?: string) => PerformanceEntry} */
 function measure(name, startOrOptions, endMark) {
-  errors().validateString(name, 'name');
+  validators().validateString(name, 'name');
   const options = typeof startOrOptions === 'object' ? { ...startOrOptions } : { start: startOrOptions };
   const [start, end] = [options.start, endMark ?? options.end].map((at) => (at === undefined ? at : timeOf(at)));
   const { duration, detail } = options;

@@ -7,6 +7,7 @@ const native = binding('process');
 const { census, elapsed, nanoseconds, nextTick } = binding('scheduling');
 
 const errors = () => require('./internal/errors');
+const validators = () => require('./internal/validators');
 const lifecycle = () => require('./internal/lifecycle');
 const signals = () => require('./internal/process/signals');
 const usage = () => require('./internal/process/usage');
@@ -32,7 +33,7 @@ Object.defineProperties(process, {
       if (code !== undefined && code !== null) {
         const isNumeric = typeof code === 'string' && code !== '' && !Number.isNaN(Number(code));
         const value = isNumeric ? Number(code) : code;
-        if (!Number.isSafeInteger(value)) errors().validateInteger(value, 'code');
+        if (!Number.isSafeInteger(value)) validators().validateInteger(value, 'code');
       }
       exitCode = code;
     },
@@ -84,7 +85,7 @@ Object.assign(process, {
 
   /** @param {string} directory */
   chdir(directory) {
-    errors().validateString(directory, 'directory');
+    validators().validateString(directory, 'directory');
     const status = native.chdir(directory);
     if (status < 0) throw require('./internal/system-error').fileError(status, 'chdir', native.cwd(), directory);
   },
@@ -95,7 +96,7 @@ Object.assign(process, {
     if (typeof mask === 'string' && !/^[0-7]+$/.test(mask)) {
       throw errors().invalidArgValue('mask', mask, 'must be a 32-bit unsigned integer or an octal string');
     }
-    if (wanted !== undefined) errors().validateInteger(wanted, 'mask', 0, 2 ** 32 - 1);
+    if (wanted !== undefined) validators().validateInteger(wanted, 'mask', 0, 2 ** 32 - 1);
     // The system tells the mask only in exchange for a new one.
     const before = native.umask((wanted ?? 0o077) & 0o777);
     if (wanted === undefined) native.umask(before);
@@ -108,7 +109,7 @@ Object.assign(process, {
       FSReqCallback: jobs,
       TCPServerWrap: listeners,
       TCPSocketWrap: streams,
-      Timeout: timers + Number(binding('timers').isInReferencedTimeout()),
+      Timeout: timers + Number(binding('timers').isInReferencedTimeout?.() ?? false),
       Immediate: immediates,
     };
     return Object.entries(counts).flatMap(([name, count]) => Array(count).fill(name));
@@ -137,7 +138,7 @@ Object.assign(process, {
 
   /** @param {string} id */
   getBuiltinModule(id) {
-    errors().validateString(id, 'id');
+    validators().validateString(id, 'id');
     const { isBuiltin, loadBuiltin } = require('./internal/modules/builtins');
     return isBuiltin(id) ? loadBuiltin(id) : undefined;
   },
@@ -160,7 +161,10 @@ defineRefusals(process, 'process', 'dlopen getgroups loadEnvFile resourceUsage s
 /** @param {unknown} event */
 const mayBeSignal = (event) => typeof event === 'string' && event.startsWith('SIG');
 
-process.on('newListener', (/** @type {string} */ event) => mayBeSignal(event) && signals().listen(event));
+process.on('newListener', (/** @type {string} */ event) => {
+  if (mayBeSignal(event)) signals().listen(event);
+  if (event === 'multipleResolves') require('./internal/process/late-resolves').watch();
+});
 process.on('removeListener', (/** @type {string} */ event) => mayBeSignal(event) && signals().release(event));
 process.on('warning', (/** @type {unknown} */ warning) => warnings().printWarning(warning));
 

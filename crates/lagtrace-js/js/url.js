@@ -1,6 +1,7 @@
 'use strict';
 
-const { codedError, invalidArgType, validateString } = require('./internal/errors');
+const { codedError, invalidArgType } = require('./internal/errors');
+const { validateString } = require('./internal/validators');
 const { defineRefusals } = require('./internal/lazy');
 const { fromFileUrl, toFileUrl } = require('./internal/modules/file-url');
 const { URL, URLSearchParams } = require('./internal/url');

@@ -1,10 +1,10 @@
 'use strict';
 
-const errors = require('./internal/errors');
+const { codedError, invalidArgType, invalidArgValue } = require('./internal/errors');
+const { validateFunction, validateObject, validateString } = require('./internal/validators');
 const { format, formatArguments } = require('./internal/format');
 const { defineLazily, defineRefusals } = require('./internal/lazy');
 
-const { codedError, invalidArgType, invalidArgValue, validateFunction, validateObject, validateString } = errors;
 const customPromisify = Symbol.for('nodejs.util.promisify.custom');
 
 /**

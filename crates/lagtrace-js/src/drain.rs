@@ -1,19 +1,40 @@
 //! The drain after every callback: ticks, promise jobs, then unhandled rejections.
 
-use lagtrace_recorder::kind;
-use rquickjs::function::Rest;
+use lagtrace_recorder::{WorkId, kind};
 
 use crate::engine::{Engine, Js};
-use crate::quickjs::{Function, Result, Value};
+use crate::quickjs::{RawValue, Result};
 use crate::rejections::Rejections;
 use crate::ticks::Tick;
 
 impl Engine {
-    pub fn next_tick(&self, callback: Function, arguments: Vec<Value>) {
+    #[inline]
+    pub fn next_tick(&self, callback: RawValue, arguments: Box<[RawValue]>) {
+        self.call_in_tick(
+            self.work(kind::TICK, &callback),
+            callback,
+            RawValue::UNDEFINED,
+            arguments,
+        );
+    }
+
+    #[inline]
+    pub fn call_in_tick(
+        &self,
+        work: WorkId,
+        callback: RawValue,
+        this: RawValue,
+        arguments: Box<[RawValue]>,
+    ) {
         if !self.ticks.is_closed.get() {
-            let work = self.work(kind::TICK, &callback);
             let request = self.event_loop().request();
-            self.ticks.queue.borrow_mut().push_back(Tick { work, request, callback, arguments });
+            self.ticks.queue.borrow_mut().push_back(Tick {
+                work,
+                request,
+                callback,
+                this,
+                arguments,
+            });
         }
     }
 
@@ -60,9 +81,9 @@ impl Engine {
     #[inline]
     fn run_ticks(self: Js) -> bool {
         let next = || self.ticks.queue.borrow_mut().pop_front();
-        while let Some(Tick { work, request, callback, arguments }) = next() {
+        while let Some(Tick { work, request, callback, this, arguments }) = next() {
             self.event_loop().continue_for(work, request);
-            if !self.survives(callback.call((Rest(arguments),))) {
+            if !self.survives(callback.call(&this, &arguments)) {
                 return false;
             }
         }
@@ -72,9 +93,7 @@ impl Engine {
     #[inline]
     pub(crate) fn run_jobs(self: Js) {
         while let Some(job) = self.memory.next_job() {
-            let promise =
-                self.promise_owners.are_followed.get().then(|| self.memory.promise_of_job(job));
-            let request = promise.flatten().and_then(|promise| self.promise_owners.of(promise));
+            let request = self.job_owners.take(job, &self.memory);
             self.event_loop().continue_for(self.job_work(job), request);
             self.survives(self.run_job());
         }

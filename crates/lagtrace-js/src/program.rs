@@ -85,5 +85,7 @@ impl Program {
 
 /// Runs a step of `js/internal/lifecycle.js`, and says whether it returned.
 fn lifecycle(js: Js, step: &str) -> bool {
-    js.survives(js.builtin_function("internal/lifecycle", step).and_then(|step| step.call(())))
+    js.survives(
+        js.builtin_function("internal/lifecycle", step).and_then(|step| step.call::<_, ()>(())),
+    )
 }

@@ -43,9 +43,11 @@ impl Engine {
         }
         let mut listeners = self.signals.listeners.borrow_mut();
         match listener {
-            Some(listener) => listeners.insert(signal, listener),
-            None => listeners.remove(&signal),
-        };
+            Some(listener) => _ = listeners.insert(signal, listener),
+            // Node closes a handle.
+            None if listeners.remove(&signal).is_some() => self.event_loop().await_close_phase(),
+            None => {}
+        }
         shared.inbox().wanted = listeners.keys().copied().collect();
         handle.add_signal(signal)
     }
@@ -68,7 +70,7 @@ impl Engine {
         let received = std::mem::take(&mut shared.inbox().received);
         for signal in received {
             let listener = self.signals.listeners.borrow().get(&signal).cloned();
-            if listener.is_some_and(|listener| self.survives(listener.call(()))) {
+            if listener.is_some_and(|listener| self.survives(listener.call::<_, ()>(()))) {
                 self.event_loop().drain();
             }
         }

@@ -4,7 +4,7 @@ use lagtrace_recorder::{Origin, Site, WorkId, kind};
 
 use crate::engine::Engine;
 use crate::quickjs::layout::{Address, Code};
-use crate::quickjs::{Compiled, Function};
+use crate::quickjs::{Compiled, RawValue};
 use crate::site_cache::{Key, Named};
 
 /// Built-in code seldom calls deeper than this before it schedules something.
@@ -20,12 +20,15 @@ impl Engine {
     /// One that is not the program's own, such as `resolve` in `setTimeout(resolve, 200)`, is named
     /// by the program's line that is scheduling it.
     #[inline]
-    pub fn work(&self, kind: &'static str, callback: &Function) -> WorkId {
+    pub fn work(&self, kind: &'static str, callback: &RawValue) -> WorkId {
         let function = self.memory.function_behind(callback.as_raw());
-        match function.and_then(|function| self.named(kind, function, None)) {
-            Some(Named { work, is_builtin: false }) => work,
-            builtin => (self.calling_line(kind).or(builtin))
-                .map_or_else(|| self.work_without_site(kind), |named| named.work),
+        let defined = function.and_then(|function| self.named(kind, function, None));
+        if let Some(Named { work, is_builtin: false }) = defined {
+            return work;
+        }
+        match self.calling_line(kind).or(defined) {
+            Some(named) => named.work,
+            None => self.work_without_site(kind),
         }
     }
 

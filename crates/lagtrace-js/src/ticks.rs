@@ -5,13 +5,14 @@ use std::collections::VecDeque;
 
 use lagtrace_recorder::{RequestId, WorkId};
 
-use crate::quickjs::{Function, Value};
+use crate::quickjs::RawValue;
 
 pub(crate) struct Tick {
     pub work: WorkId,
     pub request: Option<RequestId>,
-    pub callback: Function,
-    pub arguments: Vec<Value>,
+    pub callback: RawValue,
+    pub this: RawValue,
+    pub arguments: Box<[RawValue]>,
 }
 
 #[derive(Default)]

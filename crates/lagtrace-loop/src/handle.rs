@@ -48,6 +48,8 @@ pub(crate) struct Parts {
     pub polls_every_turn: Cell<bool>,
     /// What to call the time outside `run`, unless a language runtime names it.
     pub program: Cell<Option<WorkId>>,
+    /// The time by which the latest timers phase judged what is due.
+    pub timers_due_by: Cell<u64>,
     pub turns: Cell<u64>,
     pub running: Cell<bool>,
     pub stopping: Cell<bool>,
@@ -75,6 +77,7 @@ impl Loop {
             next_poll: Cell::new(0),
             polls_every_turn: Cell::new(false),
             program: Cell::new(None),
+            timers_due_by: Cell::new(0),
             turns: Cell::new(0),
             running: Cell::new(false),
             stopping: Cell::new(false),

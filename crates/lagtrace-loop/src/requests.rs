@@ -10,6 +10,7 @@ impl Loop {
     pub fn watch_requests(&self) {
         if self.recorder().is_on() && !self.recorder().is_virtual() {
             self.0.arrivals.get_or_init(|| Arrivals::new(self.now()));
+            self.recorder().expect_requests();
         }
     }
 

@@ -22,15 +22,11 @@ pub struct Pauses {
 }
 
 impl Pauses {
-    /// For a thread that is about to be started. The process may be stopped before it first runs.
+    /// For the calling thread.
     pub fn new() -> Self {
-        let (last_look, process_cpu) = (sys::monotonic(), sys::process_cpu_time());
-        Self { thread: None, last_look, process_cpu, runnable: 0 }
-    }
-
-    /// That thread calls this first.
-    pub fn attend(&mut self) {
-        self.thread = Thread::current();
+        let (thread, last_look) = (Thread::current(), sys::monotonic());
+        let runnable = thread.as_ref().map_or(0, Thread::runnable_time);
+        Self { thread, last_look, process_cpu: sys::process_cpu_time(), runnable }
     }
 
     /// Sleeps, and gives the start and length of a pause meanwhile to `record`.

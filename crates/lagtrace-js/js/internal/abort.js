@@ -1,6 +1,7 @@
 'use strict';
 
-const { codedError, invalidArgType, validateInteger } = require('./errors');
+const { codedError, invalidArgType } = require('./errors');
+const { validateInteger } = require('./validators');
 const { Event, EventTarget, stateOf, unstoppable } = require('./event-target');
 
 /** @typedef {{ aborted: boolean, reason: unknown, onabort: any, dependents: AbortSignal[] }} State */
@@ -44,7 +45,7 @@ class AbortSignal extends EventTarget {
     validateInteger(delay, 'delay', 0, 2 ** 32 - 1);
     const signal = new AbortSignal(internally);
     const expire = () => abort(signal, new DOMException('The operation was aborted due to timeout', 'TimeoutError'));
-    require('../timers').setTimeout(expire, delay).unref();
+    require('./timers').setTimeout(expire, delay).unref();
     return signal;
   }
 

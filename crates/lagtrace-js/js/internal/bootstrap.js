@@ -1,15 +1,8 @@
 'use strict';
 // Sets up the globals and runs the program's first script.
 
+const { queueMicrotask } = binding('scheduling');
 const { defineLazily } = require('./lazy');
-
-const { queueMicrotask: queueJob } = globalThis;
-
-/** @param {() => void} callback */
-function queueMicrotask(callback) {
-  if (typeof callback !== 'function') require('./errors').validateFunction(callback, 'callback');
-  queueJob(callback);
-}
 
 /** @type {(names: string[], load: () => any) => Record<string, () => unknown>} */
 const exportsOf = (names, load) => Object.fromEntries(names.map((name) => [name, () => load()[name]]));

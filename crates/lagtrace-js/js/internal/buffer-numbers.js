@@ -2,6 +2,7 @@
 // The `read…` and `write…` methods of `Buffer`.
 
 const errors = () => require('./errors');
+const validators = () => require('./validators');
 
 /** @type {WeakMap<Uint8Array, DataView>} */
 const views = new WeakMap();
@@ -14,7 +15,7 @@ function checkedView(bytes, offset, size) {
     if (view === undefined) views.set(bytes, (view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length)));
     return view;
   }
-  errors().validateInteger(offset, 'offset');
+  validators().validateInteger(offset, 'offset');
   if (last >= 0) throw errors().outOfRange('offset', `>= 0 and <= ${last}`, offset);
   throw errors().codedError(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', 'Attempt to access memory outside buffer bounds');
 }
@@ -64,7 +65,7 @@ function defineFixedSize(name, type, size, littleEndian) {
 function defineAnySize(name, signed, littleEndian) {
   /** @type {(bytes: Uint8Array, offset: number, size: number) => number[]} Least significant first. */
   const positions = (bytes, offset, size) => {
-    errors().validateInteger(size, 'byteLength', 1, 6);
+    validators().validateInteger(size, 'byteLength', 1, 6);
     checkedView(bytes, offset, size);
     return Array.from({ length: size }, (_, i) => offset + (littleEndian ? i : size - 1 - i));
   };

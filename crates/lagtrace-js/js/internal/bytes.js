@@ -5,6 +5,7 @@ const native = binding('buffer');
 const { WholeCharacters, bytesOf, encodingNamed } = require('./encodings');
 
 const errors = () => require('./errors');
+const validators = () => require('./validators');
 const INSPECT_MAX_BYTES = 50;
 
 /** @type {(value: unknown, name: string) => asserts value is Uint8Array} */
@@ -14,7 +15,7 @@ function checkBytes(value, name) {
 
 /** @type {(value: any, name: string, max: number) => void} */
 function checkIndex(value, name, max) {
-  if (!(Number.isInteger(value) && value >= 0 && value <= max)) errors().validateInteger(value, name, 0, max);
+  if (!(Number.isInteger(value) && value >= 0 && value <= max)) validators().validateInteger(value, name, 0, max);
 }
 
 /** @type {(bytes: Bytes, value: any, offset: any, encoding: unknown, forwards: boolean) => number} */

@@ -52,7 +52,7 @@ class Comparison {
     }
     if (a[Symbol.toStringTag] === 'URL') return a.href === b.href;
     const kind = classOf(a);
-    if (kind !== classOf(b)) return [kind, classOf(b)].every((each) => ['Object', 'Module'].includes(each));
+    if (kind !== classOf(b)) return [kind, classOf(b)].every((name) => ['Object', 'Module'].includes(name));
     if (kind === 'Object') return true;
     if (kind === 'Date' || types.isBoxedPrimitive(a)) return Object.is(a.valueOf(), b.valueOf());
     if (kind === 'RegExp') return `${a}` === `${b}` && a.lastIndex === b.lastIndex;

@@ -1,11 +1,10 @@
 'use strict';
 // The deprecated functions of `timers` that make a timer of any object with `_idleTimeout` and `_onTimeout`.
 
-const { clearTimeout, setTimeout } = require('../timers');
+const { LONGEST_DELAY, clearTimeout, setTimeout } = require('./timers');
 const { deprecate } = require('../util');
-const { outOfRange, validateNumber } = require('./errors');
-
-const LONGEST_DELAY = 2 ** 31 - 1;
+const { outOfRange } = require('./errors');
+const { validateNumber } = require('./validators');
 
 /** @type {WeakMap<object, unknown>} */
 const standIns = new WeakMap();

@@ -2,7 +2,8 @@
 // `events.once` and `events.on`: events as promises and as async iterators.
 
 const { whenAborted } = require('./abort');
-const { abortError, invalidArgType, validateAbortSignal, validateFunction, validateInteger } = require('./errors');
+const { abortError, invalidArgType } = require('./errors');
+const { validateAbortSignal, validateFunction, validateInteger } = require('./validators');
 
 /** The listeners of one wait, on emitters and on event targets, to be removed together. */
 class Subscriptions {

@@ -1,13 +1,14 @@
 'use strict';
 
-const { codedError, invalidArgType, validateObject } = require('./errors');
+const { codedError, invalidArgType } = require('./errors');
+const { validateObject } = require('./validators');
 
 const { elapsed } = binding('scheduling');
 
 /** @typedef {{ listener: any, capture: boolean, once?: boolean, unstoppable?: boolean, removed?: boolean }} Entry */
 
 /** @type {WeakMap<Event, { target: EventTarget | null, isDispatching: boolean, isStopped: boolean }>} */
-const journeys = new WeakMap();
+const dispatches = new WeakMap();
 /** @type {WeakMap<object, Map<string, Entry[]>>} Each list is replaced, never changed, so dispatch needs no copy. */
 const tables = new WeakMap();
 
@@ -27,7 +28,7 @@ function stateOf(states, receiver, type) {
 }
 
 /** @param {Event} event */
-const journeyOf = (event) => stateOf(journeys, event, 'Event');
+const dispatchOf = (event) => stateOf(dispatches, event, 'Event');
 /** @param {unknown} target */
 const tableOf = (target) => stateOf(tables, target, 'EventTarget');
 
@@ -47,15 +48,15 @@ class Event {
     this.bubbles = Boolean(options.bubbles);
     this.cancelable = Boolean(options.cancelable);
     this.composed = Boolean(options.composed);
-    journeys.set(this, { target: null, isDispatching: false, isStopped: false });
+    dispatches.set(this, { target: null, isDispatching: false, isStopped: false });
   }
 
   get target() {
-    return journeyOf(this).target;
+    return dispatchOf(this).target;
   }
 
   get currentTarget() {
-    return journeyOf(this).isDispatching ? this.target : null;
+    return dispatchOf(this).isDispatching ? this.target : null;
   }
 
   preventDefault() {
@@ -67,7 +68,7 @@ class Event {
   }
 
   stopImmediatePropagation() {
-    journeyOf(this).isStopped = true;
+    dispatchOf(this).isStopped = true;
   }
 }
 
@@ -128,13 +129,13 @@ class EventTarget {
   /** @param {Event} event */
   dispatchEvent(event) {
     if (!(event instanceof Event)) throw invalidArgType('event', 'Event', event);
-    const journey = journeyOf(event);
-    if (journey.isDispatching) {
+    const dispatch = dispatchOf(event);
+    if (dispatch.isDispatching) {
       throw codedError(Error, 'ERR_EVENT_RECURSION', `The event "${event.type}" is already being dispatched`);
     }
-    Object.assign(journey, { target: this, isDispatching: true });
+    Object.assign(dispatch, { target: this, isDispatching: true });
     for (const entry of tableOf(this).get(event.type) ?? []) {
-      if (entry.removed || (journey.isStopped && !entry.unstoppable)) continue;
+      if (entry.removed || (dispatch.isStopped && !entry.unstoppable)) continue;
       if (entry.once) remove(this, event.type, entry);
       try {
         const { listener } = entry;
@@ -144,7 +145,7 @@ class EventTarget {
         throwLater(error);
       }
     }
-    journey.isDispatching = false;
+    dispatch.isDispatching = false;
     return !event.defaultPrevented;
   }
 }

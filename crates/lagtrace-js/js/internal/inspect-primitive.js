@@ -35,7 +35,7 @@ const ESCAPES = { '\b': '\\b', '\t': '\\t', '\n': '\\n', '\f': '\\f', '\r': '\\r
 
 /** @param {string} text */
 function quote(text) {
-  const mark = ["'", '"', '`'].find((each) => !text.includes(each) && !(each === '`' && text.includes('${'))) ?? "'";
+  const mark = ["'", '"', '`'].find((candidate) => !text.includes(candidate) && !(candidate === '`' && text.includes('${'))) ?? "'";
   const escaped = text.replace(/[\p{Cc}\p{Cs}\\']/gu, (char) => {
     if (char === "'") return mark === "'" ? "\\'" : char;
     const code = char.charCodeAt(0);

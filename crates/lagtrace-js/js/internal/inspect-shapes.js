@@ -2,7 +2,7 @@
 // What `inspect` shows for each class of object, apart from its ordinary properties.
 
 const { classOf, promiseState } = binding('types');
-const { counted } = require('./inspect-primitive');
+const { counted, showPrimitive } = require('./inspect-primitive');
 
 /**
  * @typedef {object} Subject
@@ -43,7 +43,7 @@ function array(subject) {
       }
       present ??= Object.keys(value).map(Number);
       const holeStart = index;
-      index = present.find((each) => each > holeStart && Number.isInteger(each)) ?? value.length;
+      index = present.find((key) => key > holeStart && Number.isInteger(key)) ?? value.length;
       shown.push(inspector.options.stylize(`<${counted(index - holeStart, 'empty item')}>`, 'undefined'));
     }
     return withRest(shown, value.length - index);
@@ -106,7 +106,8 @@ function boxed({ value, name, tag, inspector }) {
   const type = classOf(value);
   const primitive = Reflect.get(globalThis, type).prototype.valueOf.call(value);
   const subclass = name === type ? '' : ` (${name ?? 'null prototype'})`;
-  const base = `[${type}${subclass}: ${require('./inspect').inspect(primitive)}]${tag}`;
+  const shown = showPrimitive(primitive, { ...inspector.options, stylize: (text) => text }, 0);
+  const base = `[${type}${subclass}: ${shown}]${tag}`;
   return { base, style: type.toLowerCase(), keys: type === 'String' ? inspector.namedKeys(value) : undefined };
 }
 

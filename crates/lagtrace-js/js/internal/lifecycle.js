@@ -92,7 +92,7 @@ function offerToHandlers(error, origin) {
 function uncaught(error, origin = 'uncaughtException') {
   if (offerToHandlers(error, origin)) {
     // The throw may have put off a drain, so the loop must turn once more.
-    require('../timers').setImmediate(() => {});
+    require('./timers').setImmediate(() => {});
     return;
   }
   if (beginExit()) {

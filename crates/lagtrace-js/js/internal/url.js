@@ -120,7 +120,7 @@ class URLSearchParams {
 
   /** @type {(depth: number, options: object, inspect: Inspect) => string} */
   [inspectCustom](_, options, inspect) {
-    const shown = this.#pairs.map((pair) => pair.map((each) => inspect(each, options)).join(' => '));
+    const shown = this.#pairs.map((pair) => pair.map((part) => inspect(part, options)).join(' => '));
     return shown.length === 0 ? 'URLSearchParams {}' : `URLSearchParams { ${shown.join(', ')} }`;
   }
 }

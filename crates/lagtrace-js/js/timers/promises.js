@@ -1,18 +1,19 @@
 'use strict';
 
 const errors = require('../internal/errors');
-const timers = require('../timers');
+const validators = require('../internal/validators');
+const timers = require('../internal/timers');
 
 /** @typedef {{ signal?: AbortSignal, ref?: boolean }} Options */
 /** @typedef {{ unref(): unknown, [Symbol.dispose](): void }} Handle */
 
 /** @type {(options: Options, delay?: unknown) => Options} */
 function checked(options, delay) {
-  if (delay !== undefined) errors.validateNumber(delay, 'delay');
-  errors.validateObject(options, 'options');
+  if (delay !== undefined) validators.validateNumber(delay, 'delay');
+  validators.validateObject(options, 'options');
   const { signal, ref = true } = options;
-  errors.validateAbortSignal(signal, 'options.signal');
-  errors.validateBoolean(ref, 'options.ref');
+  validators.validateAbortSignal(signal, 'options.signal');
+  validators.validateBoolean(ref, 'options.ref');
   if (signal?.aborted) throw errors.abortError(signal);
   return { signal, ref };
 }

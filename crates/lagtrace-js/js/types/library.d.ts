@@ -3,9 +3,19 @@
 type FileCall = [syscall: string, ...args: unknown[]];
 type SocketAddress = [ip: string, port: number] | undefined;
 
+// Objects whose state is in Rust.
+type ListenerHandle = { readonly holds: 'listener' };
+type SocketHandle = { readonly holds: 'socket' };
+type ParserHandle = { readonly holds: 'parser' };
+type MessageHandle = { readonly holds: 'message' };
+type ConnectionHandle = { readonly holds: 'connection' };
+
+/** Reads a flag of an `OutgoingMessage`, or sets it. */
+type MessageFlag = (outgoing: object, value?: boolean) => boolean;
+
 type HttpPart =
-  | number // more input is needed, and this many bytes are held
-  | [flags: number, methodOrStatus: string | number, urlOrReason: string, fields: string]
+  | undefined // more input is needed
+  | [flags: number, status: number, reason: string, fields: string]
   | ArrayBuffer // a piece of the body
   | string // the end of the body, with its trailers
   | { code: string; reason: string };
@@ -24,6 +34,12 @@ interface Bindings {
     find(haystack: Uint8Array, needle: Uint8Array, from: number): number | undefined;
     findLast(haystack: Uint8Array, needle: Uint8Array, from: number): number | undefined;
   };
+  /** Each listener shows in the trace as a callback of the kind `<family>.<name>`. Call these only from a callback of the loop or a tick. */
+  emitter: {
+    emitTraced(emitter: object, family: string, name: string, ...args: unknown[]): boolean;
+    /** A method for an emitter that has a `_family`. */
+    emitOwn(name: string, ...args: unknown[]): boolean;
+  };
   errno: {
     describe(errno: number): [code: string, text: string];
   };
@@ -32,28 +48,62 @@ interface Bindings {
     call(call: FileCall): unknown;
     submit(call: FileCall, work: object, callback: (result: unknown) => void): void;
   };
-  http_parser: {
-    open(isServer: boolean, maxHeaderSize: number): number;
-    /** Returns how many bytes wait to be parsed. */
-    push(parser: number, bytes: ArrayBuffer): number;
-    next(parser: number, isBodiless: boolean): HttpPart;
-    endsWithInput(parser: number): boolean;
-    mergeFields(fields: string): Record<string, any>;
-    /** Returns what was not parsed. */
-    close(parser: number): ArrayBuffer;
-  };
-  http_writer: {
-    create(): object;
+  http: {
+    // Methods of `OutgoingMessage` and `ServerResponse`.
+    setHeader<This>(this: This, name: string, value: unknown): This;
+    end<This>(this: This, data?: unknown, encoding?: unknown, callback?: unknown): This;
+    /** The system has taken the whole message. */
+    finish(this: object): void;
+    writeHead<This>(this: This, status: number, reason?: unknown, headers?: unknown): This;
+    startResponse(): void;
+
+    createMessage(): MessageHandle;
+    headersSent: MessageFlag;
+    ended: MessageFlag;
+    finished: MessageFlag;
+    destroyed: MessageFlag;
+    closed: MessageFlag;
     checkName(name: unknown, role: string): void;
     checkValue(name: string, value: unknown): void;
-    setHeader(message: object, name: string, value: unknown): void;
-    setTrailer(message: object, name: string, value: unknown): void;
-    getHeader(message: object, name: string): number | string | string[] | undefined;
-    removeHeader(message: object, name: string): void;
-    headerNames(message: object): string[];
+    getHeader(message: MessageHandle, name: string): number | string | string[] | undefined;
+    removeHeader(message: MessageHandle, name: string): void;
+    headerNames(message: MessageHandle): string[];
+    setTrailer(message: MessageHandle, name: string, value: unknown): void;
     /** Fixes the head, and says whether the connection may stay open afterwards. */
-    start(message: object, firstLine: string, terms: number, keepAliveMs: number): boolean;
-    frame(message: object, piece: string | Uint8Array, isLast: boolean): ArrayBuffer;
+    startRequest(message: MessageHandle, firstLine: string, hasBody: boolean, keepAlive: boolean): boolean;
+    /** The bytes to send for a piece of the body that is not the last. */
+    frame(message: MessageHandle, piece: string | Uint8Array): Uint8Array;
+
+    watchRequests(): void;
+    makeAccept(
+      request: Function,
+      response: Function,
+      buffer: Function,
+    ): (delegate: object, server: object, socket: object) => ConnectionHandle;
+    advance(connection: ConnectionHandle): void;
+    /** Returns whether the connection was waiting for room. */
+    makeRoom(connection: ConnectionHandle): boolean;
+    /** The request whose body is still coming. */
+    requestOf(connection: ConnectionHandle): any;
+    /** The response that is not yet sent. */
+    responseOf(connection: ConnectionHandle): any;
+    isIdle(connection: ConnectionHandle): boolean;
+    isAmidRequest(connection: ConnectionHandle): boolean;
+    openStream(connection: ConnectionHandle): void;
+    /** Returns false if it had given up before. */
+    giveUp(connection: ConnectionHandle): boolean;
+    /** Returns what was not parsed. */
+    release(connection: ConnectionHandle): ArrayBuffer;
+    abort(connection: ConnectionHandle): void;
+  };
+  http_parser: {
+    open(maxHeaderSize: number): ParserHandle;
+    push(parser: ParserHandle, bytes: ArrayBuffer): void;
+    next(parser: ParserHandle, isBodiless: boolean): HttpPart;
+    endsWithInput(parser: ParserHandle): boolean;
+    /** Returns what was not parsed. */
+    close(parser: ParserHandle): ArrayBuffer;
+    mergeFields(fields: string): Record<string, any>;
   };
   os: {
     uname(): [type: string, hostname: string, release: string, version: string, machine: string];
@@ -63,34 +113,35 @@ interface Bindings {
   tcp: {
     ipVersion(text: string): number;
     lookUp(host: string, callback: (addresses: string[]) => void): void;
-    listen(ip: string, port: number, callback: (stream: number) => void): number;
-    listenerAddress(listener: number): SocketAddress;
-    setListenerRef(listener: number, isReferenced: boolean): void;
-    closeListener(listener: number): void;
-    connect(ip: string, port: number, callback: (errno: number | undefined) => void): number;
+    listen(ip: string, port: number, callback: (socket: SocketHandle) => void): ListenerHandle | number;
+    listenerAddress(listener: ListenerHandle): SocketAddress;
+    setListenerRef(listener: ListenerHandle, isReferenced: boolean): void;
+    closeListener(listener: ListenerHandle): void;
+    createSocket(): SocketHandle;
+    connect(socket: SocketHandle, ip: string, port: number, callback: (errno: number | undefined) => void): void;
     /** `undefined` stands for the end. */
-    read(stream: number, callback: (result: ArrayBuffer | number | undefined) => void): void;
-    /** Returns the count of bytes if all went out at once; otherwise `callback` gets it. */
-    write(stream: number, chunk: string | Uint8Array, callback: (count: number) => void): number | undefined;
-    shutdown(stream: number, callback: () => void): void;
-    close(stream: number, callback: () => void): void;
-    localAddress(stream: number): SocketAddress;
-    peerAddress(stream: number): SocketAddress;
-    setRef(stream: number, isReferenced: boolean): void;
-    setReading(stream: number, isReading: boolean): void;
-    setKeepAlive(stream: number, idleMs: number | undefined): boolean;
-    setNoDelay(stream: number, noDelay: boolean): boolean;
-    resetOnClose(stream: number): boolean;
-    endReply(stream: number): number | undefined;
+    read(socket: SocketHandle, callback: (result: ArrayBuffer | number | undefined) => void): void;
+    /** Returns true if all went out at once; otherwise `callback` is called later. */
+    write(socket: SocketHandle, chunk: string | Uint8Array, callback: (errno: number | undefined) => void): boolean;
+    shutdown(socket: SocketHandle, callback: () => void): void;
+    /** Returns false if there is no stream to close. */
+    close(socket: SocketHandle, callback: () => void): boolean;
+    hasStream(socket: SocketHandle): boolean;
+    bytesRead(socket: SocketHandle): number;
+    bytesSent(socket: SocketHandle): number;
+    localAddress(socket: SocketHandle): SocketAddress;
+    peerAddress(socket: SocketHandle): SocketAddress;
+    /** Has `callback` called for each read and write. */
+    onActivity(socket: SocketHandle, callback: (() => void) | undefined): void;
+    setRef(socket: SocketHandle, isReferenced: boolean): void;
+    setReading(socket: SocketHandle, isReading: boolean): void;
+    setKeepAlive(socket: SocketHandle, idleMs: number | undefined): void;
+    setNoDelay(socket: SocketHandle, noDelay: boolean): void;
+    resetOnClose(socket: SocketHandle): void;
   };
-  /** Times are the recorder's, and only to be handed back. */
   requests: {
-    /** Whether requests are recorded. */
-    watch(): boolean;
-    arrival(): number;
-    start(arrived: number, method: string, url: string): number;
-    serve(request: number): void;
-    end(request: number, ended: number | undefined, status: number, outcome: number, headerLines: string): void;
+    /** Names the current request. Outside one, a job of that name begins. */
+    nameWork(name: string): void;
   };
   trace: {
     workOf(kind: string, site: Function): object;

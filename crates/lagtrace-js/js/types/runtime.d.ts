@@ -87,6 +87,9 @@ interface Bindings {
   scheduling: {
     nextTick(callback: Function, ...args: unknown[]): void;
     closeTicks(): void;
+    queueMicrotask(callback: () => void): void;
+    /** Has `report` called in a tick for each `resolve` or `reject` that comes too late to count. */
+    watchLateResolves(report: (isReject: boolean, promise: Promise<unknown>, value: unknown) => void): void;
     census(): [jobs: number, listeners: number, streams: number, timers: number, immediates: number];
     /** Wraps a function so that it can be called even as the stack overflows. */
     onSpareStack<F extends Function>(f: F): F;
@@ -95,11 +98,11 @@ interface Bindings {
     nanoseconds(): bigint;
   };
   timers: {
-    usePrototype(prototype: object): void;
-    makeSet(repeats: boolean, toDelay: (delay: unknown) => number): any;
-    /** A timeout of the runtime's own, which neither keeps the loop alive nor counts as a victim. */
-    setHousekeeping(callback: Function, delay: number): object;
-    isInReferencedTimeout(): boolean;
+    /** Adds the functions below. */
+    setUp(prototype: object, toDelay: (delay: unknown) => number): void;
+    setTimeout: any;
+    setInterval: any;
+    isInReferencedTimeout?(): boolean;
     clear(timer: object): void;
     refresh(timer: object): void;
     setRef(timer: object, isReferenced: boolean): void;

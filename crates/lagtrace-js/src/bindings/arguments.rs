@@ -1,13 +1,13 @@
 //! Checks that several bindings share.
 
 use crate::engine::Js;
-use crate::quickjs::{Function, Result, Value};
+use crate::quickjs::{RawValue, Result};
 
 /// Checks the first argument of a function that programs call with no JavaScript in between.
 #[inline]
-pub fn callback_argument(js: Js, value: Option<Value>) -> Result<Function> {
-    let value = value.unwrap_or_else(|| Value::new_undefined(js.ctx().clone()));
-    value
-        .try_into_function()
-        .map_err(|value| js.throw("invalidArgType", ("callback", "function", value)))
+pub fn callback_argument(js: Js, value: &RawValue) -> Result<RawValue> {
+    if !value.is_function() {
+        return Err(js.throw("invalidArgType", ("callback", "function", value.clone())));
+    }
+    Ok(value.clone())
 }

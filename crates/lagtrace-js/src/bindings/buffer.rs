@@ -5,13 +5,13 @@ use rquickjs::ArrayBuffer;
 use rquickjs::function::Func;
 
 use crate::engine::Js;
-use crate::library::bytes::{Bytes, Text, from_code_units, with_code_units};
+use crate::library::bytes::{Bytes, JsString, from_code_units, with_code_units};
 use crate::quickjs::{Ctx, Object, Result, Value};
 
 type Encoded = Result<ArrayBuffer<'static>>;
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
-    let is_utf8 = |bytes: Bytes| bytes.with(|it| str::from_utf8(it).is_ok());
+    let is_utf8 = |bytes: Bytes| bytes.with(|bytes| str::from_utf8(bytes).is_ok());
     let compare = |a: Bytes, b: Bytes| a.with(|a| b.with(|b| a.cmp(b) as i32));
     exports.set("encodeUtf8", Func::from(encode_utf8))?;
     exports.set("decodeUtf8", Func::from(decode_utf8))?;
@@ -30,33 +30,34 @@ fn encode_utf8(ctx: Ctx, text: Bytes) -> Encoded {
     text.with(|bytes| ArrayBuffer::new_copy(ctx, bytes))
 }
 
-fn decode_utf8(ctx: Ctx, bytes: Bytes) -> Result<Text> {
+fn decode_utf8(ctx: Ctx, bytes: Bytes) -> Result<JsString> {
     // The check alone is several times faster than the lossy conversion.
     bytes.with(|bytes| match str::from_utf8(bytes) {
-        Ok(text) => Text::from_str(ctx, text),
-        Err(_) => Text::from_str(ctx, &String::from_utf8_lossy(bytes)),
+        Ok(text) => JsString::from_str(ctx, text),
+        Err(_) => JsString::from_str(ctx, &String::from_utf8_lossy(bytes)),
     })
 }
 
-fn encode_utf16(ctx: Ctx, text: Text) -> Encoded {
+fn encode_utf16(ctx: Ctx, text: JsString) -> Encoded {
     let to_bytes = |units: &[u16]| units.iter().map(|unit| unit.to_le()).collect::<Vec<_>>();
     ArrayBuffer::new_copy(ctx, with_code_units(&text, to_bytes)?)
 }
 
 fn decode_utf16(ctx: Ctx, bytes: Bytes) -> Result<Value> {
     let units: Vec<_> =
-        bytes.with(|it| it.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect());
+        bytes.with(|bytes| bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect());
     from_code_units(ctx, &units)
 }
 
-fn encode_latin1(ctx: Ctx, text: Text) -> Encoded {
+fn encode_latin1(ctx: Ctx, text: JsString) -> Encoded {
     let low_bytes = |units: &[u16]| units.iter().map(|&unit| unit as u8).collect::<Vec<_>>();
     ArrayBuffer::new_copy(ctx, with_code_units(&text, low_bytes)?)
 }
 
-fn decode_latin1(ctx: Ctx, bytes: Bytes, mask: u8) -> Result<Text> {
-    let text: String = bytes.with(|it| it.iter().map(|byte| char::from(byte & mask)).collect());
-    Text::from_str(ctx, &text)
+fn decode_latin1(ctx: Ctx, bytes: Bytes, mask: u8) -> Result<JsString> {
+    let text: String =
+        bytes.with(|bytes| bytes.iter().map(|byte| char::from(byte & mask)).collect());
+    JsString::from_str(ctx, &text)
 }
 
 fn find(haystack: Bytes, needle: Bytes, from: usize) -> Option<usize> {

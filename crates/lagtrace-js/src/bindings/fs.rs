@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use rquickjs::convert::List;
 use rquickjs::function::Func;
-use rquickjs::{Array, ArrayBuffer, Class, Exception, FromJs, IntoJs};
+use rquickjs::{Array, ArrayBuffer, Exception, FromJs, IntoJs};
 use rustix::fs::Access;
 
 use super::trace::Work;
@@ -15,13 +15,15 @@ use crate::engine::Js;
 use crate::library::bytes::Bytes;
 use crate::library::errno;
 use crate::library::files::{self, file};
-use crate::quickjs::{Ctx, Function, Object, Result, Value};
+use crate::quickjs::{Ctx, Function, Instance, Object, Result, Value};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
-    let submit = move |Call(job), work: Class<'static, Work>, callback: Function| {
+    let submit = move |Call(job), work: Instance<Work>, callback: Function| {
         let ev = js.event_loop();
-        ev.with_work(work.borrow().0, || {
-            ev.spawn_blocking(job, move |_, outcome| _ = js.call(&callback, (outcome,)));
+        ev.with_work(work.0, || {
+            ev.spawn_blocking(job, move |_, outcome| {
+                _ = js.end_callback(callback.call::<_, ()>((outcome,)))
+            });
         });
     };
     exports.set("call", Func::from(|Call(job)| job()))?;
@@ -49,36 +51,36 @@ impl FromJs<'static> for Call {
         }
         let nothing = |()| Outcome::Nothing;
         let stats = |facts| Outcome::Numbers(files::facts(facts));
-        let path = |path: PathBuf| Outcome::Text(path.to_string_lossy().into_owned());
+        let name = |path: PathBuf| Outcome::Text(path.to_string_lossy().into_owned());
         let place = |position: i64| u64::try_from(position).ok();
         calls! {
-            "access"(at: String, mode: i32) => nothing,
-                rustix::fs::access(at, Access::from_bits_retain(mode as _)).map_err(io::Error::from);
-            "chmod"(at: String, mode: u32) => nothing, fs::set_permissions(at, Permissions::from_mode(mode));
+            "access"(path: String, mode: i32) => nothing,
+                rustix::fs::access(path, Access::from_bits_retain(mode as _)).map_err(io::Error::from);
+            "chmod"(path: String, mode: u32) => nothing, fs::set_permissions(path, Permissions::from_mode(mode));
             "close"(fd: i32) => nothing, files::close(fd);
             "copyfile"(from: String, to: String, mode: u32) => nothing, files::copy(&from, &to, mode);
             "fchmod"(fd: i32, mode: u32) => nothing,
-                file(fd).and_then(|it| it.set_permissions(Permissions::from_mode(mode)));
-            "fdatasync"(fd: i32) => nothing, file(fd).and_then(|it| it.sync_data());
-            "fstat"(fd: i32) => stats, file(fd).and_then(|it| it.metadata());
-            "fsync"(fd: i32) => nothing, file(fd).and_then(|it| it.sync_all());
-            "ftruncate"(fd: i32, length: u64) => nothing, file(fd).and_then(|it| it.set_len(length));
+                file(fd).and_then(|file| file.set_permissions(Permissions::from_mode(mode)));
+            "fdatasync"(fd: i32) => nothing, file(fd).and_then(|file| file.sync_data());
+            "fstat"(fd: i32) => stats, file(fd).and_then(|file| file.metadata());
+            "fsync"(fd: i32) => nothing, file(fd).and_then(|file| file.sync_all());
+            "ftruncate"(fd: i32, length: u64) => nothing, file(fd).and_then(|file| file.set_len(length));
             "link"(from: String, to: String) => nothing, fs::hard_link(from, to);
-            "lstat"(at: String) => stats, fs::symlink_metadata(at);
-            "mkdir"(at: String, mode: u32) => nothing, DirBuilder::new().mode(mode).create(at);
+            "lstat"(path: String) => stats, fs::symlink_metadata(path);
+            "mkdir"(path: String, mode: u32) => nothing, DirBuilder::new().mode(mode).create(path);
             "mkdtemp"(template: String) => Outcome::Text, files::make_temporary_folder(&template);
-            "open"(at: String, flags: u32, mode: u32) => |fd| Outcome::Number(fd as f64), files::open(&at, flags, mode);
+            "open"(path: String, flags: u32, mode: u32) => |fd| Outcome::Number(fd as f64), files::open(&path, flags, mode);
             "read"(fd: i32, length: usize, position: i64) => Outcome::Bytes, files::read(fd, length, place(position));
-            "readlink"(at: String) => path, fs::read_link(at);
-            "realpath"(at: String) => path, fs::canonicalize(at);
+            "readlink"(path: String) => name, fs::read_link(path);
+            "realpath"(path: String) => name, fs::canonicalize(path);
             "rename"(from: String, to: String) => nothing, fs::rename(from, to);
-            "rm"(at: String) => nothing, fs::remove_dir_all(at);
-            "rmdir"(at: String) => nothing, fs::remove_dir(at);
-            "scandir"(at: String) => Outcome::Entries, files::entries(&at);
-            "stat"(at: String) => stats, fs::metadata(at);
-            "symlink"(target: String, at: String) => nothing, symlink(target, at);
-            "unlink"(at: String) => nothing, fs::remove_file(at);
-            "utime"(at: String, accessed: f64, modified: f64) => nothing, files::set_times(&at, accessed, modified);
+            "rm"(path: String) => nothing, fs::remove_dir_all(path);
+            "rmdir"(path: String) => nothing, fs::remove_dir(path);
+            "scandir"(path: String) => Outcome::Entries, files::entries(&path);
+            "stat"(path: String) => stats, fs::metadata(path);
+            "symlink"(target: String, path: String) => nothing, symlink(target, path);
+            "unlink"(path: String) => nothing, fs::remove_file(path);
+            "utime"(path: String, accessed: f64, modified: f64) => nothing, files::set_times(&path, accessed, modified);
             "write"(fd: i32, bytes: Copied, position: i64) => |count| Outcome::Number(count as f64),
                 files::write(fd, &bytes.0, place(position));
         }

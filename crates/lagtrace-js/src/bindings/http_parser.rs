@@ -1,39 +1,38 @@
-//! `binding('http_parser')`: HTTP parsers, by number.
+//! `binding('http_parser')`: the parsers of an HTTP client, and the headers of any message.
 
 use std::cell::RefCell;
 
+use rquickjs::ArrayBuffer;
 use rquickjs::convert::List;
 use rquickjs::function::Func;
-use rquickjs::{ArrayBuffer, IntoJs};
-use slab::Slab;
 
 use crate::engine::Js;
 use crate::library::bytes::Bytes;
-use crate::library::http::{Failure, Fields, Head, Parser, Part, Role, Start};
-use crate::quickjs::{Ctx, Object, Result, Value};
+use crate::library::http::{Fields, Parser, Part, Role, Start};
+use crate::objects::http::parts;
+use crate::quickjs::{Ctx, Instance, Object, RawValue, Result, native_class};
+
+struct ResponseParser(RefCell<Parser>);
+native_class!(ResponseParser);
+
+type Handle = Instance<ResponseParser>;
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
-    let parsers: &RefCell<Slab<Parser>> = Box::leak(Box::default());
-    let open = |is_server, max_head| {
-        parsers
-            .borrow_mut()
-            .insert(Parser::new(if is_server { Role::Server } else { Role::Client }, max_head))
+    let open = |max_head| {
+        Handle::new(&RawValue::NULL, ResponseParser(Parser::new(Role::Client, max_head).into()))
     };
-    let push = |id: usize, bytes: Bytes| {
-        let parser = &mut parsers.borrow_mut()[id];
-        bytes.with(|bytes| parser.push(bytes));
-        parser.unparsed().len()
+    let push =
+        |parser: Handle, bytes: Bytes| _ = bytes.with(|bytes| parser.0.borrow_mut().push(bytes));
+    let close = |ctx: Ctx, parser: Handle| {
+        ArrayBuffer::new_copy(ctx, parser.0.borrow_mut().take_unparsed())
     };
-    let next =
-        |ctx: Ctx, id: usize, is_bodiless| to_js(&ctx, parsers.borrow_mut()[id].next(is_bodiless));
-    let close =
-        |ctx: Ctx, id| ArrayBuffer::new_copy(ctx, parsers.borrow_mut().remove(id).unparsed());
     exports.set("open", Func::from(open))?;
     exports.set("push", Func::from(push))?;
     exports.set("next", Func::from(next))?;
-    exports.set("endsWithInput", Func::from(|id: usize| parsers.borrow()[id].ends_with_input()))?;
-    exports.set("mergeFields", Func::from(merge_fields))?;
-    exports.set("close", Func::from(close))
+    exports
+        .set("endsWithInput", Func::from(|parser: Handle| parser.0.borrow().ends_with_input()))?;
+    exports.set("close", Func::from(close))?;
+    exports.set("mergeFields", Func::from(merge_fields))
 }
 
 fn merge_fields(ctx: Ctx, lines: String) -> Result<Object> {
@@ -43,37 +42,15 @@ fn merge_fields(ctx: Ctx, lines: String) -> Result<Object> {
 }
 
 /// Each kind of part becomes a value of another type; `js/types/library.d.ts` lists them.
-fn to_js(ctx: &Ctx, part: std::result::Result<Part, Failure>) -> Result<Value> {
-    match part {
-        Ok(Part::Incomplete(held)) => held.into_js(ctx),
-        Ok(Part::Body(bytes)) => ArrayBuffer::new_copy(ctx.clone(), bytes).into_js(ctx),
-        Ok(Part::End(trailers)) => trailers.into_js(ctx),
-        Ok(Part::Head(head)) => match head.start {
-            Start::Request { method, target } => {
-                List((flags(&head), method, target, &head.fields)).into_js(ctx)
-            }
-            Start::Response { status, reason } => {
-                List((flags(&head), status, reason, &head.fields)).into_js(ctx)
-            }
-        },
-        Err(Failure { code, reason }) => {
-            let failure = Object::new(ctx.clone())?;
-            failure.set("code", code)?;
-            failure.set("reason", reason)?;
-            Ok(failure.into_value())
+fn next(ctx: Ctx, parser: Handle, is_bodiless: bool) -> Result<RawValue> {
+    match parser.0.borrow_mut().next(is_bodiless) {
+        Ok(Part::Incomplete(_)) => Ok(RawValue::UNDEFINED),
+        Ok(Part::Body(bytes)) => RawValue::of(ArrayBuffer::new_copy(ctx, bytes)),
+        Ok(Part::End(trailers)) => RawValue::string(&trailers),
+        Ok(Part::Head { start: Start::Response { status, reason }, fields, head }) => {
+            RawValue::of(List((parts::flags(&head), status, reason, fields)))
         }
+        Ok(Part::Head { .. }) => unreachable!("a client's parser reads only responses"),
+        Err(failure) => parts::failure(failure),
     }
-}
-
-/// The bits of `HEAD` in `js/internal/http/incoming.js`, lowest first.
-fn flags(head: &Head) -> u8 {
-    let bits = [
-        head.is_1_1,
-        head.keep_alive,
-        head.has_body(),
-        head.upgrade,
-        head.has_host,
-        head.has_expect,
-    ];
-    bits.into_iter().rfold(0, |flags, bit| flags << 1 | u8::from(bit))
 }

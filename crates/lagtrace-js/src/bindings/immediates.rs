@@ -1,56 +1,63 @@
-//! `setImmediate`, with no JavaScript between the program and the loop.
+//! `binding('immediates')`: `setImmediate`, with no JavaScript between the program and the loop.
 
 use std::cell::Cell;
 
 use lagtrace_loop::Immediate;
 use lagtrace_recorder::kind;
-use rquickjs::function::{Func, Opt, Rest, This};
+use rquickjs::function::Func;
 
 use super::arguments::callback_argument;
-use crate::engine::{Js, native_class};
-use crate::quickjs::{Function, Object, Result, Value};
+use crate::engine::Js;
+use crate::quickjs::{
+    Call, Instance, Object, RawValue, Result, ValueCell, native_class, native_function,
+};
 
-#[derive(Default)]
 struct State {
     /// `None` once it has begun to run or was cleared.
     queued: Cell<Option<Immediate>>,
-    unreferenced: Cell<bool>,
+    referenced: Cell<bool>,
+    callback: ValueCell,
+    arguments: Box<[RawValue]>,
 }
-native_class!(State);
+native_class!(State, callback, arguments);
 
-type Handle = rquickjs::Class<'static, State>;
+type Handle = Instance<State>;
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
     let ev = js.event_loop();
-    let make_set_immediate = move |prototype: Object| {
-        let set = move |callback: Opt<Value>, Rest(arguments)| {
-            queue(js, &prototype, callback_argument(js, callback.0)?, arguments)
-        };
-        Function::new(js.ctx().clone(), set)?.with_name("setImmediate")?.with_length(4)
+    let make_set_immediate = move |prototype: RawValue| {
+        native_function(c"setImmediate", 4, move |call| set_immediate(js, &prototype, &call))
     };
     exports.set("makeSetImmediate", Func::from(make_set_immediate))?;
 
-    let clear = |handle: Handle| handle.borrow().queued.take().map(|queued| queued.clear(ev));
+    let clear = |handle: Handle| handle.queued.take().map(|queued| queued.clear(ev));
     exports.set("clear", Func::from(clear))?;
     let set_ref = |handle: Handle, referenced: bool| {
-        let state = handle.borrow();
-        state.unreferenced.set(!referenced);
-        state.queued.get().map(|queued| queued.set_ref(ev, referenced))
+        handle.referenced.set(referenced);
+        handle.queued.get().map(|queued| queued.set_ref(ev, referenced))
     };
     exports.set("setRef", Func::from(set_ref))?;
-    exports.set("isQueued", Func::from(|handle: Handle| handle.borrow().queued.get().is_some()))?;
-    exports.set("hasRef", Func::from(|handle: Handle| !handle.borrow().unreferenced.get()))
+    exports.set("isQueued", Func::from(|handle: Handle| handle.queued.get().is_some()))?;
+    exports.set("hasRef", Func::from(|handle: Handle| handle.referenced.get()))
 }
 
 #[inline]
-fn queue(js: Js, prototype: &Object, callback: Function, arguments: Vec<Value>) -> Result<Handle> {
-    let ev = js.event_loop();
-    let handle = Handle::instance_proto(State::default(), prototype.clone())?;
-    let (work, this) = (js.work(kind::IMMEDIATE, &callback), handle.clone());
-    let run = move |_: &_| {
-        this.borrow().queued.set(None);
-        js.call(&callback, (This(this), Rest(arguments)));
+fn set_immediate(js: Js, prototype: &RawValue, call: &Call) -> Result<RawValue> {
+    let (ev, callback) = (js.event_loop(), callback_argument(js, &call[0])?);
+    let work = js.work(kind::IMMEDIATE, &callback);
+    let state = State {
+        queued: Cell::new(None),
+        referenced: Cell::new(true),
+        callback: ValueCell::new(callback),
+        arguments: call.rest(1).into(),
     };
-    handle.borrow().queued.set(Some(ev.with_work(work, || ev.set_immediate(run))));
-    Ok(handle)
+    let handle = Handle::new(prototype, state)?;
+    let this = handle.clone();
+    let run = move |_: &_| {
+        let state = &*this;
+        state.queued.set(None);
+        js.end_callback(state.callback.take().call(&this.to_raw(), &state.arguments));
+    };
+    handle.queued.set(Some(ev.with_work(work, || ev.set_immediate(run))));
+    Ok(handle.to_raw())
 }

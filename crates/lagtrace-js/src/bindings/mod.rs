@@ -1,12 +1,13 @@
 //! What the built-in modules need from Rust. Each file is one `binding('<name>')`, whose type is
-//! in `js/types/<name>.d.ts`.
+//! in `js/types/`.
 
 mod arguments;
 mod buffer;
+mod emitter;
 mod errno;
 mod fs;
+mod http;
 mod http_parser;
-mod http_writer;
 mod immediates;
 mod modules;
 mod os;
@@ -27,10 +28,11 @@ use crate::quickjs::{Object, Result};
 pub fn define(js: Js, name: &str, exports: &Object) -> Result<()> {
     match name {
         "buffer" => buffer::define(js, exports),
+        "emitter" => emitter::define(js, exports),
         "errno" => errno::define(js, exports),
         "fs" => fs::define(js, exports),
         "http_parser" => http_parser::define(js, exports),
-        "http_writer" => http_writer::define(js, exports),
+        "http" => http::define(js, exports),
         "immediates" => immediates::define(js, exports),
         "modules" => modules::define(js, exports),
         "os" => os::define(js, exports),

@@ -10,7 +10,7 @@ use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Exception, Module};
 
 use crate::engine::Js;
-use crate::quickjs::{Function, Object, Result, Value};
+use crate::quickjs::{Object, Result, Value};
 use crate::{builtins, resolve};
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
@@ -25,7 +25,7 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("resolve", Func::from(resolve))?;
     let read = |path: String| {
         if Origin::of_file(&path) == Origin::User {
-            js.loaded.own_files.borrow_mut().push(path.clone());
+            js.routes.borrow_mut().unread_files.push(path.clone());
         }
         let bytes = fs::read(&path).map_err(|error| {
             Exception::throw_message(js.ctx(), &format!("Cannot read {path}: {error}"))
@@ -58,8 +58,7 @@ fn refusal(js: Js, error: &ResolveError) -> Option<rquickjs::Error> {
         ResolveError::InvalidModuleSpecifier(..) => "ERR_INVALID_MODULE_SPECIFIER",
         _ => "ERR_INVALID_PACKAGE_CONFIG",
     };
-    let class = js.ctx().globals().get::<_, Function>("Error");
-    Some(class.map_or_else(|e| e, |class| js.throw("codedError", (class, code, error.to_string()))))
+    Some(js.throw_coded("Error", code, error.to_string()))
 }
 
 /// Answers the engine's questions about `import` from `js/internal/modules/imports.js`.

@@ -11,8 +11,14 @@ use crate::quickjs::{Object, Result};
 
 pub fn define(_: Js, exports: &Object) -> Result<()> {
     let uname = || {
-        let it = rustix::system::uname();
-        let parts = [it.sysname(), it.nodename(), it.release(), it.version(), it.machine()];
+        let system = rustix::system::uname();
+        let parts = [
+            system.sysname(),
+            system.nodename(),
+            system.release(),
+            system.version(),
+            system.machine(),
+        ];
         parts.map(|part: &CStr| part.to_string_lossy().into_owned()).to_vec()
     };
     exports.set("uname", Func::from(uname))?;

@@ -16,7 +16,7 @@ use rustix::process::{self as system, Pid};
 use crate::engine::Js;
 use crate::exit::Ending;
 use crate::library::bytes::Bytes;
-use crate::library::files;
+use crate::library::{errno, files};
 use crate::quickjs::{Function, Object, Result};
 use crate::sys;
 
@@ -67,7 +67,7 @@ fn define_identity(exports: &Object) -> Result<()> {
 }
 
 fn status(outcome: io::Result<()>) -> i32 {
-    outcome.map_or_else(|error| -error.raw_os_error().unwrap_or(libc::EINVAL), |()| 0)
+    outcome.map_or_else(|error| errno::of(&error), |()| 0)
 }
 
 fn with_output<T>(fd: i32, act: impl FnOnce(BorrowedFd) -> T) -> T {

@@ -3,19 +3,19 @@
 use std::cell::RefCell;
 
 use lagtrace_loop::WorkId;
+use rquickjs::FromJs;
 use rquickjs::function::Func;
-use rquickjs::{CString, Class, FromJs};
 use rustc_hash::FxHashSet;
 
-use crate::engine::{Js, native_class};
-use crate::quickjs::{Ctx, Function, Object, Result, Value};
+use crate::engine::Js;
+use crate::quickjs::{Ctx, Instance, Object, RawValue, Result, Value, native_class};
 
 /// A kind and a site, for callbacks that are scheduled after the program's frames are gone.
 pub struct Work(pub WorkId);
 native_class!(Work);
 
 pub fn define(js: Js, exports: &Object) -> Result<()> {
-    let work = move |Kind(kind), site: Option<Function>| match site {
+    let work = move |Kind(kind), site: Option<RawValue>| match site {
         Some(site) => js.work(kind, &site),
         None => js.work_without_site(kind),
     };
@@ -23,7 +23,7 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
     exports.set("continueAsScript", Func::from(continue_as_script))?;
     exports.set(
         "workOf",
-        Func::from(move |kind, site| Class::instance(js.ctx().clone(), Work(work(kind, site)))),
+        Func::from(move |kind, site| Instance::new(&RawValue::NULL, Work(work(kind, site)))),
     )?;
     exports.set(
         "continueAs",
@@ -35,12 +35,13 @@ pub fn define(js: Js, exports: &Object) -> Result<()> {
 struct Kind(&'static str);
 
 impl FromJs<'static> for Kind {
-    fn from_js(ctx: &Ctx, value: Value) -> Result<Self> {
+    fn from_js(_: &Ctx, value: Value) -> Result<Self> {
         thread_local!(static KNOWN: RefCell<FxHashSet<&'static str>> = RefCell::default());
-        let text = CString::from_js(ctx, value)?.validate()?;
+        let text = RawValue::from(&value).to_text()?;
+        let text = text.lossy();
         Ok(Self(KNOWN.with_borrow_mut(|known| {
-            known.get(text.as_str()).copied().unwrap_or_else(|| {
-                let kind = text.as_str().to_owned().leak();
+            known.get(&*text).copied().unwrap_or_else(|| {
+                let kind = text.into_owned().leak();
                 known.insert(kind);
                 kind
             })

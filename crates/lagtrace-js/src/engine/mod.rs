@@ -1,6 +1,7 @@
 //! QuickJS and the loop it runs on. This file has their state, and the files that add to
 //! `impl Engine` have what is done with it.
 
+mod exceptions;
 mod raw;
 mod start;
 
@@ -8,16 +9,17 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::LazyLock;
 
 use lagtrace_loop::Loop;
+use lagtrace_recorder::RequestId;
 use rquickjs::Runtime;
-use rquickjs::function::{IntoArgs, Rest};
+use rquickjs::function::Rest;
 use rustc_hash::FxHashMap;
 use rustix::process::{Resource, getrlimit};
 
-pub(crate) use self::raw::native_class;
 use crate::exit::{Ending, Exit};
-use crate::promise_owners::PromiseOwners;
+use crate::job_owners::JobOwners;
 use crate::quickjs::{Ctx, Function, Memory, Object, Result, Value};
 use crate::rejections::Rejections;
+use crate::routes::Routes;
 use crate::signal_watcher::Signals;
 use crate::site_cache::SiteCache;
 use crate::ticks::Ticks;
@@ -32,8 +34,6 @@ pub type DefineBinding = fn(Js, &str, &Object) -> Result<()>;
 pub(crate) struct Loaded {
     pub modules: RefCell<FxHashMap<&'static str, Object>>,
     pub bindings: RefCell<FxHashMap<String, Object>>,
-    /// The program's own files, until a server has learnt their words.
-    pub own_files: RefCell<Vec<String>>,
     /// Handed to every built-in, as a program may replace the global. `js/process.js` fills it in.
     pub process: OnceCell<Object>,
 }
@@ -54,7 +54,8 @@ pub struct Engine {
     pub(crate) loaded: Loaded,
     pub(crate) sites: SiteCache,
     pub(crate) ticks: Ticks,
-    pub(crate) promise_owners: PromiseOwners,
+    pub(crate) job_owners: JobOwners,
+    pub(crate) routes: RefCell<Routes>,
     pub(crate) rejections: Rejections,
     pub(crate) collector: Collector,
     pub(crate) signals: Signals,
@@ -76,41 +77,11 @@ impl Engine {
         Object::new(self.ctx.clone())
     }
 
-    /// Calls `function` from a callback of the loop. If it throws, the process ends, or else an
-    /// `uncaughtException` listener has dealt with it and the result is false.
+    /// The rest of the running callback works for this request, and so does what it sets going.
     #[inline]
-    pub fn call(self: Js, function: &Function, arguments: impl IntoArgs<'static>) -> bool {
-        let returned = self.survives(function.call(arguments));
-        if !returned {
-            self.event_loop.postpone_drain();
-        }
-        returned
-    }
-
-    /// Whether `outcome` is a success. A failure is an uncaught exception, and may end the process.
-    #[inline]
-    pub fn survives(self: Js, outcome: Result<()>) -> bool {
-        outcome.map_err(|error| self.uncaught(&error)).is_ok()
-    }
-
-    #[cold]
-    fn uncaught(self: Js, error: &rquickjs::Error) {
-        if !error.is_exception() {
-            rquickjs::Exception::throw_internal(&self.ctx, &error.to_string());
-        }
-        let thrown = self.ctx.catch();
-        let handler = self.builtin_function("internal/lifecycle", "uncaught");
-        if handler.and_then(|handler| handler.call::<_, ()>((&thrown,))).is_err() {
-            eprintln!("Uncaught {thrown:?}");
-            self.end(Ending::Exited(1));
-        }
-    }
-
-    /// Throws the error that `factory` in `js/internal/errors.js` makes.
-    #[cold]
-    pub fn throw(self: Js, factory: &str, arguments: impl IntoArgs<'static>) -> rquickjs::Error {
-        let factory = self.builtin_function("internal/errors", factory);
-        factory.and_then(|make| make.call(arguments)).map_or_else(|e| e, |e| self.ctx.throw(e))
+    pub fn serve(self: Js, request: RequestId) {
+        self.follow_promises();
+        self.event_loop.serve(Some(request));
     }
 
     /// Calls `function` with room to spare, so that it works even as the stack overflows.

@@ -8,7 +8,7 @@ use rquickjs::{Context, Module, Runtime, qjs};
 
 use super::{Engine, Js};
 use crate::quickjs::layout::Address;
-use crate::quickjs::{Ctx, Memory, Object, Result, Value};
+use crate::quickjs::{self, Ctx, Memory, Object, Result, Value};
 
 static INFO: &CStr = c"lagtrace";
 
@@ -24,7 +24,8 @@ pub(super) fn immortal_context(runtime: &'static Runtime) -> Result<(Ctx, Memory
         qjs::JS_SetInterruptHandler(raw, Some(handler), ptr::null_mut());
         qjs::JS_SetCanBlock(raw, true);
         let memory = Memory::of(raw, INFO.as_ptr() as Address, handler as Address);
-        Ok((Ctx::from_raw(context.as_raw()), memory))
+        quickjs::context::adopt(context.as_raw());
+        Ok((quickjs::context::ctx(), memory))
     }
 }
 
@@ -62,15 +63,15 @@ unsafe extern "C" fn on_promise(
     if moment == qjs::JSPromiseHookType_JS_PROMISE_HOOK_INIT {
         // SAFETY: the pointer is the leaked engine that `follow_promises` gave, and the promise is an object.
         let (js, promise): (Js, _) = unsafe { (&*engine.cast(), qjs::JS_VALUE_GET_PTR(promise)) };
-        js.promise_owners.made(promise as Address, js.event_loop.request());
+        js.job_owners.note_promise(promise as Address, js.event_loop.request());
     }
 }
 
 impl Engine {
     /// Notes from now on which request makes each promise.
     #[inline]
-    pub(crate) fn follow_promises(self: Js) {
-        if !self.promise_owners.are_followed.replace(true) {
+    pub(super) fn follow_promises(self: Js) {
+        if !self.job_owners.are_followed.replace(true) {
             // SAFETY: as in `install_hooks`.
             unsafe {
                 qjs::JS_SetPromiseHook(
@@ -152,32 +153,3 @@ impl Engine {
         unsafe { qjs::JS_GetGCThreshold(self.raw_runtime()) as usize }
     }
 }
-
-/// Lets objects in the engine hold a Rust type, given the fields that hold JavaScript values.
-macro_rules! native_class {
-    ($name:ident $(, $field:ident $(.$access:ident())?)*) => {
-        #[allow(unsafe_code)]
-        // SAFETY: the type has no lifetime to change.
-        unsafe impl rquickjs::JsLifetime<'static> for $name {
-            type Changed<'to> = Self;
-        }
-
-        impl rquickjs::class::Trace<'static> for $name {
-            fn trace<'a>(&self, _tracer: rquickjs::class::Tracer<'a, 'static>) {
-                $(self.$field$(.$access())?.trace(_tracer);)*
-            }
-        }
-
-        impl rquickjs::class::JsClass<'static> for $name {
-            const NAME: &'static str = stringify!($name);
-            type Mutable = rquickjs::class::Readable;
-
-            fn constructor(
-                _: &$crate::quickjs::Ctx,
-            ) -> $crate::quickjs::Result<Option<rquickjs::function::Constructor<'static>>> {
-                Ok(None)
-            }
-        }
-    };
-}
-pub(crate) use native_class;

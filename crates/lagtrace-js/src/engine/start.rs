@@ -22,14 +22,15 @@ impl Engine {
             loaded: Default::default(),
             sites: Default::default(),
             ticks: Default::default(),
-            promise_owners: Default::default(),
+            job_owners: Default::default(),
+            routes: Default::default(),
             rejections: Default::default(),
             collector: Default::default(),
             signals: Default::default(),
             exit,
         }));
         js.event_loop.set_drain_hook(|_| js.drain());
-        js.plan_collection();
+        js.plan_collection(false);
         js.install_hooks();
         js.watch_signals()?;
         Ok(js)

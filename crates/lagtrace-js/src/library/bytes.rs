@@ -5,30 +5,35 @@ use std::borrow::Cow;
 
 use rquickjs::{ArrayBuffer, FromJs, TypedArray, qjs};
 
-use crate::quickjs::{Ctx, Result, Value};
+use crate::quickjs::{Ctx, RawValue, Result, Text, Value};
 
-pub type Text = rquickjs::String<'static>;
+pub type JsString = rquickjs::String<'static>;
 
 /// An argument that is a `Uint8Array`, an `ArrayBuffer`, or a string taken as UTF-8.
 pub enum Bytes {
     Array(TypedArray<'static, u8>),
     Memory(ArrayBuffer<'static>),
-    Text(rquickjs::CString<'static>),
+    Text(Text),
 }
 
 impl FromJs<'static> for Bytes {
-    fn from_js(ctx: &Ctx, value: Value) -> Result<Self> {
-        match value.try_into_string() {
-            Ok(text) => text.to_cstring().map(Self::Text),
-            Err(value) if is_array_buffer(&value) => {
-                ArrayBuffer::from_js(ctx, value).map(Self::Memory)
-            }
-            Err(value) => TypedArray::from_value(value).map(Self::Array),
-        }
+    fn from_js(_: &Ctx, value: Value) -> Result<Self> {
+        Self::of(&RawValue::from(&value))
     }
 }
 
 impl Bytes {
+    #[inline]
+    pub fn of(value: &RawValue) -> Result<Self> {
+        if value.is_string() {
+            value.to_text().map(Self::Text)
+        } else if is_array_buffer(value) {
+            value.to_value().get().map(Self::Memory)
+        } else {
+            TypedArray::from_value(value.to_value()).map(Self::Array)
+        }
+    }
+
     /// Lends the bytes to `read`, which must not call into JavaScript.
     pub fn with<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
         match self {
@@ -36,13 +41,13 @@ impl Bytes {
             Self::Array(array) => read(unsafe { array.as_bytes() }.unwrap_or_default()),
             // SAFETY: as above.
             Self::Memory(memory) => read(unsafe { memory.as_bytes() }.unwrap_or_default()),
-            Self::Text(text) => read(&without_lone_surrogates(text.as_bytes())),
+            Self::Text(text) => read(&without_lone_surrogates(text)),
         }
     }
 }
 
 /// rquickjs finds this out by having the engine throw, which is slow.
-fn is_array_buffer(value: &Value) -> bool {
+fn is_array_buffer(value: &RawValue) -> bool {
     // SAFETY: the value is alive, and the call only reads its class.
     unsafe { qjs::JS_IsArrayBuffer(value.as_raw()) }
 }
@@ -57,7 +62,7 @@ fn without_lone_surrogates(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Lends a string's UTF-16 code units to `read`, lone surrogates included.
-pub fn with_code_units<T>(text: &Text, read: impl FnOnce(&[u16]) -> T) -> Result<T> {
+pub fn with_code_units<T>(text: &JsString, read: impl FnOnce(&[u16]) -> T) -> Result<T> {
     let (ctx, mut length) = (text.ctx().as_raw().as_ptr(), 0);
     // SAFETY: unless it throws, the engine gives `length` units, which stay until they are freed.
     unsafe {

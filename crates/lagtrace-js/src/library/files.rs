@@ -79,15 +79,22 @@ pub fn write(fd: i32, bytes: &[u8], position: Option<u64>) -> io::Result<usize> 
 }
 
 /// In the order of `js/internal/fs/stats.js`.
-pub fn facts(of: Metadata) -> Vec<f64> {
+pub fn facts(file: Metadata) -> Vec<f64> {
     let ms = |seconds: i64, nanos: i64| seconds as f64 * 1e3 + nanos as f64 / 1e6;
-    let changed = ms(of.ctime(), of.ctime_nsec());
-    let born = of.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let ids = [of.dev(), of.mode().into(), of.nlink(), of.uid().into(), of.gid().into(), of.rdev()];
-    let sizes = [of.blksize(), of.ino(), of.size(), of.blocks()];
+    let changed = ms(file.ctime(), file.ctime_nsec());
+    let born = file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let ids = [
+        file.dev(),
+        file.mode().into(),
+        file.nlink(),
+        file.uid().into(),
+        file.gid().into(),
+        file.rdev(),
+    ];
+    let sizes = [file.blksize(), file.ino(), file.size(), file.blocks()];
     let times = [
-        ms(of.atime(), of.atime_nsec()),
-        ms(of.mtime(), of.mtime_nsec()),
+        ms(file.atime(), file.atime_nsec()),
+        ms(file.mtime(), file.mtime_nsec()),
         changed,
         born.map_or(changed, |age| age.as_secs_f64() * 1e3),
     ];
@@ -119,8 +126,8 @@ pub fn copy(from: &str, to: &str, mode: u32) -> io::Result<()> {
         File::create_new(to)?;
     }
     // Copying a file onto itself would empty it.
-    let is_same =
-        fs::metadata(to).is_ok_and(|it| (it.dev(), it.ino()) == (source.dev(), source.ino()));
+    let is_same = fs::metadata(to)
+        .is_ok_and(|target| (target.dev(), target.ino()) == (source.dev(), source.ino()));
     if is_same { Ok(()) } else { fs::copy(from, to).map(drop) }
 }
 

@@ -28,6 +28,24 @@ impl Memory {
         self.read(pointee(value, JS_TAG_OBJECT)?)
     }
 
+    /// Whether nothing refers to the object but its one owner, and it differs from `blank`, which
+    /// has no properties, in nothing that JavaScript can see.
+    #[inline]
+    pub fn is_unshared_and_like(&self, value: JSValue, blank: JSValue) -> bool {
+        let header = pointee(value, JS_TAG_OBJECT).and_then(|object| {
+            self.read::<layout::BlockHeader>(object - size_of::<layout::BlockHeader>())
+        });
+        let (Some(header), Some(object), Some(blank)) =
+            (header, self.object(value), self.object(blank))
+        else {
+            return false;
+        };
+        header.references == 1
+            && object.weak_references == 0
+            && object.shape == blank.shape
+            && object.is_extensible()
+    }
+
     /// The value at `index` in the array that ends the `T` at `address`.
     #[inline]
     fn trailing<T>(&self, address: Address, index: usize) -> Option<JSValue> {
@@ -96,6 +114,14 @@ impl Memory {
             }
             _ => None,
         }
+    }
+
+    /// For a `resolve` or `reject` of which either was called before: its promise, and whether it rejects.
+    pub fn spent_resolver(&self, function: JSValue) -> Option<(JSValue, bool)> {
+        let object = self.object(function)?;
+        let resolver: layout::Resolver = self.read(object.data)?;
+        let pair: layout::ResolverPair = self.read(resolver.pair)?;
+        (pair.was_called != 0).then_some((resolver.promise, object.class == class::REJECT_FUNCTION))
     }
 
     #[inline]

@@ -18,6 +18,7 @@ pub mod class {
     pub const GENERATOR_FUNCTION: u16 = 17;
     pub const PROMISE: u16 = 52;
     pub const RESOLVE_FUNCTION: u16 = 53;
+    pub const REJECT_FUNCTION: u16 = 54;
     pub const ASYNC_FUNCTION: u16 = 55;
     pub const AWAIT_FULFILLED: u16 = 56;
     pub const AWAIT_REJECTED: u16 = 57;
@@ -38,11 +39,38 @@ pub struct RuntimeHead {
 
 /// `JSRuntime` from `rt_info` on.
 #[repr(C)]
-pub struct RuntimeAtoms {
+pub struct RuntimeTables {
     _info: Address,
     _sizes: [i32; 4],
     _hash: Address,
     pub atoms: Address,
+    _counts_and_seed: [u32; 4],
+    _hash_keys: [u64; 6],
+    pub classes: Address,
+}
+
+/// `JSClass`.
+#[repr(C)]
+pub struct Class {
+    pub number: u32,
+    _name: u32,
+    _finalizer_and_marker: [Address; 2],
+    pub call: Address,
+    _exotic_methods: Address,
+}
+
+/// `JSPromiseFunctionData`.
+#[repr(C)]
+pub struct Resolver {
+    pub promise: JSValue,
+    pub pair: Address,
+}
+
+/// `JSPromiseFunctionDataResolved`, which a `resolve` shares with its `reject`.
+#[repr(C)]
+pub struct ResolverPair {
+    _references: i32,
+    pub was_called: u8,
 }
 
 /// `JSRuntime` from `current_stack_frame` on.
@@ -57,7 +85,7 @@ pub struct RuntimeState {
 /// `list_head`, of a circular list.
 #[repr(C)]
 pub struct Link {
-    _previous: Address,
+    pub previous: Address,
     pub next: Address,
 }
 
@@ -85,13 +113,27 @@ pub struct Frame {
 #[repr(C)]
 pub struct Object {
     _link: Link,
-    _flags: u16,
+    flags: u16,
     pub class: u16,
-    _shape: Address,
+    /// Its prototype and the names of its properties. Objects that agree in those share one.
+    pub shape: Address,
     pub properties: Address,
-    _weak_references: Address,
+    pub weak_references: Address,
     /// What the class keeps; a function's [`Code`].
     pub data: Address,
+}
+
+impl Object {
+    pub fn is_extensible(&self) -> bool {
+        self.flags & 0b10 != 0
+    }
+}
+
+/// `JSMallocBlockHeader`, which comes before every object.
+#[repr(C)]
+pub struct BlockHeader {
+    _allocator_and_collector: u32,
+    pub references: i32,
 }
 
 /// `JSFunctionBytecode`.

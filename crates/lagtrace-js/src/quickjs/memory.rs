@@ -23,12 +23,13 @@ macro_rules! plain {
 }
 plain!(Address, JSValue, layout::AsyncCall, layout::AsyncGenerator, layout::Code, layout::Frame);
 plain!(layout::Job, layout::NativeClosure, layout::Object, layout::RuntimeHead, layout::Text);
+plain!(layout::BlockHeader, layout::Class, layout::Resolver, layout::ResolverPair);
 
 /// Reads the memory of one runtime.
 #[derive(Clone, Copy)]
 pub struct Memory {
     runtime: Address,
-    atoms: Address,
+    tables: Address,
     state: Address,
     checked: bool,
 }
@@ -43,15 +44,13 @@ impl Memory {
     /// [`checked`](Self::checked), the result may be used only on the runtime's thread, outside
     /// signal handlers, and on addresses that lead from the runtime or from a live value.
     pub unsafe fn of(runtime: *mut qjs::JSRuntime, info: Address, handler: Address) -> Self {
-        let mut memory = Self { runtime: runtime as Address, atoms: 0, state: 0, checked: false };
+        let mut memory = Self { runtime: runtime as Address, tables: 0, state: 0, checked: false };
         let find = |wanted| {
             let mut fields = (memory.runtime..).step_by(size_of::<Address>());
             fields.find(|&field| memory.read::<Address>(field) == Some(wanted)).unwrap_or_default()
         };
-        (memory.atoms, memory.state) = (
-            find(info) + offset_of!(layout::RuntimeAtoms, atoms),
-            find(handler) - offset_of!(layout::RuntimeState, interrupt_handler),
-        );
+        (memory.tables, memory.state) =
+            (find(info), find(handler) - offset_of!(layout::RuntimeState, interrupt_handler));
         memory
     }
 
@@ -107,7 +106,7 @@ impl Memory {
     }
 
     pub fn atom(&self, atom: u32) -> Option<Address> {
-        let table: Address = self.read(self.atoms)?;
+        let table: Address = self.read(self.tables + offset_of!(layout::RuntimeTables, atoms))?;
         self.read(table.wrapping_add(atom as usize * size_of::<Address>()))
     }
 
@@ -116,10 +115,26 @@ impl Memory {
         self.read(self.state + offset_of!(layout::RuntimeState, current_frame))
     }
 
+    /// Where the engine describes one of its classes.
+    pub fn class_entry(&self, class: u16) -> Option<Address> {
+        let table: Address = self.read(self.tables + offset_of!(layout::RuntimeTables, classes))?;
+        let entry = table + usize::from(class) * size_of::<layout::Class>();
+        (self.read::<layout::Class>(entry)?.number == u32::from(class)).then_some(entry)
+    }
+
     #[inline]
     pub fn next_job(&self) -> Option<Address> {
+        self.job_at_end(offset_of!(layout::Link, next))
+    }
+
+    pub fn last_job(&self) -> Option<Address> {
+        self.job_at_end(offset_of!(layout::Link, previous))
+    }
+
+    #[inline]
+    fn job_at_end(&self, link: usize) -> Option<Address> {
         let list = self.state + offset_of!(layout::RuntimeState, jobs);
-        self.read(list + offset_of!(layout::Link, next)).filter(|&job| job != list)
+        self.read(list + link).filter(|&job| job != list)
     }
 }
 

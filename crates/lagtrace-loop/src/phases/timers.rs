@@ -46,6 +46,12 @@ impl Loop {
         self.0.timers.borrow().deadline_of_list(ms.saturating_mul(MILLISECOND)).is_some()
     }
 
+    /// In the timers phase, whether it has yet to run a timer from that list.
+    pub fn has_due_timers_of(&self, ms: u64) -> bool {
+        let deadline = self.0.timers.borrow().deadline_of_list(ms.saturating_mul(MILLISECOND));
+        deadline.is_some_and(|deadline| deadline <= self.0.timers_due_by.get())
+    }
+
     /// Sleeps until the first 1 ms timer is due, if there is one. No callback runs.
     ///
     /// Node is slow enough to start that such a timer, set by the entry script, is usually due
@@ -92,6 +98,7 @@ impl Loop {
         if timers.borrow().next_deadline().is_some_and(|deadline| deadline > now) {
             return false;
         }
+        self.0.timers_due_by.set(now);
         let mut earliest_alarm = u64::MAX;
         self.phase(Phase::Timers, || {
             while let Some(due) = self.next_unless_stopping(|| timers.borrow_mut().pop_due(now)) {

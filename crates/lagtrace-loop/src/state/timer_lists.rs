@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
 use lagtrace_recorder::MILLISECOND;
@@ -72,6 +71,7 @@ struct Rank {
 
 /// Never empty.
 struct List {
+    duration: u64,
     head: Index,
     tail: Index,
     /// As in Node, it stays behind when the head is gone, until the timers phase gets to it.
@@ -80,6 +80,7 @@ struct List {
 
 /// The first timer of a list.
 struct Head {
+    list: usize,
     index: Index,
     duration: u64,
     list_expiry: u64,
@@ -90,8 +91,9 @@ struct Head {
 
 pub struct TimerLists<T> {
     nodes: Slab<Node<T>>,
-    by_duration: FxHashMap<u64, List>,
-    durations_by_rank: BTreeMap<Rank, u64>,
+    lists: Slab<List>,
+    by_duration: FxHashMap<u64, usize>,
+    by_rank: BTreeMap<Rank, usize>,
     ranks_given: u64,
     serials_given: u32,
     open_batch: Option<Rc<Batch>>,
@@ -105,8 +107,9 @@ impl<T> TimerLists<T> {
     pub fn new() -> Self {
         Self {
             nodes: Slab::new(),
+            lists: Slab::new(),
             by_duration: FxHashMap::default(),
-            durations_by_rank: BTreeMap::new(),
+            by_rank: BTreeMap::new(),
             ranks_given: 0,
             serials_given: 0,
             open_batch: None,
@@ -153,9 +156,9 @@ impl<T> TimerLists<T> {
     pub fn remove(&mut self, key: TimerKey) -> Option<T> {
         self.get_mut(key)?;
         if self.node(key.index).batch.is_some() {
-            self.unlink(key.index);
+            self.unlist(key.index);
         }
-        Some(self.nodes.remove(key.index as usize).value)
+        self.nodes.try_remove(key.index as usize).map(|node| node.value)
     }
 
     #[inline]
@@ -182,7 +185,7 @@ impl<T> TimerLists<T> {
         // The last of its list stays where it is, so a list of one keeps its rank, as in Node.
         if !(is_listed && is_last) {
             if is_listed {
-                self.unlink(index);
+                self.unlist(index);
             }
             let previous = self.append(index, duration, &batch);
             let node = self.node(index);
@@ -202,7 +205,7 @@ impl<T> TimerLists<T> {
             }
             if head.deadline <= now {
                 let Node { serial, offset, .. } = *self.node(head.index);
-                self.unlink(head.index);
+                self.unlink(head.list, head.index);
                 let key = TimerKey { index: head.index, serial };
                 let deadline = head.own_expiry + u64::from(offset);
                 return Some(Due { key, deadline, duration: head.duration });
@@ -238,7 +241,7 @@ impl<T> TimerLists<T> {
 
     /// When the timers that wait for `duration` next come due.
     pub fn deadline_of_list(&self, duration: u64) -> Option<u64> {
-        self.head_of(duration).map(|head| head.deadline)
+        self.head_of(*self.by_duration.get(&duration)?).map(|head| head.deadline)
     }
 
     pub fn reset_earliest_expiry(&mut self) {
@@ -250,69 +253,82 @@ impl<T> TimerLists<T> {
         &mut self.nodes[index as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn first_head(&self) -> Option<Head> {
-        self.head_of(*self.durations_by_rank.first_key_value()?.1)
+        self.head_of(*self.by_rank.first_key_value()?.1)
     }
 
     #[inline]
-    fn head_of(&self, duration: u64) -> Option<Head> {
-        let list = self.by_duration.get(&duration)?;
-        let batch = self.nodes[list.head as usize].batch.as_ref()?;
+    fn head_of(&self, list: usize) -> Option<Head> {
+        let List { duration, head, rank, .. } = self.lists[list];
+        let batch = self.nodes[head as usize].batch.as_ref()?;
         Some(Head {
-            index: list.head,
+            list,
+            index: head,
             duration,
-            list_expiry: list.rank.expiry,
+            list_expiry: rank.expiry,
             own_expiry: batch.first + duration,
             deadline: batch.last.get() + duration,
         })
     }
 
-    fn rerank(&mut self, head: &Head) {
-        let Some(list) = self.by_duration.get_mut(&head.duration) else { return };
-        self.durations_by_rank.remove(&list.rank);
+    fn next_rank(&mut self, expiry: u64) -> Rank {
         self.ranks_given += 1;
-        list.rank = Rank { expiry: head.own_expiry, sequence: self.ranks_given };
-        self.durations_by_rank.insert(list.rank, head.duration);
+        Rank { expiry, sequence: self.ranks_given }
+    }
+
+    fn rerank(&mut self, head: &Head) {
+        let rank = self.next_rank(head.own_expiry);
+        self.by_rank.remove(&std::mem::replace(&mut self.lists[head.list].rank, rank));
+        self.by_rank.insert(rank, head.list);
     }
 
     /// Makes `index` the tail of its list, and returns the timer before it.
     #[inline]
     fn append(&mut self, index: Index, duration: u64, batch: &Batch) -> Index {
-        match self.by_duration.entry(duration) {
-            Entry::Occupied(mut list) => {
-                let tail = std::mem::replace(&mut list.get_mut().tail, index);
-                self.node(tail).next = index;
-                tail
-            }
-            Entry::Vacant(slot) => {
-                self.ranks_given += 1;
-                let rank = Rank { expiry: batch.first + duration, sequence: self.ranks_given };
-                slot.insert(List { head: index, tail: index, rank });
-                self.durations_by_rank.insert(rank, duration);
-                self.earliest_expiry = self.earliest_expiry.min(rank.expiry);
-                NO_TIMER
-            }
-        }
+        let Some(&list) = self.by_duration.get(&duration) else {
+            self.begin_list(index, duration, batch.first + duration);
+            return NO_TIMER;
+        };
+        let tail = std::mem::replace(&mut self.lists[list].tail, index);
+        self.node(tail).next = index;
+        tail
     }
 
-    #[inline]
-    fn unlink(&mut self, index: Index) {
+    fn begin_list(&mut self, index: Index, duration: u64, expiry: u64) {
+        let rank = self.next_rank(expiry);
+        let list = self.lists.insert(List { duration, head: index, tail: index, rank });
+        self.by_duration.insert(duration, list);
+        self.by_rank.insert(rank, list);
+        self.earliest_expiry = self.earliest_expiry.min(expiry);
+    }
+
+    fn end_list(&mut self, list: usize) {
+        let List { duration, rank, .. } = self.lists.remove(list);
+        self.by_duration.remove(&duration);
+        self.by_rank.remove(&rank);
+    }
+
+    fn unlist(&mut self, index: Index) {
+        let duration = self.node(index).duration;
+        self.unlink(self.by_duration[&duration], index);
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, list: usize, index: Index) {
         let node = self.node(index);
         node.batch = None;
-        let Node { duration, previous, next, .. } = *node;
-        let Entry::Occupied(mut list) = self.by_duration.entry(duration) else { return };
+        let Node { previous, next, .. } = *node;
         if (previous, next) == (NO_TIMER, NO_TIMER) {
-            self.durations_by_rank.remove(&list.remove().rank);
-            return;
+            return self.end_list(list);
         }
         match previous {
-            NO_TIMER => list.get_mut().head = next,
-            _ => self.nodes[previous as usize].next = next,
+            NO_TIMER => self.lists[list].head = next,
+            _ => self.node(previous).next = next,
         }
         match next {
-            NO_TIMER => list.get_mut().tail = previous,
-            _ => self.nodes[next as usize].previous = previous,
+            NO_TIMER => self.lists[list].tail = previous,
+            _ => self.node(next).previous = previous,
         }
     }
 }

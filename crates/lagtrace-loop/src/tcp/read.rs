@@ -70,6 +70,6 @@ fn read_once<'a>(
     }
     let received = reader.read(socket, buffer)?;
     let mut callback = reader.callback.clone()?;
-    callback.name.request = writer.asker;
+    callback.name.request = writer.awaiting_answer;
     Some((callback, ready, received))
 }

@@ -34,7 +34,7 @@ impl Stream {
     /// was. It is nothing while the stream is connecting or has writes queued.
     pub fn try_write(self, ev: &Loop, bytes: &[u8]) -> io::Result<usize> {
         let sent = self.update(ev, |state| {
-            state.writer.asker = ev.request();
+            state.writer.awaiting_answer = ev.request();
             if !state.writer.writable || !state.writer.is_empty() || state.connecting.is_some() {
                 return Ok(0);
             }
@@ -59,7 +59,7 @@ impl Stream {
     /// time of the last write, if the loop [watches requests](Loop::watch_requests).
     pub fn end_reply(self, ev: &Loop) -> Option<u64> {
         self.update(ev, |state| {
-            state.writer.asker = None;
+            state.writer.awaiting_answer = None;
             state.writer.last_write.take()
         })?
     }
@@ -72,7 +72,7 @@ impl Stream {
             let writer = &mut state.writer;
             if let Operation::Write { bytes, .. } = &operation {
                 writer.unsent += bytes.len();
-                writer.asker = ev.request();
+                writer.awaiting_answer = ev.request();
             }
             writer.queue.push_back((operation, callback));
             if writer.queue.len() > 1 || state.connecting.is_some() {

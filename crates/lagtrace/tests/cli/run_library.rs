@@ -64,8 +64,8 @@ impl Drop for Server {
 fn callbacks(report: &Value, kind: &str) -> Value {
     let all = report["loops"][0]["callbacks"].as_array().unwrap().iter();
     let mut rows: Vec<_> = (all
-        .filter(|it| it["kind"] == kind && !it["file"].to_string().contains("node:")))
-    .map(|it| json!([it["function"], it["line"], it["phase"], it["duration"]["count"]]))
+        .filter(|row| row["kind"] == kind && !row["file"].to_string().contains("node:")))
+    .map(|row| json!([row["function"], row["line"], row["phase"], row["duration"]["count"]]))
     .collect();
     rows.sort_by_key(|row| row[1].as_u64());
     rows.into()
@@ -130,9 +130,9 @@ fn the_example_server_outlives_its_timer_and_its_slow_route_is_blamed() {
     assert_eq!(callbacks(&report, "http.request"), json!([row_of_a_route, row_of_a_route]));
     // On a busy machine, time off the CPU can come first in the blame.
     let delays = report["delays"].as_array().unwrap().iter();
-    let heartbeats = delays.filter(|it| it["victim"]["function"] == "heartbeat");
-    let mut blame = heartbeats.flat_map(|it| it["blame"].as_array().unwrap());
-    assert!(blame.any(|it| it["function"] == "handle" && it["ms"].as_f64().unwrap() > 5.0));
+    let heartbeats = delays.filter(|delay| delay["victim"]["function"] == "heartbeat");
+    let mut blame = heartbeats.flat_map(|delay| delay["blame"].as_array().unwrap());
+    assert!(blame.any(|part| part["function"] == "handle" && part["ms"].as_f64().unwrap() > 5.0));
 }
 
 #[test]
@@ -151,9 +151,9 @@ fn the_servers_own_timers_are_not_victims() {
     );
     scratch.lagtrace(&["run", "-q", "app.js"]).ok();
     let report = scratch.report(&[]);
-    let victims = report["delays"].as_array().unwrap().iter().map(|it| &it["victim"]);
-    let timers: Vec<_> = victims.filter(|it| it["kind"] == "timeout").collect();
-    assert_eq!(timers.iter().map(|it| &it["function"]).collect::<Vec<_>>(), ["own"]);
+    let victims = report["delays"].as_array().unwrap().iter().map(|delay| &delay["victim"]);
+    let timers: Vec<_> = victims.filter(|victim| victim["kind"] == "timeout").collect();
+    assert_eq!(timers.iter().map(|timer| &timer["function"]).collect::<Vec<_>>(), ["own"]);
 }
 
 #[test]

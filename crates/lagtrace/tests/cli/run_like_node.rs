@@ -7,7 +7,9 @@ use crate::support::{Ran, Scratch, repository};
 
 fn scripts_in(folder: &str) -> Vec<PathBuf> {
     let entries = repository().join(folder).read_dir().unwrap();
-    let is_script = |path: &PathBuf| path.extension().is_some_and(|it| it == "js" || it == "mjs");
+    let is_script = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "js" || extension == "mjs")
+    };
     let scripts: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(is_script).collect();
     assert!(!scripts.is_empty());
     scripts

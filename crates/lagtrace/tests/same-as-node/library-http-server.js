@@ -57,6 +57,31 @@ steps({
     await show(head('GET /chunks') + head('GET /') + last('GET /empty'));
     await show(head('POST /', 'Content-Length: 200000'), 'x'.repeat(200_000), last('GET /'));
   },
+  async stagesOfAResponse() {
+    for (const body of ['short', 'x'.repeat(20e6)]) {
+      const socket = net.connect(port, '127.0.0.1').resume();
+      socket.write(head('GET /wait'));
+      const [, response] = await once(server, 'request');
+      const { socket: served, writeHead } = response;
+      const stage = (name) => () =>
+        console.log(name, response.statusMessage, response.headersSent, response.writableEnded, response.closed);
+      response.writeHead = (...args) => (stage('head')(), writeHead.apply(response, args));
+      response.on('finish', stage('finish')).on('close', stage('close')).statusCode = 404;
+      response.end(body, stage('callback'));
+      stage('ended')();
+      await closed(response);
+      console.log(response.socket, response.destroyed, served.bytesRead, served.bytesWritten - body.length);
+      socket.destroy();
+    }
+  },
+  async replacedEmit() {
+    server.emit = function (name, ...args) {
+      if (name === 'request') args[1].setHeader('X-Seen', args[0].url);
+      return http.Server.prototype.emit.call(this, name, ...args);
+    };
+    await show(last('GET /'));
+    delete server.emit;
+  },
   async requestLimit() {
     server.maxRequestsPerSocket = 1;
     const socket = net.connect(port, '127.0.0.1');

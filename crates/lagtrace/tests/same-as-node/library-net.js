@@ -39,6 +39,19 @@ steps({
       console.log(await (socket.end(), events), await served, socket.bytesRead, socket.bytesWritten, socket.readyState);
     });
   },
+  largeWrite: () =>
+    withServer(
+      {},
+      (socket) => {
+        socket.end(Buffer.alloc(20e6), () => console.log(socket.bytesWritten));
+        console.log(socket.bytesWritten);
+      },
+      async (connect) => {
+        const socket = connect().resume();
+        await once(socket, 'close');
+        console.log(socket.bytesRead);
+      },
+    ),
   halfOpen: () =>
     withServer(
       { allowHalfOpen: true },

@@ -4,6 +4,7 @@
 const { constants } = binding('fs');
 
 const errors = () => require('../errors');
+const validators = () => require('../validators');
 const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } = constants;
 
 /** @type {(path: any, name?: string) => string} */
@@ -22,7 +23,7 @@ function toPath(path, name = 'path') {
 
 /** @type {(fd: any) => number} */
 function toDescriptor(fd) {
-  if (fd !== (fd | 0) || fd < 0) errors().validateInteger(fd, 'fd', 0, 2 ** 31 - 1);
+  if (fd !== (fd | 0) || fd < 0) validators().validateInteger(fd, 'fd', 0, 2 ** 31 - 1);
   return fd;
 }
 
@@ -41,14 +42,14 @@ function toMode(mode) {
   if (typeof mode === 'string' && /^[0-7]+$/.test(mode)) return parseInt(mode, 8);
   if (typeof mode === 'string')
     throw errors().invalidArgValue('mode', mode, 'must be a 32-bit unsigned integer or an octal string');
-  if (mode !== mode >>> 0) errors().validateInteger(mode, 'mode', 0, 2 ** 32 - 1);
+  if (mode !== mode >>> 0) validators().validateInteger(mode, 'mode', 0, 2 ** 32 - 1);
   return mode;
 }
 
 /** @type {(position: any) => number} A negative one stands for the file's own position. */
 function toPosition(position) {
   if (position === undefined || position === null) return -1;
-  errors().validateInteger(typeof position === 'bigint' ? Number(position) : position, 'position', -1);
+  validators().validateInteger(typeof position === 'bigint' ? Number(position) : position, 'position', -1);
   return Number(position);
 }
 
@@ -68,7 +69,7 @@ function toOptions(options) {
   if (encoding && encoding !== 'buffer' && !require('../encodings').findEncoding(encoding)) {
     throw errors().invalidArgValue('encoding', encoding, 'is invalid encoding');
   }
-  if (signal !== undefined) errors().validateAbortSignal(signal, 'options.signal');
+  if (signal !== undefined) validators().validateAbortSignal(signal, 'options.signal');
   return options;
 }
 
@@ -90,7 +91,7 @@ function toRange(buffer, rest) {
   const range =
     typeof rest[0] === 'object' && rest[0] !== null ? rest[0] : { offset: rest[0], length: rest[1], position: rest[2] };
   const offset = range.offset ?? 0;
-  errors().validateInteger(offset, 'offset', 0, buffer.byteLength);
+  validators().validateInteger(offset, 'offset', 0, buffer.byteLength);
   const room = buffer.byteLength - offset;
   const length = range.length ?? room;
   if (length < 0 || length > room) throw errors().outOfRange('length', length < 0 ? '>= 0' : `<= ${room}`, length);

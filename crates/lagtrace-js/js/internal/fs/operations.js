@@ -21,6 +21,7 @@ const { Dirent, FIELDS, Stats } = require('./stats');
 /** @typedef {(...args: any[]) => Steps} Operation */
 
 const errors = () => require('../errors');
+const validators = () => require('../validators');
 const buffers = () => require('../../buffer').Buffer;
 /** Node's sizes for one job of `readFile`. They decide how many turns a large file takes. */
 const [READ_SIZE, UNKNOWN_LENGTH_READ_SIZE] = [512 * 1024, 64 * 1024];
@@ -60,7 +61,7 @@ const pathNamed = (name) => (path) => toPath(path, name);
 
 /** @type {(length?: number) => number} */
 function toLength(length = 0) {
-  errors().validateInteger(length, 'len');
+  validators().validateInteger(length, 'len');
   return Math.max(length, 0);
 }
 

@@ -1,7 +1,7 @@
 'use strict';
 
 const { Buffer } = require('../../buffer');
-const { validateInteger } = require('../errors');
+const { validateInteger } = require('../validators');
 const { Stream } = require('../stream/base');
 const { Readable } = require('../stream/readable');
 const { writable } = require('../stream/writable');
@@ -21,7 +21,7 @@ const onFile = (Side) =>
     /** @type {number | null} */
     fd = null;
     autoClose = true;
-    _kind = 'fs.stream';
+    _family = 'fs.stream';
     /** @type {(() => void) | undefined} */
     #afterJob;
     #isWorking = false;
@@ -42,7 +42,7 @@ const onFile = (Side) =>
         this.fd = fd ?? null;
         if (error) this.destroy(error);
         if (this.destroyed) return;
-        this._emit('open', [fd]);
+        this._emit('open', fd);
         this._emit('ready');
         onOpen();
       });

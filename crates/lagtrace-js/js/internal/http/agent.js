@@ -8,7 +8,7 @@ const { connect } = require('../../net');
 
 /** @type {(table: Record<string, any[]>, name: string, item: unknown) => void} */
 function remove(table, name, item) {
-  const rest = table[name]?.filter((each) => each !== item) ?? [];
+  const rest = table[name]?.filter((other) => other !== item) ?? [];
   if (rest.length > 0) table[name] = rest;
   else delete table[name];
 }

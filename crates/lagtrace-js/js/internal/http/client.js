@@ -1,16 +1,18 @@
 'use strict';
 
+const native = binding('http');
 const parser = binding('http_parser');
-const writer = binding('http_writer');
 const { Buffer } = require('../../buffer');
 const { Bytes } = require('../bytes');
-const { codedError, refuseOptions } = require('../errors');
+const { codedError } = require('../errors');
+const { refuseOptions } = require('../validators');
 const { toPort } = require('../net/address');
 const { connectionReset } = require('../system-error');
 const { URL } = require('../url');
 const { Agent } = require('./agent');
+const defaults = require('./defaults');
 const { HEAD, IncomingMessage, parseError } = require('./incoming');
-const { OutgoingMessage, TERMS } = require('./outgoing');
+const { OutgoingMessage } = require('./outgoing');
 
 const USUALLY_BODILESS = ['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT'];
 
@@ -26,23 +28,21 @@ class ClientRequest extends OutgoingMessage {
   reusedSocket = false;
   /** @type {InstanceType<typeof IncomingMessage> | null} */
   res = null;
-  #parser = -1;
-  #maxHeaderSize;
+  #parser;
   /** @type {number | undefined} */
   #timeout;
   #isResponseFull = false;
   #hasInputEnded = false;
   #socketListeners = Object.entries({
-    error: (/** @type {Error} */ error) => this._emit('error', [error]),
+    error: (/** @type {Error} */ error) => this._emit('error', error),
     close: (/** @type {boolean} */ hadError) => this.#onSocketClose(hadError),
     drain: () => this._emit('drain'),
-    timeout: () => [this, this.res].forEach((each) => each?._emit('timeout')),
+    timeout: () => [this, this.res].forEach((message) => message?._emit('timeout')),
   });
 
   /** @param {any[]} args a URL, options and a listener, each optional */
   constructor(...args) {
     super();
-    const http = require('../../http');
     if (typeof args.at(-1) === 'function') this.once('response', args.pop());
     const isUrl = typeof args[0] === 'string' || typeof args[0]?.href === 'string';
     const options = { ...(isUrl ? urlOptions(args.shift()) : {}), ...args[0] };
@@ -50,7 +50,7 @@ class ClientRequest extends OutgoingMessage {
     this.protocol = options.protocol ?? 'http:';
     this.host = options.hostname || options.host || 'localhost';
     this.path = options.path || '/';
-    writer.checkName(options.method || 'GET', 'Method');
+    native.checkName(options.method || 'GET', 'Method');
     this.method = (options.method || 'GET').toUpperCase();
     if (this.protocol !== 'http:') {
       throw codedError(
@@ -75,10 +75,10 @@ class ClientRequest extends OutgoingMessage {
       this.setHeader('Authorization', `Basic ${Buffer.from(options.auth).toString('base64')}`);
     }
 
-    this.#maxHeaderSize = options.maxHeaderSize ?? http.maxHeaderSize;
+    this.#parser = parser.open(options.maxHeaderSize ?? defaults.maxHeaderSize);
     this.#timeout = options.timeout;
     /** @type {InstanceType<typeof Agent>} */
-    this.agent = options.agent === false ? new Agent() : (options.agent ?? http.globalAgent);
+    this.agent = options.agent === false ? new Agent() : (options.agent ?? defaults.globalAgent);
     this.shouldKeepAlive = this.agent.keepAlive || this.agent.maxSockets < Infinity;
     this._destroyOnAbort(options.signal);
     this.agent.addRequest(this, { host: this.host, port });
@@ -89,19 +89,13 @@ class ClientRequest extends OutgoingMessage {
   _startMessage(wholeBody) {
     const isFramed = this.hasHeader('content-length') || this.hasHeader('transfer-encoding');
     const hasBody = isFramed || wholeBody?.length !== 0 || !USUALLY_BODILESS.includes(this.method);
-    const terms =
-      TERMS.PEER_IS_1_1 |
-      (hasBody ? TERMS.HAS_BODY : 0) |
-      (wholeBody === undefined ? 0 : TERMS.IS_WHOLE) |
-      (this.shouldKeepAlive ? TERMS.KEEP_ALIVE : 0);
-    this.shouldKeepAlive = writer.start(this._message, `${this.method} ${this.path} HTTP/1.1\r\n`, terms, 0);
-    this.headersSent = true;
+    const firstLine = `${this.method} ${this.path} HTTP/1.1\r\n`;
+    this.shouldKeepAlive = native.startRequest(this._message, firstLine, hasBody, Boolean(this.shouldKeepAlive));
   }
 
   /** @type {(socket: any, isReused: boolean) => void} */
   _useSocket(socket, isReused) {
     this.reusedSocket = isReused;
-    this.#parser = parser.open(false, this.#maxHeaderSize);
     for (const [name, listener] of this.#socketListeners) socket.on(name, listener);
     socket._consumer = (/** @type {ArrayBuffer | undefined} */ bytes) => {
       if (bytes === undefined) this.#hasInputEnded = true;
@@ -111,13 +105,13 @@ class ClientRequest extends OutgoingMessage {
     };
     if (this.#timeout !== undefined) socket.setTimeout(this.#timeout);
     this._attach(socket);
-    process.nextTick(() => this._emit('socket', [socket]));
+    process.nextTick(() => this._emit('socket', socket));
   }
 
   #advance() {
     while (!this.destroyed && !this.socket.destroyed && !this.#isResponseFull && !this.res?.complete) {
       const part = parser.next(this.#parser, this.method === 'HEAD' || this.method === 'CONNECT');
-      if (typeof part === 'number') break;
+      if (part === undefined) break;
       if (Array.isArray(part)) this.#onHead(part[0], part[1], part[2], part[3]);
       else if (typeof part === 'string') this.res?._complete(part);
       else if (part instanceof ArrayBuffer) this.#isResponseFull = !this.res?._push(new Bytes(part));
@@ -130,28 +124,29 @@ class ClientRequest extends OutgoingMessage {
     this.socket.destroy();
   }
 
-  /** @type {(flags: number, statusCode: any, statusMessage: string, headerLines: string) => void} */
+  /** @type {(flags: number, statusCode: number, statusMessage: string, headerLines: string) => void} */
   #onHead(flags, statusCode, statusMessage, headerLines) {
     const onRoom = () => {
       if (this.#isResponseFull) process.nextTick(() => this.#advance());
       this.#isResponseFull = false;
     };
-    const response = new IncomingMessage(this.socket, flags, headerLines, { onRoom });
+    const response = new IncomingMessage(this.socket, headerLines);
+    response._begin(flags, { onRoom });
     Object.assign(response, { statusCode, statusMessage, req: this });
     if (statusCode === 101 || this.method === 'CONNECT') {
       const event = statusCode === 101 ? 'upgrade' : 'connect';
       const { socket } = this;
       const rest = this.#leaveSocket();
       socket.setTimeout(0).emit('agentRemove');
-      if (!this._emit(event, [response, socket, rest])) socket.destroy();
+      if (!this._emit(event, response, socket, rest)) socket.destroy();
     } else if (statusCode < 200) {
       if (statusCode === 100) this._emit('continue');
-      this._emit('information', [response]);
+      this._emit('information', response);
     } else {
       this.res = response;
       this.shouldKeepAlive &&= (flags & HEAD.KEEP_ALIVE) !== 0;
       response.once('end', () => this.#finishExchange());
-      if (!this._emit('response', [response])) response.resume();
+      if (!this._emit('response', response)) response.resume();
     }
   }
 
@@ -181,7 +176,7 @@ class ClientRequest extends OutgoingMessage {
   /** @param {boolean} hadError */
   #onSocketClose(hadError) {
     this.#leaveSocket();
-    if (this.res === null && !hadError) this._emit('error', [connectionReset('socket hang up')]);
+    if (this.res === null && !hadError) this._emit('error', connectionReset('socket hang up'));
     else if (this.res && !this.res.complete) this.res._abort();
   }
 

@@ -5,14 +5,14 @@ const { withDefaults } = require('../stream/base');
 const { Readable } = require('../stream/readable');
 const { connectionReset } = require('../system-error');
 
-/** The bits of a parsed head's `flags`; `src/bindings/http_parser.rs` sets them. */
-const HEAD = { IS_1_1: 1, KEEP_ALIVE: 2, HAS_BODY: 4, UPGRADE: 8, HAS_HOST: 16, HAS_EXPECT: 32 };
+/** The bits of a parsed head's `flags`; `src/objects/http/parts.rs` sets them. */
+const HEAD = { IS_1_1: 1, KEEP_ALIVE: 2, HAS_BODY: 4 };
 
 /** @param {string} lines names and values in turn, one to a line */
 const splitFields = (lines) => (lines === '' ? [] : lines.split('\n'));
 
 const DEFAULTS = {
-  _kind: 'http',
+  _family: 'http',
   complete: true,
   httpVersionMajor: 1,
   httpVersionMinor: 1,
@@ -26,14 +26,19 @@ const DEFAULTS = {
 
 /** A request that a server got, or a response that a client got. Its headers become objects only when asked for. */
 class IncomingMessage extends withDefaults(Readable, DEFAULTS) {
-  /**
-   * @param {any} socket
-   * @param {{ onRoom(): void }} [source] is told when the program has read what was held
-   */
-  constructor(socket, flags = HEAD.IS_1_1, headerLines = '', source = undefined) {
+  /** @param {any} socket A server makes its requests in Rust, without this constructor. */
+  constructor(socket, headerLines = '') {
     super();
     this.socket = socket;
     this._headerLines = headerLines;
+  }
+
+  /**
+   * Needless for a message of HTTP/1.1 that has no body.
+   * @param {number} flags
+   * @param {{ onRoom(): void }} source is told when the program has read what was held
+   */
+  _begin(flags, source) {
     if (!(flags & HEAD.IS_1_1)) this.httpVersionMinor = 0;
     if (flags & HEAD.HAS_BODY) {
       this.complete = this._sourceEnded = false;

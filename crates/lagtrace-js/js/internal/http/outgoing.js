@@ -1,13 +1,11 @@
 'use strict';
 
-const writer = binding('http_writer');
-const { codedError, validateString } = require('../errors');
+const native = binding('http');
+const { codedError } = require('../errors');
+const { validateString } = require('../validators');
 const { HIGH_WATER_MARK, Stream, toChunk, withDefaults, writeAfterDestroy, writeAfterEnd } = require('../stream/base');
 
 /** @typedef {import('../stream/base').Done} Done */
-
-/** The bits of what `writer.start` is told; `src/bindings/http_writer.rs` reads them. */
-const TERMS = { HAS_BODY: 1, IS_WHOLE: 2, PEER_IS_1_1: 4, KEEP_ALIVE: 8, SEND_DATE: 16 };
 
 /** @type {(fields: any) => [string, any][]} From an object, a list of pairs, or names and values in turn. */
 function fieldPairs(fields) {
@@ -15,30 +13,41 @@ function fieldPairs(fields) {
   return Array.isArray(fields[0]) ? fields : fields.flatMap((name, i) => (i % 2 === 0 ? [[name, fields[i + 1]]] : []));
 }
 
-/** @param {string} verb */
-const headersSent = (verb) =>
-  codedError(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
-
 const DEFAULTS = {
-  _kind: 'http',
+  _family: 'http',
   socket: /** @type {any} */ (null),
-  headersSent: false,
   shouldKeepAlive: true,
-  writableEnded: false,
-  writableFinished: false,
   /** What was written before there was a socket. */
   _waiting: /** @type {[Uint8Array, Done | undefined][] | undefined} */ (undefined),
+  setHeader: native.setHeader,
+  end: native.end,
+  _toChunk: toChunk,
 };
 
-/** What a server's response and a client's request share: headers, and a body to write. */
+/**
+ * What a server's response and a client's request share: headers, and a body to write. Its state and the methods that
+ * every reply needs are in `src/objects/http/`.
+ */
 class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   constructor() {
     super();
-    this._message = writer.create();
+    this._message = native.createMessage();
   }
 
   get connection() {
     return this.socket;
+  }
+
+  get headersSent() {
+    return native.headersSent(this);
+  }
+
+  get writableEnded() {
+    return native.ended(this);
+  }
+
+  get writableFinished() {
+    return native.finished(this);
   }
 
   get finished() {
@@ -62,16 +71,9 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   }
 
   /** @type {(name: string, value: unknown) => this} */
-  setHeader(name, value) {
-    if (this.headersSent) throw headersSent('set');
-    writer.setHeader(this._message, name, value);
-    return this;
-  }
-
-  /** @type {(name: string, value: unknown) => this} */
   appendHeader(name, value) {
-    writer.checkValue(name, value);
-    const known = this.getRawHeaderNames().find((each) => each.toLowerCase() === `${name}`.toLowerCase());
+    native.checkValue(name, value);
+    const known = this.getRawHeaderNames().find((header) => header.toLowerCase() === `${name}`.toLowerCase());
     return known ? this.setHeader(known, [this.getHeader(known), value].flat()) : this.setHeader(name, value);
   }
 
@@ -84,18 +86,17 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   /** @param {any} headers an object, or a list in which a name may repeat */
   _addHeaders(headers) {
     if (Array.isArray(headers)) {
-      for (const [name] of fieldPairs(headers)) writer.removeHeader(this._message, name);
+      for (const [name] of fieldPairs(headers)) native.removeHeader(this._message, name);
       for (const [name, value] of fieldPairs(headers)) this.appendHeader(name, value);
     } else {
-      for (const name in headers)
-        if (Object.hasOwn(headers, name)) writer.setHeader(this._message, name, headers[name]);
+      for (const name of Object.keys(headers)) native.setHeader.call(this, name, headers[name]);
     }
   }
 
   /** @param {string} name */
   getHeader(name) {
     validateString(name, 'name');
-    return writer.getHeader(this._message, name);
+    return native.getHeader(this._message, name);
   }
 
   /** @param {string} name */
@@ -106,12 +107,11 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   /** @param {string} name */
   removeHeader(name) {
     validateString(name, 'name');
-    if (this.headersSent) throw headersSent('remove');
-    writer.removeHeader(this._message, name);
+    native.removeHeader(this._message, name);
   }
 
   getRawHeaderNames() {
-    return writer.headerNames(this._message);
+    return native.headerNames(this._message);
   }
 
   getHeaderNames() {
@@ -127,7 +127,7 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
 
   /** @param {unknown} trailers */
   addTrailers(trailers) {
-    for (const [name, value] of fieldPairs(trailers)) writer.setTrailer(this._message, name, value);
+    for (const [name, value] of fieldPairs(trailers)) native.setTrailer(this._message, name, value);
   }
 
   /**
@@ -141,7 +141,7 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
 
   flushHeaders() {
     if (!this.headersSent) this._startMessage();
-    this._send(new Uint8Array(writer.frame(this._message, '', false)));
+    this._send(native.frame(this._message, ''));
   }
 
   /** @type {(data: unknown, encoding?: any, callback?: Done) => boolean} */
@@ -155,34 +155,26 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
       this.cork();
       process.nextTick(() => this.uncork());
     }
-    return this._send(new Uint8Array(writer.frame(this._message, chunk, false)), callback);
+    return this._send(native.frame(this._message, chunk), callback);
   }
 
-  /** @type {(data?: any, encoding?: any, callback?: Done) => this} */
-  end(data, encoding, callback) {
-    if (typeof data === 'function') return this.end(undefined, undefined, data);
-    if (typeof encoding === 'function') return this.end(data, undefined, encoding);
-    const chunk = data ? toChunk(data, encoding) : '';
-    if (this.writableEnded) {
-      if (data) this._refuse(callback);
-      else if (callback && this.writableFinished) process.nextTick(callback, writeAfterEnd());
-      else if (callback) this.once('finish', callback);
-      return this;
-    }
-    if (callback) this.once('finish', callback);
-    if (!this.headersSent) this._startMessage(chunk);
-    this.writableEnded = true;
-    if (this.destroyed) return this;
+  /** @type {(data: unknown, callback: Done | undefined) => void} `end` was called once more. */
+  _endAgain(data, callback) {
+    if (data) this._refuse(callback);
+    else if (callback && this.writableFinished) process.nextTick(callback, writeAfterEnd());
+    else if (callback) this.once('finish', callback);
+  }
+
+  /** @param {Uint8Array} bytes what `end` could not send at once */
+  _sendLast(bytes) {
     const { socket } = this;
-    this._send(new Uint8Array(writer.frame(this._message, chunk, true)), (error) => error || this._finish());
+    this._send(bytes, (error) => error || this._finish());
     while (socket?.writableCorked > 0) socket.uncork();
-    return this;
   }
 
   /** The system has taken the whole message. */
   _finish() {
-    this.writableFinished = true;
-    if (this._events) this._emit('finish');
+    native.finish.call(this);
   }
 
   /** @param {Done | undefined} callback */
@@ -190,7 +182,7 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
     const error = this.writableEnded ? writeAfterEnd() : writeAfterDestroy();
     process.nextTick(() => {
       callback?.(error);
-      if (!this.destroyed) this._emit('error', [error]);
+      if (!this.destroyed) this._emit('error', error);
     });
     return false;
   }
@@ -222,4 +214,16 @@ class OutgoingMessage extends withDefaults(Stream, DEFAULTS) {
   }
 }
 
-module.exports = { OutgoingMessage, TERMS, headersSent };
+for (const flag of /** @type {const} */ (['destroyed', 'closed'])) {
+  Object.defineProperty(OutgoingMessage.prototype, flag, {
+    get() {
+      return native[flag](this);
+    },
+    set(value) {
+      native[flag](this, value);
+    },
+    configurable: true,
+  });
+}
+
+module.exports = { OutgoingMessage };

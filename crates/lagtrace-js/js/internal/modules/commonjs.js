@@ -5,6 +5,7 @@ const { compileCommonJs, folderOf, readSource } = require('./source');
 
 const native = binding('modules');
 const errors = () => require('../errors');
+const validators = () => require('../validators');
 
 /** @type {Record<string, Module>} */
 const cache = Object.create(null);
@@ -47,7 +48,7 @@ class Module {
 
 /** @type {(module: Module, id: string, folders: string[]) => Resolved} */
 function resolveFrom(module, id, folders) {
-  if (typeof id !== 'string') errors().validateString(id, 'id');
+  if (typeof id !== 'string') validators().validateString(id, 'id');
   if (id === '') throw errors().invalidArgValue('id', id, 'must be a non-empty string');
   for (const folder of folders) {
     const resolved = native.resolve(id, folder, false);
@@ -89,7 +90,7 @@ function evaluate(module, resolved) {
   }
   const wrapper = compileCommonJs(resolved);
   if (wrapper) wrapper.call(module.exports, module.exports, requireFor(module), module, module.filename, module.path);
-  else module.exports = require('./imports').requireEsModule(resolved.path);
+  else module.exports = require('./es-module').requireEsModule(resolved.path);
 }
 
 /**

@@ -29,7 +29,7 @@ async function runEsModule(path) {
   await undefined;
   binding('trace').continueAsScript(path);
   try {
-    await refusingBadSyntax(() => require('./imports').startEsModule(path)).done;
+    await refusingBadSyntax(() => require('./es-module').startEsModule(path)).done;
     state.isAwaitingEntry = false;
   } catch (error) {
     state.isAwaitingEntry = false;

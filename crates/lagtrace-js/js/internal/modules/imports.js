@@ -1,18 +1,15 @@
 'use strict';
-// ES modules. The engine links and runs them; it asks here where an import leads and what the source is.
+// The engine links and runs ES modules. It asks here where an import leads and what the source is.
 
 const { load } = require('./commonjs');
+const { FACADE } = require('./es-module');
 const { fromFileUrl, toFileUrl } = require('./file-url');
 const { folderOf, isEsModule, readSource } = require('./source');
 
 const native = binding('modules');
 
-/** Starts the name of an ES module that stands in for a module of another kind. */
-const FACADE = 'facade:';
-
 /** @type {Map<string, Resolved>} By the name under which the engine knows each module. */
 const known = new Map();
-let entryCount = 0;
 
 /** @type {(specifier: string, importer: string) => Resolved} */
 function find(specifier, importer) {
@@ -71,24 +68,4 @@ function fillMeta(name, meta) {
   Object.assign(meta, { dirname: folderOf(path), filename: path, resolve, url: toFileUrl(path) });
 }
 
-/**
- * Links the module and runs it up to its first `await`. Going through an import lets the engine reuse one it has.
- * @param {string} path
- */
-function startEsModule(path) {
-  const source = `export * as namespace from ${JSON.stringify(toFileUrl(path))};`;
-  const [importer, done] = native.evaluateModule(`${FACADE}${entryCount++}`, source);
-  return { namespace: importer.namespace, done };
-}
-
-/** @param {string} path */
-function requireEsModule(path) {
-  const { namespace, done } = startEsModule(path);
-  // A failure is thrown from here, and must not be reported a second time.
-  done.catch(() => {});
-  if (native.isFulfilled(done)) return 'module.exports' in namespace ? namespace['module.exports'] : namespace;
-  const message = `require() cannot be used on ${path}, which has a top-level await. Use import() instead.`;
-  throw require('../errors').codedError(Error, 'ERR_REQUIRE_ASYNC_MODULE', message);
-}
-
-module.exports = { fillMeta, requireEsModule, resolve, sourceOf, startEsModule };
+module.exports = { fillMeta, resolve, sourceOf };

@@ -2,7 +2,8 @@
 // Ports, hosts and the arguments that name them.
 
 const tcp = binding('tcp');
-const { codedError, received, refuseOptions, unsupported } = require('../errors');
+const { codedError, received, unsupported } = require('../errors');
+const { refuseOptions } = require('../validators');
 
 /** @type {(text: unknown) => number} 4, 6, or 0 if it is no address. */
 const isIP = (text) => tcp.ipVersion(`${text}`.toWellFormed());

@@ -1,9 +1,10 @@
 'use strict';
 
 const tcp = binding('tcp');
-const { clearTimeout, setTimeout } = require('../../timers');
+const { clearTimeout, setTimeout } = require('../timers');
 const { Bytes } = require('../bytes');
-const { codedError, validateFunction, validateNumber } = require('../errors');
+const { codedError } = require('../errors');
+const { validateFunction, validateNumber } = require('../validators');
 const { Readable } = require('../stream/readable');
 const { writable } = require('../stream/writable');
 const { socketError } = require('../system-error');
@@ -12,14 +13,10 @@ const { describeAddress, endpointArguments, isIP, lookUp, toPort } = require('./
 /** @typedef {import('../stream/base').Done} Done */
 
 class Socket extends writable(Readable) {
-  _kind = 'net';
+  _family = 'net';
   connecting = false;
-  bytesRead = 0;
-  /** @type {number | undefined} */
-  #handle;
-  #bytesSent = 0;
   #isReading = true;
-  /** @type {Map<string, (handle: number) => void> | undefined} Settings that wait for the connection. */
+  /** @type {Map<string, () => void> | undefined} Settings that wait for the connection. */
   #settings;
   /** @type {any} */
   #idleTimer;
@@ -27,20 +24,23 @@ class Socket extends writable(Readable) {
   #peer;
   /** @type {((bytes: ArrayBuffer | undefined) => void) | undefined} Takes what is read, in place of the `data` events. */
   _consumer;
-  /** @type {((chunk: string | Uint8Array) => void) | undefined} Sees what is about to be written. */
-  _beforeWrite;
   /** @type {(() => void) | undefined} Tells the server that accepted this socket that it is gone. */
   _onDestroyed;
 
-  /** @param {{ allowHalfOpen?: boolean, signal?: AbortSignal }} [options] */
-  constructor(options) {
+  /**
+   * @param {{ allowHalfOpen?: boolean, signal?: AbortSignal }} [options]
+   * @param {SocketHandle} [accepted] a connection that a server has taken
+   */
+  constructor(options, accepted) {
     super();
+    this._native = accepted ?? tcp.createSocket();
     this.allowHalfOpen = Boolean(options?.allowHalfOpen);
     if (options?.signal) this._destroyOnAbort(options.signal);
+    if (accepted) this.#open();
   }
 
   get pending() {
-    return this.#handle === undefined || this.connecting;
+    return this.connecting || !tcp.hasStream(this._native);
   }
 
   get readyState() {
@@ -49,8 +49,12 @@ class Socket extends writable(Readable) {
     return this.writable ? 'writeOnly' : 'closed';
   }
 
+  get bytesRead() {
+    return tcp.bytesRead(this._native);
+  }
+
   get bytesWritten() {
-    return this.#bytesSent + this.writableLength;
+    return tcp.bytesSent(this._native) + this.writableLength;
   }
 
   get remoteAddress() {
@@ -74,13 +78,12 @@ class Socket extends writable(Readable) {
   }
 
   #remote() {
-    if (this.#handle !== undefined) this.#peer ??= describeAddress(tcp.peerAddress(this.#handle));
-    return this.#peer;
+    return (this.#peer ??= describeAddress(tcp.peerAddress(this._native)));
   }
 
   /** @returns {{ address?: string, family?: string, port?: number }} */
   address() {
-    return (this.#handle !== undefined && describeAddress(tcp.localAddress(this.#handle))) || {};
+    return describeAddress(tcp.localAddress(this._native)) ?? {};
   }
 
   /** @param {any[]} args */
@@ -90,7 +93,7 @@ class Socket extends writable(Readable) {
       throw codedError(TypeError, 'ERR_MISSING_ARGS', 'The "options" or "port" or "path" argument must be specified');
     }
     const port = toPort(options.port, 'Port');
-    if (this.destroyed || this.#handle !== undefined)
+    if (this.destroyed || this.connecting || tcp.hasStream(this._native))
       throw codedError(Error, 'ERR_SOCKET_CLOSED', 'A socket connects only once');
     if (listener) this.once('connect', listener);
     this._configure(options);
@@ -105,21 +108,19 @@ class Socket extends writable(Readable) {
 
   /** @type {(addresses: string[], port: number, failures: (Error & { code: string })[]) => void} */
   #tryAddresses([address, ...others], port, failures) {
-    const handle = tcp.connect(address, port, (errno) => {
+    tcp.connect(this._native, address, port, (errno) => {
       if (this.destroyed) return;
       if (errno === undefined) {
         this.connecting = false;
-        this._open(handle);
+        this.#open();
         this._emit('connect');
         this._emit('ready');
         return;
       }
       const all = [...failures, socketError(errno, 'connect', address, port)];
-      if (others.length > 0) tcp.close(handle, () => this.destroyed || this.#tryAddresses(others, port, all));
+      if (others.length > 0) tcp.close(this._native, () => this.destroyed || this.#tryAddresses(others, port, all));
       else this.destroy(all.length === 1 ? all[0] : Object.assign(new AggregateError(all), { code: all[0].code }));
-      this.#handle = undefined;
     });
-    this.#handle = handle;
   }
 
   /** @param {Record<string, any>} options */
@@ -129,12 +130,10 @@ class Socket extends writable(Readable) {
     if (timeout) this.setTimeout(timeout);
   }
 
-  /** @param {number} handle of a connected stream */
-  _open(handle) {
-    this.#handle = handle;
-    tcp.read(handle, this.#onRead.bind(this));
-    if (!this.#isReading) tcp.setReading(handle, false);
-    for (const apply of this.#settings?.values() ?? []) apply(handle);
+  #open() {
+    tcp.read(this._native, this.#onRead.bind(this));
+    if (!this.#isReading) tcp.setReading(this._native, false);
+    for (const apply of this.#settings?.values() ?? []) apply();
     this.#idleTimer?.refresh();
     this._sinkReady();
   }
@@ -145,8 +144,6 @@ class Socket extends writable(Readable) {
       this.destroy(socketError(result, 'read'));
       return;
     }
-    this.bytesRead += result?.byteLength ?? 0;
-    this.#idleTimer?.refresh();
     if (this._consumer) this._consumer(result);
     else if (!this._push(result ? new Bytes(result) : null)) this._setReading(false);
     // The end is announced even if nobody reads, so long as nothing is left unread.
@@ -159,35 +156,18 @@ class Socket extends writable(Readable) {
 
   /** @param {boolean} isReading */
   _setReading(isReading) {
-    if (isReading !== this.#isReading && this.#handle !== undefined) tcp.setReading(this.#handle, isReading);
+    if (isReading !== this.#isReading) tcp.setReading(this._native, isReading);
     this.#isReading = isReading;
-  }
-
-  /** @param {number} result */
-  #onWritten(result) {
-    this.#bytesSent += Math.max(result, 0);
-    this.#idleTimer?.refresh();
-    this._written(result < 0 ? socketError(result, 'write') : null);
   }
 
   /** @param {string | Uint8Array} chunk */
   _write(chunk) {
-    this._beforeWrite?.(chunk);
-    this.#idleTimer?.refresh();
-    const sent = tcp.write(/** @type {number} */ (this.#handle), chunk, (result) => this.#onWritten(result));
-    this.#bytesSent += sent ?? 0;
-    return sent !== undefined;
-  }
-
-  /** When it was last written to, for the record of a reply. */
-  _endReply() {
-    return this.#handle === undefined ? undefined : tcp.endReply(this.#handle);
+    return tcp.write(this._native, chunk, (errno) => this._written(errno ? socketError(errno, 'write') : null));
   }
 
   /** @param {Done} done */
   _final(done) {
-    // A failure here means that the other end has gone, which reading reports better.
-    tcp.shutdown(Number(this.#handle), done);
+    tcp.shutdown(this._native, done);
   }
 
   _sideEnded() {
@@ -197,15 +177,14 @@ class Socket extends writable(Readable) {
 
   /** @param {unknown} error */
   _destroy(error) {
-    const handle = this.#handle;
-    this.#handle = undefined;
     this.connecting = false;
-    clearTimeout(this.#idleTimer);
-    this.#idleTimer = undefined;
-    if (error) process.nextTick(() => this._emit('error', [error]));
-    const announce = () => this._emitClosed(undefined, [Boolean(error)]);
-    if (handle === undefined) process.nextTick(announce);
-    else tcp.close(handle, announce);
+    this.#setIdleTimer(0);
+    if (error) process.nextTick(() => this._emit('error', error));
+    const announce = () => {
+      this.closed = true;
+      this._emit('close', Boolean(error));
+    };
+    if (!tcp.close(this._native, announce)) process.nextTick(announce);
     this._onDestroyed?.();
     this._onDestroyed = undefined;
   }
@@ -216,7 +195,7 @@ class Socket extends writable(Readable) {
   }
 
   resetAndDestroy() {
-    if (this.#handle !== undefined) tcp.resetOnClose(this.#handle);
+    tcp.resetOnClose(this._native);
     return this.destroy();
   }
 
@@ -226,32 +205,38 @@ class Socket extends writable(Readable) {
     if (listener !== undefined) validateFunction(listener, 'callback');
     if (this.destroyed) return this;
     this.timeout = ms;
-    clearTimeout(this.#idleTimer);
-    this.#idleTimer = ms > 0 ? setTimeout(() => this._emit('timeout'), ms).unref() : undefined;
+    this.#setIdleTimer(ms);
     if (listener) this[ms > 0 ? 'once' : 'off']('timeout', listener);
     return this;
   }
 
+  /** @param {number} ms 0 for none */
+  #setIdleTimer(ms) {
+    clearTimeout(this.#idleTimer);
+    const timer = (this.#idleTimer = ms > 0 ? setTimeout(() => this._emit('timeout'), ms).unref() : undefined);
+    tcp.onActivity(this._native, timer && (() => timer.refresh()));
+  }
+
   setNoDelay(noDelay = true) {
-    return this.#set('noDelay', (handle) => tcp.setNoDelay(handle, Boolean(noDelay)));
+    return this.#set('noDelay', () => tcp.setNoDelay(this._native, Boolean(noDelay)));
   }
 
   setKeepAlive(enable = false, delay = 0) {
-    return this.#set('keepAlive', (handle) => tcp.setKeepAlive(handle, enable ? delay : undefined));
+    return this.#set('keepAlive', () => tcp.setKeepAlive(this._native, enable ? delay : undefined));
   }
 
   ref() {
-    return this.#set('ref', (handle) => tcp.setRef(handle, true));
+    return this.#set('ref', () => tcp.setRef(this._native, true));
   }
 
   unref() {
-    return this.#set('ref', (handle) => tcp.setRef(handle, false));
+    return this.#set('ref', () => tcp.setRef(this._native, false));
   }
 
-  /** @type {(name: string, apply: (handle: number) => void) => this} */
+  /** @type {(name: string, apply: () => void) => this} */
   #set(name, apply) {
     if (this.pending) (this.#settings ??= new Map()).set(name, apply);
-    else apply(Number(this.#handle));
+    else apply();
     return this;
   }
 }

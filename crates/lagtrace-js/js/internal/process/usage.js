@@ -1,6 +1,7 @@
 'use strict';
 
-const { codedError, validateNumber, validateObject } = require('../errors');
+const { codedError } = require('../errors');
+const { validateNumber, validateObject } = require('../validators');
 
 const native = binding('process');
 

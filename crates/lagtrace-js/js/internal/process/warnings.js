@@ -1,6 +1,7 @@
 'use strict';
 
-const { invalidArgType, validateString } = require('../errors');
+const { invalidArgType } = require('../errors');
+const { validateString } = require('../validators');
 
 /** @type {(message: string, details: Record<string, any>) => Error} */
 function warningError(message, { type, code, detail, ctor }) {

@@ -1,10 +1,11 @@
 'use strict';
 // What sockets, HTTP messages and file streams have in common: their end of life, and what may be written to them.
 
+const { emitOwn } = binding('emitter');
 const { Buffer } = require('../../buffer');
 const EventEmitter = require('../../events');
-const { abortError, codedError, invalidArgType, validateAbortSignal } = require('../errors');
-const { emitTraced } = require('../traced');
+const { abortError, codedError, invalidArgType } = require('../errors');
+const { validateAbortSignal } = require('../validators');
 
 /** @typedef {(error?: any) => void} Done */
 
@@ -27,10 +28,11 @@ function withDefaults(Class, defaults) {
 
 const DEFAULTS = {
   /** What the kinds of this stream's callbacks start with in the trace. */
-  _kind: 'stream',
+  _family: 'stream',
   destroyed: false,
   closed: false,
   errored: /** @type {unknown} */ (null),
+  _emit: emitOwn,
 };
 
 class Stream extends withDefaults(EventEmitter, DEFAULTS) {
@@ -48,17 +50,11 @@ class Stream extends withDefaults(EventEmitter, DEFAULTS) {
     done(error);
   }
 
-  /** @type {(error: unknown, closeArguments?: unknown[]) => void} */
-  _emitClosed(error, closeArguments) {
+  /** @type {(error: unknown) => void} */
+  _emitClosed(error) {
     this.closed = true;
-    if (error) this._emit('error', [error]);
-    this._emit('close', closeArguments);
-  }
-
-  /** @type {(name: string, args?: unknown[]) => boolean} See `emitTraced` for when this may be called. */
-  _emit(name, args) {
-    if (this._events?.[name] === undefined && name !== 'error') return false;
-    return emitTraced(this, `${this._kind}.${name}`, name, args);
+    if (error) this._emit('error', error);
+    this._emit('close');
   }
 
   /** One side has come to its end. */

@@ -45,7 +45,7 @@ class Readable extends withDefaults(Stream, DEFAULTS) {
     const chunk = this._characters ? this._decode(bytes) : bytes;
     if (chunk?.length) {
       if (bytes && this.readableFlowing && this._held.length === 0 && !this._isScheduled) {
-        this._emit('data', [chunk]);
+        this._emit('data', chunk);
         return true;
       }
       if (this._held === NOTHING) this._held = [];
@@ -71,7 +71,7 @@ class Readable extends withDefaults(Stream, DEFAULTS) {
     this._isScheduled = false;
     if (this.destroyed || this.readableEnded) return;
     if (this._events?.readable && (this._held.length > 0 || this._sourceEnded)) this._emit('readable');
-    while (this.readableFlowing && this._held.length > 0 && !this.destroyed) this._emit('data', [this._shift()]);
+    while (this.readableFlowing && this._held.length > 0 && !this.destroyed) this._emit('data', this._shift());
     if (this.destroyed) return;
     if (!this._sourceEnded) {
       if (this.readableLength < this.readableHighWaterMark) this._read();
@@ -176,7 +176,7 @@ class Readable extends withDefaults(Stream, DEFAULTS) {
     const onDrain = () => {
       pipe.isFull = false;
       if (pipes.size === 0) this.pause();
-      else if (![...pipes.values()].some((each) => each.isFull)) this.resume();
+      else if (![...pipes.values()].some((other) => other.isFull)) this.resume();
     };
     const onEnd = () => end && target !== process.stdout && target !== process.stderr && target.end();
     const onClose = () => this.unpipe(target);
@@ -195,8 +195,8 @@ class Readable extends withDefaults(Stream, DEFAULTS) {
 
   /** @param {unknown} [target] every target if there is none */
   unpipe(target) {
-    for (const [each, pipe] of this._pipes ?? []) {
-      if ((target === undefined || each === target) && this._pipes?.delete(each)) pipe.undo();
+    for (const [piped, pipe] of this._pipes ?? []) {
+      if ((target === undefined || piped === target) && this._pipes?.delete(piped)) pipe.undo();
     }
     return this;
   }

@@ -1,8 +1,8 @@
 'use strict';
 
+const { continueAs } = binding('trace');
 const { Buffer } = require('../../buffer');
 const { codedError } = require('../errors');
-const { continueAs } = require('../traced');
 const { HIGH_WATER_MARK, toChunk, writeAfterDestroy, writeAfterEnd } = require('./base');
 
 /** @typedef {import('./base').Done} Done */
@@ -173,7 +173,7 @@ const writable = (Stream) =>
         this._emit('drain');
       }
       for (const callback of callbacks) {
-        continueAs(`${this._kind}.write`, callback);
+        continueAs(`${this._family}.write`, callback);
         callback(error ?? null);
       }
     }

@@ -9,3 +9,5 @@ pub struct Failure {
 
 pub(super) const HEAD_TOO_LARGE: Failure =
     Failure { code: "HPE_HEADER_OVERFLOW", reason: "Header overflow" };
+pub const BAD_METHOD: Failure =
+    Failure { code: "HPE_INVALID_METHOD", reason: "Invalid method encountered" };

@@ -28,12 +28,17 @@ pub fn is_field_text(text: &str) -> bool {
     text.chars().all(|char| matches!(char, '\t' | ' '..='~' | '\u{80}'..='\u{FF}'))
 }
 
+/// Names and values, which have a line each.
+pub fn field_pairs(lines: &str) -> impl Iterator<Item = (&str, &str)> {
+    let mut lines = lines.split('\n');
+    std::iter::from_fn(move || lines.next().zip(lines.next()))
+}
+
 impl Fields {
     /// Node's `message.headers`, from names and values in turn, one to a line.
     pub fn merged(lines: &str) -> Self {
         let mut merged = Self::default();
-        let mut lines = lines.split('\n');
-        while let (Some(name), Some(value)) = (lines.next(), lines.next()) {
+        for (name, value) in field_pairs(lines) {
             let name = name.to_ascii_lowercase();
             match merged.0.iter_mut().find(|field| field.0 == name) {
                 None if name == "set-cookie" => {
@@ -42,7 +47,7 @@ impl Fields {
                 None => merged.0.push((name, FieldValue::One(value.into()))),
                 Some((_, FieldValue::Many(values))) => values.push(value.into()),
                 Some((_, FieldValue::One(joined)))
-                    if !SINGLE_VALUED.split(' ').any(|it| it == name) =>
+                    if !SINGLE_VALUED.split(' ').any(|single| single == name) =>
                 {
                     joined.extend([if name == "cookie" { "; " } else { ", " }, value]);
                 }
@@ -98,7 +103,7 @@ impl FieldValue {
         self.texts()
             .iter()
             .flat_map(|text| text.split(','))
-            .any(|it| it.trim().eq_ignore_ascii_case(token))
+            .any(|listed| listed.trim().eq_ignore_ascii_case(token))
     }
 }
 

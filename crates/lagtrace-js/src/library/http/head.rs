@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use httparse::{Error, Header, ParserConfig, Request, Response, Status};
 
-use super::failure::{Failure, HEAD_TOO_LARGE};
+use super::failure::{BAD_METHOD, Failure, HEAD_TOO_LARGE};
 
 /// Node's default for `maxHeadersCount`.
 const MAX_HEADERS: usize = 2000;
@@ -37,43 +37,48 @@ pub(super) enum Body {
     UntilClose,
 }
 
-pub struct Head<'a> {
-    pub start: Start<'a>,
-    /// Names and values in turn, one to a line: JavaScript splits them only if the program asks.
-    pub fields: String,
+/// What a head says of its message and its connection.
+pub struct Head {
     pub is_1_1: bool,
     pub keep_alive: bool,
     pub upgrade: bool,
     pub has_host: bool,
     pub has_expect: bool,
-    pub(super) body: Body,
+    pub has_body: bool,
 }
 
-impl<'a> Head<'a> {
-    /// The head at the start of `bytes` and its length, or `None` if it is not all there.
-    pub(super) fn parse(
-        bytes: &'a [u8],
-        role: Role,
-        is_bodiless: bool,
-    ) -> Result<Option<(usize, Self)>, Failure> {
+pub(super) struct Parsed<'a> {
+    pub length: usize,
+    pub start: Start<'a>,
+    pub fields: String,
+    pub head: Head,
+    pub body: Body,
+}
+
+impl<'a> Parsed<'a> {
+    /// The head at the start of `bytes`, or `None` if it is not all there.
+    pub fn head(bytes: &'a [u8], role: Role, is_bodiless: bool) -> Result<Option<Self>, Failure> {
         let mut slots = [const { MaybeUninit::uninit() }; MAX_HEADERS];
         let (status, start, version, headers) = if role == Role::Server {
-            let mut it = Request::new(&mut []);
-            let status = it.parse_with_uninit_headers(bytes, &mut slots);
+            let mut request = Request::new(&mut []);
+            let status = request.parse_with_uninit_headers(bytes, &mut slots);
             let start = Start::Request {
-                method: it.method.unwrap_or_default(),
-                target: it.path.unwrap_or_default(),
+                method: request.method.unwrap_or_default(),
+                target: request.path.unwrap_or_default(),
             };
-            (status, start, it.version, it.headers)
+            (status, start, request.version, request.headers)
         } else {
-            let mut it = Response::new(&mut []);
-            let status = ParserConfig::default()
-                .parse_response_with_uninit_headers(&mut it, bytes, &mut slots);
+            let mut response = Response::new(&mut []);
+            let status = ParserConfig::default().parse_response_with_uninit_headers(
+                &mut response,
+                bytes,
+                &mut slots,
+            );
             let start = Start::Response {
-                status: it.code.unwrap_or_default(),
-                reason: it.reason.unwrap_or_default(),
+                status: response.code.unwrap_or_default(),
+                reason: response.reason.unwrap_or_default(),
             };
-            (status, start, it.version, it.headers)
+            (status, start, response.version, response.headers)
         };
         let Status::Complete(length) = status? else { return Ok(None) };
         check_line_ends(&bytes[..length])?;
@@ -87,25 +92,19 @@ impl<'a> Head<'a> {
         };
         let has = |name| values(headers, name).next().is_some();
         let says = |word: &str| {
-            tokens(headers, "connection").any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+            tokens(headers, "connection").any(|token| token.eq_ignore_ascii_case(word.as_bytes()))
         };
         let is_1_1 = version == Some(1);
         let head = Head {
-            start,
-            fields: one_to_a_line(headers),
             is_1_1,
             keep_alive: body != Body::UntilClose
                 && if is_1_1 { !says("close") } else { says("keep-alive") },
             upgrade: has("upgrade") && says("upgrade"),
             has_host: has("host"),
             has_expect: has("expect"),
-            body,
+            has_body: body != Body::None,
         };
-        Ok(Some((length, head)))
-    }
-
-    pub fn has_body(&self) -> bool {
-        self.body != Body::None
+        Ok(Some(Self { length, start, fields: one_to_a_line(headers), head, body }))
     }
 }
 
@@ -141,12 +140,16 @@ fn tokens<'a>(headers: &[Header<'a>], name: &'static str) -> impl Iterator<Item 
 
 /// The bytes of a value are Latin-1.
 fn one_to_a_line(headers: &[Header]) -> String {
-    let mut text =
-        String::with_capacity(headers.iter().map(|it| it.name.len() + it.value.len() + 2).sum());
+    let mut text = String::with_capacity(
+        headers.iter().map(|header| header.name.len() + header.value.len() + 2).sum(),
+    );
     for header in headers {
         text.push_str(header.name);
         text.push('\n');
-        text.extend(header.value.iter().copied().map(char::from));
+        match str::from_utf8(header.value) {
+            Ok(value) if value.is_ascii() => text.push_str(value),
+            _ => text.extend(header.value.iter().copied().map(char::from)),
+        }
         text.push('\n');
     }
     text.pop();
@@ -173,7 +176,7 @@ impl From<Error> for Failure {
         let (code, reason) = match error {
             Error::TooManyHeaders => return HEAD_TOO_LARGE,
             Error::NewLine => return BARE_LINE_FEED,
-            Error::Token => ("HPE_INVALID_METHOD", "Invalid method encountered"),
+            Error::Token => return BAD_METHOD,
             Error::Version => ("HPE_INVALID_CONSTANT", "Expected HTTP/"),
             Error::Status => ("HPE_INVALID_STATUS", "Invalid status code"),
             Error::HeaderName => ("HPE_INVALID_HEADER_TOKEN", "Invalid header token"),

@@ -6,8 +6,8 @@ mod head;
 mod parser;
 mod writer;
 
-pub use self::failure::Failure;
-pub use self::fields::{FieldValue, Fields, is_field_text, is_token};
+pub use self::failure::{BAD_METHOD, Failure};
+pub use self::fields::{FieldValue, Fields, field_pairs, is_field_text, is_token};
 pub use self::head::{Head, Role, Start};
+pub use self::parser::{Parser, Part};
 pub use self::writer::{Terms, Writer};
-pub use parser::{Parser, Part};

@@ -3,7 +3,7 @@
 use httparse::Status;
 
 use super::failure::{Failure, HEAD_TOO_LARGE};
-use super::head::{self, Body, Head, Role};
+use super::head::{self, Body, Head, Parsed, Role, Start};
 
 /// Node's limit on a chunk's size and extensions.
 const MAX_CHUNK_LINE: usize = 16 * 1024;
@@ -17,9 +17,14 @@ const BAD_CHUNK: Failure =
     Failure { code: "HPE_INVALID_CHUNK_SIZE", reason: "Invalid character in chunk size" };
 
 pub enum Part<'a> {
-    Head(Head<'a>),
+    Head {
+        start: Start<'a>,
+        /// Names and values in turn, one to a line: JavaScript splits them only if the program asks.
+        fields: String,
+        head: Head,
+    },
     Body(&'a [u8]),
-    /// Ends a body, with its trailers laid out as [`Head::fields`]. A message without a body has no end.
+    /// Ends a body, with its trailers laid out as a head's fields. A message without a body has no end.
     End(String),
     /// More input is needed. This many bytes of an unfinished part are held.
     Incomplete(usize),
@@ -48,12 +53,19 @@ impl Parser {
         Self { role, max_head, state: State::Head, input: Vec::new(), parsed: 0 }
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
+    /// Returns how many bytes wait to be parsed.
+    pub fn push(&mut self, bytes: &[u8]) -> usize {
         self.input.drain(..std::mem::take(&mut self.parsed));
         self.input.extend_from_slice(bytes);
+        self.input.len()
     }
 
-    pub fn unparsed(&self) -> &[u8] {
+    pub fn take_unparsed(&mut self) -> Vec<u8> {
+        self.push(&[]);
+        std::mem::take(&mut self.input)
+    }
+
+    fn unparsed(&self) -> &[u8] {
         &self.input[self.parsed..]
     }
 
@@ -74,16 +86,18 @@ impl Parser {
                 _ if rest.is_empty() => return Ok(Part::Incomplete(0)),
                 State::Head => {
                     let window = &rest[..rest.len().min(self.max_head)];
-                    let Some((length, head)) = Head::parse(window, self.role, is_bodiless)? else {
+                    let Some(Parsed { length, start, fields, head, body }) =
+                        Parsed::head(window, self.role, is_bodiless)?
+                    else {
                         return incomplete(rest, self.max_head, HEAD_TOO_LARGE);
                     };
-                    let state = match head.body {
+                    let state = match body {
                         Body::None => State::Head,
                         Body::Sized(length) => State::Sized(length),
                         Body::Chunked => State::ChunkSize,
                         Body::UntilClose => State::UntilClose,
                     };
-                    (length, state, Some(Part::Head(head)))
+                    (length, state, Some(Part::Head { start, fields, head }))
                 }
                 State::UntilClose => (rest.len(), State::UntilClose, Some(Part::Body(rest))),
                 State::Chunk(0) => match rest {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::fields::{Fields, write_latin1, write_line};
+use super::fields::{FieldValue, Fields, write_latin1, write_line};
 
 /// What the headers that are added depend on, apart from the program's own headers.
 pub struct Terms {
@@ -51,8 +51,8 @@ impl Writer {
         };
         let ends_with_connection = self.framing == Framing::Plain && !is_declared;
         let connection = headers.get("connection");
-        let keep_alive =
-            !ends_with_connection && connection.map_or(terms.keep_alive, |it| !it.lists("close"));
+        let keep_alive = !ends_with_connection
+            && connection.map_or(terms.keep_alive, |value| !value.lists("close"));
 
         head.reserve(512);
         write_latin1(head, first_line);
@@ -65,7 +65,9 @@ impl Writer {
             if let Some(seconds) =
                 terms.keep_alive_seconds.filter(|_| keep_alive && !has("keep-alive"))
             {
-                write_line(head, "Keep-Alive", &format!("timeout={seconds}"));
+                head.extend_from_slice(b"Keep-Alive: timeout=");
+                head.extend_from_slice(itoa::Buffer::new().format(seconds).as_bytes());
+                head.extend_from_slice(b"\r\n");
             }
         }
         if self.framing == Framing::Chunked && !is_declared {
@@ -74,12 +76,17 @@ impl Writer {
         keep_alive
     }
 
+    pub fn is_event_stream(&self) -> bool {
+        let types = self.headers.get("content-type").map(FieldValue::texts).unwrap_or_default();
+        types.first().is_some_and(|media_type| media_type.starts_with("text/event-stream"))
+    }
+
     /// The bytes to send for the next piece of the body.
     pub fn frame(&mut self, piece: &[u8], is_last: bool) -> Vec<u8> {
         let mut out = std::mem::take(&mut self.head);
         if !out.is_empty() {
             if self.framing == Framing::Measured {
-                write_line(&mut out, "Content-Length", &piece.len().to_string());
+                write_line(&mut out, "Content-Length", itoa::Buffer::new().format(piece.len()));
             }
             out.extend_from_slice(b"\r\n");
         }

@@ -24,7 +24,7 @@ pub struct Writer<L> {
     /// Completions that wait for the pending phase, which later ones must not overtake.
     pub deferred: usize,
     /// The request that wrote last, and so waits for what is read next.
-    pub asker: Option<RequestId>,
+    pub awaiting_answer: Option<RequestId>,
     pub last_write: Option<u64>,
 }
 
@@ -35,7 +35,7 @@ impl<L: 'static> Writer<L> {
             unsent: 0,
             writable: true,
             deferred: 0,
-            asker: None,
+            awaiting_answer: None,
             last_write: None,
         }
     }

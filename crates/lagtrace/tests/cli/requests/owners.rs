@@ -35,8 +35,7 @@ fn work_belongs_to_its_route_wherever_it_goes_on() {
             own("GET /immediate"),
             own("GET /pool"),
             own("GET /tick"),
-            // QuickJS has no hook for such a job.
-            if node == BUILT_IN { (None, 10) } else { own("GET /job") },
+            own("GET /job"),
             (None, 7),
             own("POST /body"),
             own("GET /after"),
@@ -110,6 +109,27 @@ fn an_answer_of_a_backend_that_finds_the_loop_taken_is_a_wait_for_the_loop() {
         let request = served.request("GET /query");
         assert!(ms(request, "waiting_ms") > 190.0, "{request:#}");
         assert!(served.wait_behind("GET /query", Some("GET /block")) > 250.0, "{request:#}");
+    });
+}
+
+#[test]
+fn a_published_name_is_the_route_of_a_request_or_of_a_job() {
+    on_each_runtime(|node, scratch| {
+        let server = "
+            const name = require('diagnostics_channel').channel('lagtrace.route'), ms = 80;
+            async function work() { await sleep(2); SPIN }
+            serve(http.createServer(async (request, response) => {
+              if (request.url === '/graphql') name.publish({ name: 'query Orders' });
+              await work();
+              response.end();
+              if (request.url === '/enqueue') enqueue();
+            }));
+            let enqueue; new Promise(done => enqueue = done).then(() => sleep(5)).then(() => { name.publish('job resize'); return work(); });";
+        let client = "await get('/graphql'); await get('/enqueue'); await sleep(150); await get('/graphql');";
+        let served = serve(node, scratch, server, client);
+        let routes = ["query Orders", "GET /enqueue", "job resize", "query Orders"];
+        assert_eq!(served.stalls(), routes.map(|route| (Some(route), 2)));
+        assert_eq!(served.route("query Orders")["count"], 2);
     });
 }
 

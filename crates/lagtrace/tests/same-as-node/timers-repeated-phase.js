@@ -1,0 +1,37 @@
+'use strict';
+// Whether a timer that came due during the timers phase runs before the check phase.
+
+const { log } = console;
+const cell = new Int32Array(new SharedArrayBuffer(4));
+const block = () => Atomics.wait(cell, 0, 0, 5);
+const setLongTimer = () => setTimeout(() => {}, 60_000).unref();
+
+/** Each runs in a timer's callback, while another timer is overdue. */
+const endings = {
+  'the drain sets nothing': () => process.nextTick(block),
+  'the callback sets a timer': setLongTimer,
+  'a tick sets a timer': () => process.nextTick(setLongTimer),
+  'a promise job sets a timer': () => queueMicrotask(setLongTimer),
+  'a tick refreshes a timer': () => process.nextTick((timer) => (block(), timer.refresh()), setLongTimer()),
+  'a tick sets a timer, and the phase has another to run': () => process.nextTick(setLongTimer),
+};
+
+async function main() {
+  for (const [name, ending] of Object.entries(endings)) {
+    const order = await new Promise((resolve) => {
+      const seen = [];
+      const note = (what) => seen.push(what) === 2 && setImmediate(resolve, seen);
+      setTimeout(() => {
+        setImmediate(note, 'immediate');
+        setTimeout(note, 2, 'timer');
+        block();
+        ending();
+      }, 1);
+      if (name.endsWith('another to run')) setTimeout(() => {}, 1);
+      block();
+    });
+    log(name, order);
+  }
+}
+
+setImmediate(main);
