@@ -1,4 +1,4 @@
-//! Builds the Node probe and the preloaded library as shared libraries, for `src/node/unpack.rs` to embed.
+//! Builds the probes and the preloaded library as shared libraries, for `src/node/unpack.rs` to embed.
 //!
 //! Stable Cargo cannot hand one package's shared library to another. So this runs a second, small
 //! Cargo build on the sources that the first has fetched, whether from a checkout or a registry.
@@ -8,25 +8,34 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// The probe and the crates of ours that it needs. Each one's build script says where it is.
-const CRATES: [&str; 5] = [
+/// The two probes, and the crates of ours that they need. Each one's build script says where it is.
+const CRATES: [&str; 6] = [
     "lagtrace-node",
+    "lagtrace-tokio-preload",
     "lagtrace-preload",
     "lagtrace-stacks",
     "lagtrace-recorder",
     "lagtrace-format",
 ];
 
-const MANIFEST: &str = r#"
-[workspace]
+/// Each probe's package, with all that its library's source has to say.
+const PROBES: [(&str, &str); 2] =
+    [("node", "extern crate lagtrace_node;"), ("tokio", "lagtrace_tokio_preload::entry_point!();")];
 
-[package]
-name = "probe"
+const PACKAGE: &str = r#"
 edition = "2024"
 
 [lib]
 path = "lib.rs"
 crate-type = ["cdylib"]
+
+[dependencies]
+"#;
+
+const WORKSPACE: &str = r#"
+[workspace]
+resolver = "3"
+members = ["node", "tokio"]
 
 [profile.dev]
 debug = false
@@ -39,14 +48,17 @@ strip = true
 
 fn main() {
     let out = PathBuf::from(variable("OUT_DIR"));
-    let libraries = ["probe.node", "preload.so"].map(|name| out.join(name));
+    let libraries = ["probe.node", "tokio.so", "preload.so"].map(|name| out.join(name));
     println!("cargo::rerun-if-changed=build.rs");
     let has_probe = variable("CARGO_CFG_TARGET_OS") == "linux"
         && ["x86_64", "aarch64"].contains(&&*variable("CARGO_CFG_TARGET_ARCH"));
     if has_probe {
-        write_package(&out.join("probe"));
-        fs::copy(build_probe(&out.join("probe")), &libraries[0]).expect("the probe was built");
-        build_preloaded(&libraries[1]);
+        write_workspace(&out.join("probe"));
+        let built = build_probes(&out.join("probe"));
+        for ((name, _), library) in PROBES.iter().zip(&libraries) {
+            fs::copy(built.join(format!("lib{name}_probe.so")), library).expect("it was built");
+        }
+        build_preloaded(&libraries[2]);
     } else {
         libraries.iter().for_each(|library| fs::write(library, []).expect("OUT_DIR is writable"));
     }
@@ -63,7 +75,7 @@ fn source_of(name: &str) -> String {
     variable(&format!("DEP_{}_SOURCE", name.to_uppercase().replace('-', "_")))
 }
 
-fn write_package(folder: &Path) {
+fn write_workspace(folder: &Path) {
     let entries = CRATES.map(|name| {
         let source = source_of(name);
         println!("cargo::rerun-if-changed={source}/Cargo.toml");
@@ -72,11 +84,19 @@ fn write_package(folder: &Path) {
     });
     println!("cargo::rerun-if-changed={}/js/enrol.js", source_of("lagtrace-node"));
     // A packaged crate names the others by version, and they may not be in any registry.
-    let (probe, needs) = (&entries[0], entries[1..].join("\n"));
-    let manifest = format!("{MANIFEST}\n[dependencies]\n{probe}\n\n[patch.crates-io]\n{needs}\n");
-    fs::create_dir_all(folder).expect("OUT_DIR is writable");
-    for (name, text) in [("Cargo.toml", &*manifest), ("lib.rs", "extern crate lagtrace_node;")] {
-        fs::write(folder.join(name), text).expect("OUT_DIR is writable");
+    let (probes, needs) = entries.split_at(PROBES.len());
+    let write = |path: PathBuf, text: &str| {
+        fs::create_dir_all(path.with_file_name("")).expect("OUT_DIR is writable");
+        fs::write(path, text).expect("OUT_DIR is writable");
+    };
+    write(
+        folder.join("Cargo.toml"),
+        &format!("{WORKSPACE}\n[patch.crates-io]\n{}", needs.join("\n")),
+    );
+    for ((name, source), probe) in PROBES.iter().zip(probes) {
+        let manifest = format!("[package]\nname = \"{name}-probe\"{PACKAGE}{probe}\n");
+        write(folder.join(name).join("Cargo.toml"), &manifest);
+        write(folder.join(name).join("lib.rs"), source);
     }
 }
 
@@ -86,7 +106,8 @@ fn link_flags() -> Vec<String> {
     ["-Ctarget-feature=-crt-static".to_owned()].into_iter().chain(linker).collect()
 }
 
-fn build_probe(folder: &Path) -> PathBuf {
+/// Gives the folder with the libraries.
+fn build_probes(folder: &Path) -> PathBuf {
     let (target, profile) = (variable("TARGET"), variable("PROFILE"));
     // A worker thread that ends unloads its addons, while our hooks and watchdog stay.
     let flags = [link_flags(), vec!["-Clink-arg=-Wl,-z,nodelete".into()]].concat();
@@ -113,7 +134,7 @@ fn build_probe(folder: &Path) -> PathBuf {
         let _ = fs::remove_file(folder.join("Cargo.lock"));
         run(cargo);
     }
-    folder.join("target").join(target).join(profile).join("libprobe.so")
+    folder.join("target").join(target).join(profile)
 }
 
 /// It has no dependency, and must not unwind.

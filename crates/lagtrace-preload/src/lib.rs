@@ -27,6 +27,10 @@ pub const VARIABLE: &str = "LD_PRELOAD";
 pub const LIBRARY: &str = "preload.so";
 /// The probe's name in that folder.
 pub const PROBE: &str = "probe.node";
+/// The name there of the probe for a Tokio program that does not link one.
+pub const TOKIO_PROBE: &str = "tokio.so";
+/// The variable that has that probe loaded, and holds the text for it.
+pub const TOKIO_VARIABLE: &str = "LAGTRACE_TOKIO";
 
 /// Why a program that was started without [`VARIABLE`] is not recorded.
 pub const OWN_ENVIRONMENT: &str = "it was started without the LD_PRELOAD that lagtrace sets";

@@ -42,6 +42,9 @@ pub trait WaitWatcher {
     /// Either kind of `epoll_wait` has returned.
     fn has_events(_: Events) {}
 
+    /// The thread reads the clock, which it may do in a signal handler.
+    fn reads_clock() {}
+
     /// Whether the calling thread is in a runtime. It is asked, also in signal handlers, whenever
     /// a thread reads the clock or ends a wait while the watchdog dozes.
     fn is_in_runtime() -> bool;

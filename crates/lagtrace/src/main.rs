@@ -18,6 +18,8 @@ mod sys;
 mod times;
 mod traces;
 mod units;
+#[cfg(target_os = "linux")]
+mod unlinked_tokio;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

@@ -11,7 +11,7 @@ use core::sync::atomic::Ordering;
 
 use self::process::*;
 use crate::sys::Path;
-use crate::{Link, Notice, PROBE};
+use crate::{Link, Notice, PROBE, TOKIO_PROBE, TOKIO_VARIABLE};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -27,7 +27,9 @@ extern "C" fn at_start() {
         OWN_PATH.store(found[0], Ordering::Relaxed);
         exec::find_originals();
         if !dlsym(null_mut(), c"_ZN4node5StartEiPPc".as_ptr()).is_null() {
-            load_probe();
+            load_node_probe();
+        } else {
+            load_tokio_probe();
         }
         // The program must not find the traces of our look-ups.
         dlerror();
@@ -35,23 +37,39 @@ extern "C" fn at_start() {
     }
 }
 
-fn load_probe() {
-    const BIND_NOW: c_int = 2;
+fn load_node_probe() {
     let Some(path) = own_path() else { return };
-    let Some(link) = Link::parse(path.to_bytes()) else { return };
-    let probe = Path::of(&[link.probe_folder(), PROBE.as_bytes()]);
-    // SAFETY: the names are terminated, and the probe's function has this signature.
+    let reason = "it cannot load the probe, which may be built for another C library";
+    if let Some(link) = enter(PROBE, path.as_ptr()).err().flatten() {
+        Notice { pid: getpid(), parent: getppid(), program: b"node", reason }.send(link);
+    }
+}
+
+fn load_tokio_probe() {
+    // SAFETY: the name is terminated, and a variable's value may be shortened where it is.
     unsafe {
-        let probe = dlopen(probe.as_ptr(), BIND_NOW);
-        let enter = if probe.is_null() { probe } else { dlsym(probe, c"lagtrace_enter".as_ptr()) };
-        match core::mem::transmute::<*mut c_void, Option<extern "C" fn(*const c_char)>>(enter) {
-            Some(enter) => enter(path.as_ptr()),
-            None => {
-                let reason = "it cannot load the probe, which may be built for another C library";
-                Notice { pid: getpid(), parent: getppid(), program: b"node", reason }.send(link);
-            }
+        let plan = getenv(Path::of(&[TOKIO_VARIABLE.as_bytes()]).as_ptr());
+        if !plan.is_null() && *plan != 0 {
+            // If this fails, nothing is recorded, and lagtrace says so.
+            let _ = enter(TOKIO_PROBE, plan);
+            // It is not meant for the programs that this one starts.
+            *plan = 0;
         }
     }
+}
+
+/// Loads a probe and calls it. The error has the link, if this library was found by one.
+fn enter(name: &str, argument: *const c_char) -> Result<(), Option<Link<'static>>> {
+    const BIND_NOW: c_int = 2;
+    let link = own_path().and_then(|path| Link::parse(path.to_bytes())).ok_or(None)?;
+    let probe = Path::of(&[link.probe_folder(), name.as_bytes()]);
+    // SAFETY: the names are terminated, and a probe's function has this signature.
+    let enter = unsafe {
+        let probe = dlopen(probe.as_ptr(), BIND_NOW);
+        let enter = if probe.is_null() { probe } else { dlsym(probe, c"lagtrace_enter".as_ptr()) };
+        core::mem::transmute::<*mut c_void, Option<extern "C" fn(*const c_char)>>(enter)
+    };
+    enter.map(|enter| enter(argument)).ok_or(Some(link))
 }
 
 /// AddressSanitizer would end a program in which another library comes before its own.

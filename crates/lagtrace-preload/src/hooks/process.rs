@@ -14,6 +14,7 @@ unsafe extern "C" {
 }
 
 unsafe extern "C" {
+    pub fn getenv(name: *const c_char) -> *mut c_char;
     pub safe fn getpid() -> u32;
     pub safe fn getppid() -> u32;
     pub safe fn __errno_location() -> *mut c_int;

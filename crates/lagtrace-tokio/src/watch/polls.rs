@@ -144,7 +144,13 @@ impl Watcher {
                 let polls = position.polls_since(&last.position).max(usize::from(has_moved));
                 if polls == 0 {
                     let is_main_future = context.scheduler == 0 && local_queue.is_none();
-                    self.poll_goes_on(scheduler.as_ref(), is_main_future, look.now);
+                    let holds_up_nobody = is_main_future && !self.of.main_future_is_woken();
+                    if holds_up_nobody
+                        && notes.seen_to_start(look.now, Some(running_since), kind::BLOCK_ON, true)
+                    {
+                        running_since = look.now;
+                    }
+                    self.explain_long_poll(scheduler.as_ref(), holds_up_nobody, look.now);
                 } else {
                     self.poll_seen_at = look.now;
                     let thread_turns = !self.round.is_long;
@@ -211,17 +217,12 @@ impl Watcher {
         }
     }
 
-    fn poll_goes_on(&self, scheduler: Option<&Scheduler>, is_main_future: bool, now: u64) {
-        let is_long = now - self.poll_seen_at >= LONG_POLL;
-        if is_main_future && !self.of.main_future_is_woken() {
-            self.of.notes.turned(now);
-            if is_long {
-                self.of.say_once(NOBODY_WAITED);
-            }
-        } else if let Some(scheduler) =
-            scheduler.filter(|scheduler| is_long && scheduler.is_multi_thread)
-        {
-            self.explain_idle_workers(scheduler);
+    fn explain_long_poll(&self, scheduler: Option<&Scheduler>, holds_up_nobody: bool, now: u64) {
+        match scheduler {
+            _ if now - self.poll_seen_at < LONG_POLL => {}
+            _ if holds_up_nobody => self.of.say_once(NOBODY_WAITED),
+            Some(scheduler) if scheduler.is_multi_thread => self.explain_idle_workers(scheduler),
+            _ => {}
         }
     }
 

@@ -37,6 +37,10 @@ pub fn preload_in(command: &mut Command, trace: &Folder) -> Option<Preloaded> {
 fn try_to_preload(command: &mut Command, trace: &Folder) -> Result<Preloaded> {
     let fits_variable = |folder: &Path| !folder.to_string_lossy().contains([' ', '\t', ':', '$']);
     let probe = unpack(trace, fits_variable, "its name cannot stand in LD_PRELOAD")?;
+    if let Some(plan) = crate::unlinked_tokio::plan_for(Path::new(command.get_program()), trace) {
+        probe.add_tokio_probe().context("cannot write the probe for Tokio")?;
+        command.env(lagtrace_preload::TOKIO_VARIABLE, plan.to_string());
+    }
     let link = make_link(&probe, trace).context("cannot link to the probe")?;
     let lookout =
         Lookout::start(link.clone(), trace.clone()).context("cannot watch the command")?;

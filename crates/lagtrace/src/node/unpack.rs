@@ -31,6 +31,12 @@ impl Unpacked {
     pub fn file(&self, name: &str) -> String {
         format!("{}/{name}", self.folder)
     }
+
+    /// Adds the probe for Tokio, which most recordings do without.
+    pub fn add_tokio_probe(&self) -> std::io::Result<()> {
+        let bytes = include_bytes!(concat!(env!("OUT_DIR"), "/tokio.so"));
+        write(Path::new(&self.folder), lagtrace_preload::TOKIO_PROBE, bytes)
+    }
 }
 
 /// Unpacks the probe in the first place that is safe and that `is_usable`. `unusable` says what is

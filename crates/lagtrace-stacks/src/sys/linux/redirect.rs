@@ -78,6 +78,26 @@ impl Drop for Redirected {
     }
 }
 
+/// Changes the addresses among a module's constants, such as those in a vtable, for which
+/// `replacement` gives another. Says how many it has changed.
+///
+/// # Safety
+/// The module must stay loaded, and each new address must do for all that the old one was used for.
+pub unsafe fn replace_constants(
+    module: &Module,
+    replacement: impl Fn(usize) -> Option<usize>,
+) -> usize {
+    const WORD: usize = size_of::<usize>();
+    let _patching = PATCHING.lock().unwrap_or_else(PoisonError::into_inner);
+    let Some(sealed) = &module.sealed else { return 0 };
+    let start = sealed.start.next_multiple_of(WORD);
+    let words = crate::memory::copy_words(start, sealed.end.saturating_sub(start) / WORD);
+    let slots = (start..).step_by(WORD).zip(words);
+    slots
+        .filter(|&(slot, old)| replacement(old).is_some_and(|new| store(module, slot, new)))
+        .count()
+}
+
 /// The table entries through which `module` calls `name`.
 fn slots(module: &Module, name: &CStr) -> Option<Vec<usize>> {
     let loaded = plt_rs::collect_modules().into_iter().find(|other| other.addr() == module.bias)?;

@@ -8,6 +8,13 @@ use lagtrace_recorder::{open_thread_file, thread_cpu_time, thread_number};
 
 use crate::Registers;
 
+/// The executable's thread-local variables lie at the same distance from this on every thread.
+#[inline]
+pub fn thread_pointer() -> usize {
+    // SAFETY: the call has no precondition.
+    unsafe { libc::pthread_self() as usize }
+}
+
 /// A thread of this process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ThreadId(pub(super) libc::pid_t);
@@ -35,9 +42,14 @@ impl ThreadId {
         self.0
     }
 
+    /// Whether the process began with it.
+    pub fn is_main(self) -> bool {
+        self.0 as u32 == std::process::id()
+    }
+
     /// `main`, or the first 15 bytes of its name.
     pub fn name(self) -> String {
-        if self.0 as u32 == std::process::id() {
+        if self.is_main() {
             return "main".to_owned();
         }
         let name = open_thread_file(self.0, "comm").and_then(io::read_to_string);
@@ -62,8 +74,7 @@ impl ThreadId {
     #[cfg(target_env = "musl")]
     fn descriptor(self) -> Option<usize> {
         const MAX_THREADS: usize = 1 << 16;
-        // SAFETY: the call has no precondition.
-        let own = unsafe { libc::pthread_self() } as usize;
+        let own = thread_pointer();
         // musl keeps the records in a ring. The third word of each is a link on both processors.
         let fields = |record: usize| crate::memory::words::<8>(record);
         let id_index = fields(own)?.iter().position(|&word| word as i32 == Self::current().0)?;

@@ -111,6 +111,7 @@ unsafe extern "C" fn clock_gettime<W: WaitWatcher>(
     time: *mut libc::timespec,
 ) -> c_int {
     type Original = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int;
+    W::reads_clock();
     rouse_if_in_runtime::<W>();
     // SAFETY: as above.
     unsafe { transmute::<usize, Original>(CLOCK_GETTIME.original())(clock, time) }

@@ -1,0 +1,111 @@
+//! What the watchdog does. It sees the future in `block_on`, which is no task, and sees a thread
+//! leave its runtime.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock, PoisonError};
+
+use lagtrace_recorder::{Look, MILLISECOND, Notes, Origin, Sampler, Site, kind};
+use lagtrace_stacks::native::{self, NativeCapture};
+use lagtrace_stacks::{Module, Sampling, ThreadId};
+
+use super::context::{Context, Entered};
+use super::loops::{self, Loop};
+use super::steps;
+
+/// A thread that replaces another leaves their count as it was, and is found after this long.
+const BETWEEN_LISTINGS: u64 = 50 * MILLISECOND;
+
+/// A scheduler takes less than this from one task to the next.
+const BETWEEN_POLLS: u64 = MILLISECOND;
+
+/// The loop of a thread, which is begun and watched if there is none.
+pub fn loop_of(thread: ThreadId, context: usize) -> Option<Arc<Loop>> {
+    let (of, is_new) = loops::of_thread(thread, context)?;
+    if is_new {
+        // A spawned thread has its own variables right above its stack.
+        let capture = NativeCapture::default();
+        capture.end_stacks_at(context);
+        let sampling = Sampling::start(thread, capture, &of.notes);
+        of.notes.sample_with(Watcher { of: of.clone(), sampling, steps: 0 });
+    }
+    Some(of)
+}
+
+/// Has the watchdog look for threads in `block_on`, which may block before any hook sees them.
+pub fn find_threads() {
+    let (mut contexts, mut next_listing) = (BTreeMap::new(), 0);
+    lagtrace_recorder::watch_process(move |now| {
+        let Some(known) = loops::all().map(|loops| loops.clone()) else { return true };
+        if now >= next_listing || ThreadId::count() != contexts.len() {
+            next_listing = now + BETWEEN_LISTINGS;
+            let Some(threads) = ThreadId::all() else { return true };
+            contexts = threads.into_iter().map(|id| (id, Context::address_on(id))).collect();
+            // A thread that has taken over its recording has ended that itself.
+            for ended in known.values().filter(|each| !contexts.contains_key(&each.thread)) {
+                *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
+            }
+        }
+        for (&thread, &address) in contexts.iter().filter(|(id, _)| !known.contains_key(id)) {
+            if let Some(address) = address
+                && Context::at(address).is_some_and(|context| context.is_loop_on(thread))
+                && let Some(new) = loop_of(thread, address)
+            {
+                new.notes.seen_to_start(now, new.notes.running_since(), kind::TASK, false);
+            }
+        }
+        true
+    });
+}
+
+struct Watcher {
+    of: Arc<Loop>,
+    sampling: Sampling<NativeCapture>,
+    /// At the last look.
+    steps: usize,
+}
+
+impl Sampler for Watcher {
+    fn look(&mut self, notes: &Notes, look: Look) {
+        self.sampling.look(notes, look, |sample| {
+            notes.sample(sample.moment, in_task(&native::sites(sample.stack, Origin::User)));
+        });
+        let steps = steps::so_far(self.of.context);
+        let has_stepped = std::mem::replace(&mut self.steps, steps) != steps;
+        if self.of.is_parked.load(Relaxed) {
+            return;
+        }
+        let Some(Context { entered, has_budget }) = Context::at(self.of.context) else { return };
+        let is_in_task = self.of.is_in_task.load(Relaxed);
+        match (look.running_since, entered) {
+            (Some(since), Entered::No) => notes.seen_to_wait(look.now, since),
+            (None, Entered::No) => {}
+            (None, _) if has_budget => _ = notes.seen_to_start(look.now, None, kind::TASK, true),
+            (None, _) => {}
+            (Some(since), _) if is_in_task || look.now < since + BETWEEN_POLLS => {}
+            // The future in `block_on` is running, and no task waits for this thread.
+            (since, Entered::AmongOthers) => {
+                _ = notes.seen_to_start(look.now, since, kind::BLOCK_ON, true)
+            }
+            (Some(_), Entered::Alone) if has_stepped => notes.turned(look.now),
+            (Some(_), Entered::Alone) => {}
+        }
+    }
+
+    fn lets_watchdog_doze(&self) -> bool {
+        true
+    }
+}
+
+/// Leaves out the probe's hooks, and what lies outside the poll of a task: `main` is not to blame
+/// for the tasks that it runs.
+fn in_task(frames: &[Site]) -> &[Site] {
+    static PROBE: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| Module::at(in_task as *const () as usize)?.path);
+    let is_probes = |site: &Site| site.file.as_deref() == PROBE.as_ref().and_then(|at| at.to_str());
+    let is_programs = |site: &Site| site.origin == Origin::User;
+    let innermost = frames.iter().position(is_programs).unwrap_or(0);
+    let start = if frames[..innermost].iter().any(is_probes) { innermost } else { 0 };
+    frames[start..].split(is_probes).next().unwrap_or_default()
+}

@@ -1,0 +1,83 @@
+//! Finds Tokio in a program that does not link lagtrace, by its symbol table.
+
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use lagtrace_format::Folder;
+use lagtrace_preload::Engine;
+use lagtrace_tokio_preload::Plan;
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+
+/// Paths as both of Rust's manglings spell them.
+const CONTEXT: &str = "5tokio7runtime7context7CONTEXT";
+const POLL: &str = "5tokio7runtime4task3raw4poll";
+const SCHEDULE: &str = "5tokio7runtime4task3raw8schedule";
+const OWN_PROBE: &str = "17lagtrace_recorder";
+
+/// `None` unless the command is such a program. If it is and cannot be recorded, the trace says why.
+///
+/// The command must be a path. Many launchers on the `PATH`, such as rustup's `cargo`, use Tokio
+/// themselves, and are not what the user means.
+pub fn plan_for(program: &Path, trace: &Folder) -> Option<Plan> {
+    let path = program.as_os_str().as_bytes();
+    if !path.contains(&b'/') || program.ends_with("cargo") || Engine::named(path).is_some() {
+        return None;
+    }
+    let found = program.metadata().ok().filter(|found| found.is_file())?;
+    let data = ReadCache::new(File::open(program).ok()?);
+    let file = object::File::parse(&data).ok()?;
+    // Looking at each name by itself would read the file in small pieces.
+    let names = file.section_by_name(".strtab")?.data().ok()?;
+    let has = |name: &str| memchr::memmem::find(names, name.as_bytes()).is_some();
+    if !has(POLL) || has(OWN_PROBE) {
+        return None;
+    }
+    let bytes = std::fs::read(program).ok()?;
+    let plan = read_plan(&object::File::parse(&*bytes).ok()?, found.ino() as usize);
+    let explain = |reason: &&str| {
+        let _ = trace.add_caveat(&format!(
+            "{} was not recorded, because {reason}. Add lagtrace-tokio to it.",
+            program.display()
+        ));
+    };
+    plan.inspect_err(explain).ok()
+}
+
+fn read_plan(file: &object::File, inode: usize) -> Result<Plan, &'static str> {
+    if file.section_by_name(".interp").is_none() {
+        return Err("it is linked statically");
+    }
+    if file.kind() != ObjectKind::Dynamic {
+        return Err("it is not position-independent");
+    }
+    let needs_one_thread = |name: &str| ["unshare", "setns"].contains(&name);
+    if file.dynamic_symbols().any(|symbol| symbol.name().is_ok_and(needs_one_thread)) {
+        return Err("it may enter a namespace, which the probe's thread would keep it from");
+    }
+    let named = |path: &'static str| {
+        file.symbols().filter(move |symbol| symbol.name().is_ok_and(|name| starts_with(name, path)))
+    };
+    let addresses = |path| {
+        let mut all: Vec<_> = named(path).map(|symbol| symbol.address() as usize).collect();
+        all.sort_unstable();
+        all.dedup();
+        all
+    };
+    let contexts: Vec<_> = named(CONTEXT).filter(|found| found.kind() == SymbolKind::Tls).collect();
+    let [context] = &contexts[..] else { return Err("its Tokio is not one that lagtrace knows") };
+    let (polls, schedules) = (addresses(POLL), addresses(SCHEDULE));
+    if polls.len() + schedules.len() > Plan::MAX_FUNCTIONS {
+        return Err("it has too many types of task");
+    }
+    let start = context.address() as usize;
+    Ok(Plan { inode, context: start..start + context.size() as usize, polls, schedules })
+}
+
+/// Whether a symbol's own path begins so, and not that of a type among its parameters.
+fn starts_with(symbol: &str, path: &str) -> bool {
+    // The newer mangling ends the crate's hash with an underscore.
+    let newer = || Some(symbol.strip_prefix("_R")?.split_once('_')?.1);
+    symbol.strip_prefix("_ZN").or_else(newer).is_some_and(|rest| rest.starts_with(path))
+}
