@@ -11,6 +11,7 @@ use lagtrace_stacks::{Capture, Module, Registers, Snapshot, memory, native};
 
 use crate::code_map;
 use crate::requests::Owner;
+use crate::sites::is_probes_own;
 use crate::sys::imports::find;
 use crate::sys::stack_sample::{self, MAX_FRAMES, Walker};
 use crate::sys::v8::Isolate;
@@ -58,7 +59,13 @@ impl JsStack {
             addresses.insert(0, innermost);
         }
         let frames = code_map::frames(isolate, &addresses);
-        if frames.is_empty() { native::sites(&self.native, Origin::Runtime) } else { frames }
+        if !frames.is_empty() {
+            return frames;
+        }
+        let mut frames = native::sites(&self.native, Origin::Runtime);
+        // The probe is a shared library, as an addon is, but no code that its user could change.
+        frames.retain(|site| !site.file.as_deref().is_some_and(is_probes_own));
+        frames
     }
 }
 

@@ -26,10 +26,10 @@ pub fn site_in(script: &str) -> Site {
     if file.is_empty() || is_probes_own(&file) { Site::default() } else { Site::at(&file, 0) }
 }
 
-fn is_probes_own(file: &str) -> bool {
-    file.rsplit_once('/').is_some_and(|(folder, name)| {
-        folder.contains("/lagtrace") && crate::SCRIPTS.iter().any(|(script, _)| *script == name)
-    })
+pub fn is_probes_own(file: &str) -> bool {
+    let mut names = crate::SCRIPTS.iter().map(|&(name, _)| name).chain([lagtrace_preload::PROBE]);
+    file.rsplit_once('/')
+        .is_some_and(|(folder, name)| folder.contains("/lagtrace") && names.any(|own| own == name))
 }
 
 pub fn placed(site: Site, [line, column]: [u32; 2]) -> Site {

@@ -1,4 +1,4 @@
-//! A regular expression took long, which mostly means that it backtracks.
+//! A regular expression took long, because it backtracks or because it runs very often.
 
 use super::{Case, Verdict};
 
@@ -18,8 +18,10 @@ pub fn judge(case: &Case) -> Option<Verdict> {
     (case.line_calls(&CALLS) || case.calls(&["RegExp"])).then(|| Verdict {
         rule: "slow-regexp",
         what: format!("{} held the loop in a regular expression", case.who()),
-        remedy: "Look for repeats that can match the same text in many ways, such as `(a+)+`, and \
-            limit the length of the input. The `re2` package matches in linear time."
-            .to_owned(),
+        remedy:
+            "Run it less often, or on shorter text. If a single match is slow, look for repeats \
+            that can match the same text in many ways, such as `(a+)+`. The `re2` package matches \
+            in linear time."
+                .to_owned(),
     })
 }
