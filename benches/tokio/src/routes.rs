@@ -14,7 +14,10 @@ use tower_http::trace::TraceLayer;
 
 use crate::compare::print_row;
 
-const SERVERS: [&str; 4] = ["bare", "lagtrace", "TraceLayer", "second bare server"];
+/// The third and fourth are parts of the second: the watchdog with its samples, and the layer in
+/// the router without which no route can be learnt.
+const SERVERS: [&str; 6] =
+    ["bare", "lagtrace", "lagtrace::start", "empty layer", "TraceLayer", "second bare server"];
 const CONNECTIONS: usize = 32;
 const SLICE: Duration = Duration::from_millis(40);
 const WARM_UP_SLICES: usize = 5;
@@ -30,6 +33,10 @@ pub fn serve(tool: &str) -> Result<()> {
         let logger = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
         logger.with_writer(std::io::sink).init();
         app = app.layer(TraceLayer::new_for_http());
+    } else if tool == "empty layer" {
+        app = app.layer(());
+    } else if tool == "lagtrace::start" {
+        lagtrace_tokio::start();
     }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -55,7 +62,7 @@ impl Server {
         let scratch = tempfile::tempdir()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["serve", tool]).current_dir(scratch.path()).stdout(Stdio::piped());
-        command.envs((tool == "lagtrace").then_some(("LAGTRACE_OUTPUT", "trace")));
+        command.envs(tool.starts_with("lagtrace").then_some(("LAGTRACE_OUTPUT", "trace")));
         let mut server =
             Self { process: command.spawn()?, connections: Vec::new(), _scratch: scratch };
         let mut port = String::new();

@@ -16,6 +16,7 @@ mod processor;
 mod sampling;
 mod snapshot;
 mod sys;
+mod threads;
 mod unwind;
 mod waits;
 
@@ -24,4 +25,5 @@ pub use processor::Registers;
 pub use sampling::{Capture, Sample, Sampling};
 pub use snapshot::Snapshot;
 pub use sys::*;
+pub use threads::Threads;
 pub use waits::{Events, Wait, WaitWatcher};

@@ -39,6 +39,11 @@ pub trait WaitWatcher {
     /// It is about to call `epoll_wait` without waiting.
     fn looks_at_io(thread: &Self::Thread);
 
+    /// Whether to call [`has_events`](Self::has_events).
+    fn wants_events() -> bool {
+        false
+    }
+
     /// Either kind of `epoll_wait` has returned.
     fn has_events(_: Events) {}
 

@@ -1,10 +1,12 @@
 //! Passes a thread's waits on to its loop.
 
-use lagtrace_stacks::{Events, Wait, WaitWatcher};
+use lagtrace_stacks::{Wait, WaitWatcher};
 
 use crate::layout::Context;
 use crate::loops::Park;
 use crate::probe::own_context;
+#[cfg(feature = "tower")]
+use crate::requests::looks;
 use crate::worker;
 
 pub(crate) struct Waits;
@@ -24,7 +26,7 @@ impl WaitWatcher for Waits {
         let park = if wait == Wait::ForThread { Park::Asleep } else { Park::OnDriver };
         if wait == Wait::ForIo {
             #[cfg(feature = "tower")]
-            crate::requests::looks::begin();
+            looks::begin();
         }
         worker::waits(context, park)
     }
@@ -37,14 +39,20 @@ impl WaitWatcher for Waits {
     #[inline]
     fn looks_at_io(context: &Context) {
         #[cfg(feature = "tower")]
-        crate::requests::looks::begin();
+        looks::begin();
         worker::looks_for_work(context);
     }
 
+    #[cfg(feature = "tower")]
     #[inline]
-    fn has_events(_events: Events) {
-        #[cfg(feature = "tower")]
-        crate::requests::looks::end(_events);
+    fn wants_events() -> bool {
+        looks::are_followed()
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline]
+    fn has_events(events: lagtrace_stacks::Events) {
+        looks::end(events);
     }
 
     fn is_in_runtime() -> bool {

@@ -70,15 +70,14 @@ impl WakeClock {
             ready_since = relay.woken_at.load(Relaxed);
             relay.woken_at.store(NOT_WOKEN, Relaxed);
         }
-        let relay = self.relay.take().filter(|relay| relay.task.will_wake(context.waker()));
-        let lent = Lent {
-            task: context.waker(),
-            clock: self.clock,
-            relay: relay.map_or_else(OnceLock::new, OnceLock::from),
-        };
         let ready_since = (ready_since != NOT_WOKEN).then_some(ready_since);
-        let result = lent.with_waker(|waker| poll(ready_since, &mut Context::from_waker(waker)));
-        self.relay = lent.relay.into_inner();
+        let lent = Lent { task: context.waker(), clock: self.clock, relay: OnceLock::new() };
+        let known = self.relay.as_ref().filter(|relay| relay.task.will_wake(lent.task));
+        let result =
+            lent.with_waker(known, |waker| poll(ready_since, &mut Context::from_waker(waker)));
+        if let Some(new) = lent.relay.into_inner() {
+            self.relay = Some(new);
+        }
         result
     }
 }
@@ -92,8 +91,9 @@ struct Lent<'a> {
 
 #[allow(unsafe_code)]
 impl Lent<'_> {
+    /// `known` is the relay from an earlier poll.
     #[inline]
-    fn with_waker<T>(&self, act: impl FnOnce(&Waker) -> T) -> T {
+    fn with_waker<T>(&self, known: Option<&Arc<Relay>>, act: impl FnOnce(&Waker) -> T) -> T {
         /// Nobody owns the waker, so it is never woken by value or dropped.
         static TABLE: RawWakerVTable = RawWakerVTable::new(clone, |_| {}, wake_by_ref, |_| {});
         unsafe fn relay<'a>(lent: *const ()) -> &'a Arc<Relay> {
@@ -110,7 +110,7 @@ impl Lent<'_> {
             Wake::wake_by_ref(unsafe { relay(lent) });
         }
 
-        let waker = ManuallyDrop::new(match self.relay.get() {
+        let waker = ManuallyDrop::new(match known {
             // Futures see by `will_wake` that they have this waker already.
             // SAFETY: this copy of the `Arc` is never dropped, and the original outlives it.
             Some(relay) => Waker::from(unsafe { std::ptr::read(relay) }),

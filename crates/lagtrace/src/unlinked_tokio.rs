@@ -1,5 +1,6 @@
 //! Finds Tokio in a program that does not link lagtrace, by its symbol table.
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -8,7 +9,10 @@ use std::path::Path;
 use lagtrace_format::Folder;
 use lagtrace_preload::Engine;
 use lagtrace_tokio_preload::Plan;
-use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+use object::read::elf::ElfFile64;
+use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+
+type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
 
 /// Paths as both of Rust's manglings spell them.
 const CONTEXT: &str = "5tokio7runtime7context7CONTEXT";
@@ -27,15 +31,14 @@ pub fn plan_for(program: &Path, trace: &Folder) -> Option<Plan> {
     }
     let found = program.metadata().ok().filter(|found| found.is_file())?;
     let data = ReadCache::new(File::open(program).ok()?);
-    let file = object::File::parse(&data).ok()?;
-    // Looking at each name by itself would read the file in small pieces.
+    let file = Elf::parse(&data).ok()?;
+    // Asking each symbol for its name would read the file in small pieces.
     let names = file.section_by_name(".strtab")?.data().ok()?;
     let has = |name: &str| memchr::memmem::find(names, name.as_bytes()).is_some();
     if !has(POLL) || has(OWN_PROBE) {
         return None;
     }
-    let bytes = std::fs::read(program).ok()?;
-    let plan = read_plan(&object::File::parse(&*bytes).ok()?, found.ino() as usize);
+    let plan = read_plan(&file, names, found.ino() as usize);
     let explain = |reason: &&str| {
         let _ = trace.add_caveat(&format!(
             "{} was not recorded, because {reason}. Add lagtrace-tokio to it.",
@@ -45,7 +48,7 @@ pub fn plan_for(program: &Path, trace: &Folder) -> Option<Plan> {
     plan.inspect_err(explain).ok()
 }
 
-fn read_plan(file: &object::File, inode: usize) -> Result<Plan, &'static str> {
+fn read_plan(file: &Elf, names: &[u8], inode: usize) -> Result<Plan, &'static str> {
     if file.section_by_name(".interp").is_none() {
         return Err("it is linked statically");
     }
@@ -57,7 +60,11 @@ fn read_plan(file: &object::File, inode: usize) -> Result<Plan, &'static str> {
         return Err("it may enter a namespace, which the probe's thread would keep it from");
     }
     let named = |path: &'static str| {
-        file.symbols().filter(move |symbol| symbol.name().is_ok_and(|name| starts_with(name, path)))
+        file.symbols().filter(move |symbol| {
+            let rest = names.get(symbol.elf_symbol().st_name.get(file.endian()) as usize..);
+            let name = rest.and_then(|rest| CStr::from_bytes_until_nul(rest).ok()?.to_str().ok());
+            name.is_some_and(|name| starts_with(name, path))
+        })
     };
     let addresses = |path| {
         let mut all: Vec<_> = named(path).map(|symbol| symbol.address() as usize).collect();

@@ -28,12 +28,12 @@ impl ThreadId {
     }
 
     /// Unknown here.
-    pub fn all() -> Option<Vec<Self>> {
+    pub(crate) fn all() -> Option<Vec<Self>> {
         None
     }
 
     /// Unknown here.
-    pub fn count() -> usize {
+    pub(crate) fn count() -> usize {
         0
     }
 
@@ -48,7 +48,7 @@ impl ThreadId {
     }
 
     /// Unknown here.
-    pub fn thread_local_like(self, _: usize) -> Option<usize> {
+    pub(crate) fn thread_local_like(self, _: usize) -> Option<usize> {
         None
     }
 

@@ -54,10 +54,6 @@ impl Context {
         thread_pointer().wrapping_add(DISTANCE.load(Relaxed))
     }
 
-    pub fn address_on(thread: ThreadId) -> Option<usize> {
-        thread.thread_local_like(Self::own_address())
-    }
-
     #[inline]
     #[allow(unsafe_code)]
     pub fn own() -> Self {

@@ -1,21 +1,17 @@
 //! What the watchdog does. It sees the future in `block_on`, which is no task, and sees a thread
 //! leave its runtime.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, PoisonError};
 
 use lagtrace_recorder::{Look, MILLISECOND, Notes, Origin, Sampler, Site, kind};
 use lagtrace_stacks::native::{self, NativeCapture};
-use lagtrace_stacks::{Module, Sampling, ThreadId};
+use lagtrace_stacks::{Module, Sampling, ThreadId, Threads};
 
 use super::context::{Context, Entered};
 use super::loops::{self, Loop};
 use super::steps;
-
-/// A thread that replaces another leaves their count as it was, and is found after this long.
-const BETWEEN_LISTINGS: u64 = 50 * MILLISECOND;
 
 /// A scheduler takes less than this from one task to the next.
 const BETWEEN_POLLS: u64 = MILLISECOND;
@@ -35,21 +31,16 @@ pub fn loop_of(thread: ThreadId, context: usize) -> Option<Arc<Loop>> {
 
 /// Has the watchdog look for threads in `block_on`, which may block before any hook sees them.
 pub fn find_threads() {
-    let (mut contexts, mut next_listing) = (BTreeMap::new(), 0);
+    let mut threads = Threads::default();
     lagtrace_recorder::watch_process(move |now| {
         let Some(known) = loops::all().map(|loops| loops.clone()) else { return true };
-        if now >= next_listing || ThreadId::count() != contexts.len() {
-            next_listing = now + BETWEEN_LISTINGS;
-            let Some(threads) = ThreadId::all() else { return true };
-            contexts = threads.into_iter().map(|id| (id, Context::address_on(id))).collect();
-            // A thread that has taken over its recording has ended that itself.
-            for ended in known.values().filter(|each| !contexts.contains_key(&each.thread)) {
-                *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
-            }
+        threads.refresh(now, Context::own_address());
+        // A thread that has taken over its recording has ended that itself.
+        for ended in known.values().filter(|each| threads.has_ended(each.thread)) {
+            *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
         }
-        for (&thread, &address) in contexts.iter().filter(|(id, _)| !known.contains_key(id)) {
-            if let Some(address) = address
-                && Context::at(address).is_some_and(|context| context.is_loop_on(thread))
+        for (thread, address) in threads.iter().filter(|(id, _)| !known.contains_key(id)) {
+            if Context::at(address).is_some_and(|context| context.is_loop_on(thread))
                 && let Some(new) = loop_of(thread, address)
             {
                 new.notes.seen_to_start(now, new.notes.running_since(), kind::TASK, false);

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use lagtrace_recorder::{Arrivals, MILLISECOND};
 use lagtrace_stacks::Events;
@@ -13,6 +13,8 @@ use crate::worker::{self, Worker};
 /// The runtime is blind while it has not looked for this long.
 const BLIND: u64 = 5 * MILLISECOND;
 
+static ARE_FOLLOWED: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     /// A thread follows its looks once it serves requests.
     static ARRIVALS: OnceCell<Arrivals> = const { OnceCell::new() };
@@ -21,7 +23,17 @@ thread_local! {
 /// The calling thread serves requests.
 #[inline]
 pub(crate) fn follow(now: u64) {
-    let _ = ARRIVALS.try_with(|arrivals| _ = arrivals.get_or_init(|| Arrivals::new(now)));
+    let begin = || {
+        ARE_FOLLOWED.store(true, Relaxed);
+        Arrivals::new(now)
+    };
+    let _ = ARRIVALS.try_with(|arrivals| _ = arrivals.get_or_init(begin));
+}
+
+/// Whether any thread of the process serves requests.
+#[inline]
+pub(crate) fn are_followed() -> bool {
+    ARE_FOLLOWED.load(Relaxed)
 }
 
 #[inline]
@@ -32,6 +44,9 @@ fn with_arrivals<T>(act: impl FnOnce(&Arrivals) -> T) -> Option<T> {
 /// The thread is about to look. Even one that serves nothing itself ends a blind stretch.
 #[inline]
 pub(crate) fn begin() {
+    if !are_followed() {
+        return;
+    }
     worker::with(|worker| {
         let group = &worker.shared.group;
         let looked_at = group.looked_at.load(Relaxed);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lagtrace_recorder::{MILLISECOND, Notes, Origin, Site, monotonic};
 use lagtrace_stacks::native::{self, NativeCapture};
-use lagtrace_stacks::{Sampling, ThreadId, memory};
+use lagtrace_stacks::{Sampling, ThreadId, Threads, memory};
 
 use crate::layout::Layout;
 use crate::loops::Loop;
@@ -87,12 +87,7 @@ struct Backlog {
 }
 
 /// For each of the watchdog's looks.
-pub(super) fn look(
-    layout: &Layout,
-    loops: &[Arc<Loop>],
-    anchors: &BTreeMap<ThreadId, Option<usize>>,
-    now: u64,
-) {
+pub(super) fn look(layout: &Layout, loops: &[Arc<Loop>], threads: &Threads, now: u64) {
     let runtimes = loops.iter().map(|each| (each.handle.load(Relaxed), each));
     let mut with_queue: BTreeMap<_, _> = runtimes.filter(|&(handle, _)| handle != 0).collect();
     with_queue
@@ -105,12 +100,12 @@ pub(super) fn look(
         if now < backlog.since + NOTABLE_WAIT {
             continue;
         }
-        let job = |(&thread, &anchor): (&ThreadId, &Option<usize>)| {
-            let context = layout.context(anchor?)?;
+        let job = |(thread, anchor)| {
+            let context = layout.context(anchor)?;
             let is_job = context.handle == handle && context.scheduler == 0 && context.task != 0;
             is_job.then_some((thread, context.task))
         };
-        let jobs: Vec<_> = anchors.iter().filter_map(job).collect();
+        let jobs: Vec<_> = threads.iter().filter_map(job).collect();
         if backlog.jobs.is_empty() {
             backlog.jobs = jobs;
         } else if backlog.jobs != jobs || now > backlog.since + LONGEST_UNRECORDED {
@@ -119,7 +114,7 @@ pub(super) fn look(
         }
         backlog.last_seen = now;
         backlog.is_wrapped |= QUEUED_JOBS.load(Relaxed) > 0;
-        backlog.sample(anchors);
+        backlog.sample(threads);
     }
 }
 
@@ -138,7 +133,7 @@ impl Backlog {
     }
 
     /// The job with the lowest id has held its thread longest.
-    fn sample(&mut self, anchors: &BTreeMap<ThreadId, Option<usize>>) {
+    fn sample(&mut self, threads: &Threads) {
         let Some(&(thread, _)) = self.jobs.iter().min_by_key(|(_, job)| job) else { return };
         if !self.stack.is_empty() {
             self.sampling = None;
@@ -146,7 +141,7 @@ impl Backlog {
         }
         let sampling = self.sampling.get_or_insert_with(|| {
             let capture = NativeCapture::default();
-            capture.end_stacks_at(anchors.get(&thread).copied().flatten().unwrap_or(0));
+            capture.end_stacks_at(threads.variable_of(thread).unwrap_or(0));
             Sampling::start(thread, capture, &self.of.notes)
         });
         sampling.collect(|sample| self.stack = native::sites(sample.stack, Origin::User));

@@ -1,9 +1,8 @@
 //! Finds the threads that run a runtime, by their thread-local variables.
 
-use std::collections::BTreeMap;
+use std::sync::PoisonError;
 
-use lagtrace_recorder::MILLISECOND;
-use lagtrace_stacks::ThreadId;
+use lagtrace_stacks::Threads;
 
 use super::polls::watch_loop;
 use super::pool;
@@ -11,8 +10,6 @@ use crate::layout::{self, Layout};
 use crate::loops;
 use crate::probe::{Probe, probe};
 
-/// A thread that replaces another leaves their count as it was, and is found after this long.
-const BETWEEN_LISTINGS: u64 = 50 * MILLISECOND;
 /// A large blocking pool is read a part at a time.
 const THREADS_PER_LOOK: usize = 32;
 
@@ -28,44 +25,30 @@ pub(crate) fn find_threads() {
 
 #[derive(Default)]
 struct Finder {
-    /// Each thread's anchor. A thread that is just starting has none yet.
-    anchors: BTreeMap<ThreadId, Option<usize>>,
-    next_listing: u64,
+    /// With their anchors.
+    threads: Threads,
     next_thread: usize,
 }
 
 impl Finder {
     fn look(&mut self, probe: &'static Probe, layout: &Layout, now: u64) {
         let loops = loops::all();
-        // No thread can replace another in a process where nothing runs.
-        let is_due = now >= self.next_listing && !lagtrace_recorder::is_dozing();
-        if is_due || ThreadId::count() != self.anchors.len() {
-            self.next_listing = now + BETWEEN_LISTINGS;
-            let Some(threads) = ThreadId::all() else { return };
-            let before = std::mem::take(&mut self.anchors);
-            self.anchors =
-                threads.into_iter().map(|id| (id, before.get(&id).copied().flatten())).collect();
-            // A thread that has taken over its recording has ended that itself.
-            let ended = loops.iter().filter(|each| !self.anchors.contains_key(&each.thread));
-            ended.for_each(|each| each.unattended.lock().iter_mut().for_each(|held| **held = None));
+        self.threads.refresh(now, layout::anchor());
+        // A thread that has taken over its recording has ended that itself.
+        for ended in loops.iter().filter(|each| self.threads.has_ended(each.thread)) {
+            *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
         }
 
-        if self.next_thread >= self.anchors.len() {
+        if self.next_thread >= self.threads.iter().count() {
             self.next_thread = 0;
         }
-        for (&thread, anchor) in
-            self.anchors.iter_mut().skip(self.next_thread).take(THREADS_PER_LOOK)
-        {
-            *anchor = anchor.or_else(|| thread.thread_local_like(layout::anchor()));
-            if let Some(anchor) = *anchor
-                && loops.iter().all(|each| each.thread != thread)
-                && runs_tasks(layout, anchor)
-            {
+        for (thread, anchor) in self.threads.iter().skip(self.next_thread).take(THREADS_PER_LOOK) {
+            if loops.iter().all(|each| each.thread != thread) && runs_tasks(layout, anchor) {
                 loops::of_thread(probe, thread, anchor, || thread.name(), watch_loop);
             }
         }
         self.next_thread += THREADS_PER_LOOK;
-        pool::look(layout, &loops, &self.anchors, now);
+        pool::look(layout, &loops, &self.threads, now);
     }
 }
 

@@ -4,12 +4,13 @@ use std::process::{Command, ExitCode};
 use crate::recording::{Recording, RecordingArgs};
 use crate::{child, node};
 
-/// Record real Node, or a Rust program that links a probe
+/// Record real Node, a Tokio program, or a Rust program that links a probe
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   lagtrace record -- node app.js
   lagtrace record -o before.lagtrace -- npm start
+  lagtrace record -- ./target/release/server
   lagtrace record -- cargo run --release
   lagtrace record -q --append --listen 9753 --stall-log stalls.jsonl -o app.lagtrace -- node server.js")]
 pub struct Args {

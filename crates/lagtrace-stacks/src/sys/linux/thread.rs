@@ -26,13 +26,13 @@ impl ThreadId {
     }
 
     /// All of them, where `/proc` is mounted.
-    pub fn all() -> Option<Vec<Self>> {
+    pub(crate) fn all() -> Option<Vec<Self>> {
         let id = |entry: fs::DirEntry| Some(Self(entry.file_name().to_str()?.parse().ok()?));
         Some(fs::read_dir("/proc/self/task").ok()?.flatten().filter_map(id).collect())
     }
 
     /// How many there are, for less than it costs to list them.
-    pub fn count() -> usize {
+    pub(crate) fn count() -> usize {
         fs::metadata("/proc/self/task")
             .map_or(0, |folder| folder.nlink().saturating_sub(2) as usize)
     }
@@ -84,7 +84,7 @@ impl ThreadId {
     }
 
     /// Where this thread has the executable's thread-local variable that the calling one has at `own`.
-    pub fn thread_local_like(self, own: usize) -> Option<usize> {
+    pub(crate) fn thread_local_like(self, own: usize) -> Option<usize> {
         Some(own.wrapping_add(self.descriptor()?).wrapping_sub(Self::current().descriptor()?))
     }
 

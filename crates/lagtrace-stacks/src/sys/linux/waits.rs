@@ -75,9 +75,15 @@ unsafe extern "C" fn epoll_wait<W: WaitWatcher>(
     } else {
         // The caller reads `errno` only after a failure, which sets it anew.
         W::looks_at_io(&thread);
+        if !W::wants_events() {
+            // A jump is cheaper than a frame to return through after a system call.
+            return call();
+        }
         call()
     };
-    if let Ok(found) = usize::try_from(count) {
+    if W::wants_events()
+        && let Ok(found) = usize::try_from(count)
+    {
         W::has_events(Events { count: found, is_full: count == room, may_have_waited });
     }
     count
@@ -111,8 +117,24 @@ unsafe extern "C" fn clock_gettime<W: WaitWatcher>(
     time: *mut libc::timespec,
 ) -> c_int {
     type Original = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> c_int;
+    /// Apart, so that the usual way through the hook needs no frame.
+    #[cold]
+    #[inline(never)]
+    unsafe fn while_dozing<W: WaitWatcher>(
+        clock: libc::clockid_t,
+        time: *mut libc::timespec,
+    ) -> c_int {
+        rouse_if_in_runtime::<W>();
+        // SAFETY: as above.
+        unsafe { transmute::<usize, Original>(CLOCK_GETTIME.original())(clock, time) }
+    }
+
     W::reads_clock();
-    rouse_if_in_runtime::<W>();
     // SAFETY: as above.
-    unsafe { transmute::<usize, Original>(CLOCK_GETTIME.original())(clock, time) }
+    unsafe {
+        if is_dozing() {
+            return while_dozing::<W>(clock, time);
+        }
+        transmute::<usize, Original>(CLOCK_GETTIME.original())(clock, time)
+    }
 }
