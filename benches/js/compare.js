@@ -14,6 +14,7 @@ const ROWS = [
   { work: 'chain of 1M immediates', script: 'immediates.js', target: 3 },
   { work: 'start and exit', script: 'hello.js', target: 10, wholeProcess: true },
   { work: '1M timers', script: 'timers.js', target: 1 },
+  { work: '1M timers that the program keeps', script: 'kept-timers.js' },
   { work: 'chain of 1M ticks', script: 'ticks.js' },
   { work: '1M awaits', script: 'awaits.js' },
   { work: 'computing: recursive arithmetic', script: 'arithmetic.js' },

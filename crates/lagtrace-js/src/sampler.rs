@@ -4,7 +4,7 @@
 //! innermost frame. So a sample copies the frames' addresses from outside the engine, and finds the
 //! interpreter's position in the registers. The watchdog turns them into sites.
 
-use lagtrace_recorder::{Notes, Site};
+use lagtrace_recorder::{Look, Notes, Sampler, Site};
 use lagtrace_stacks::{Capture, Registers, Sampling, ThreadId};
 
 use crate::engine::Js;
@@ -20,16 +20,28 @@ pub(crate) fn start(js: Js) {
         return;
     }
     let memory = js.memory.checked();
-    let mut sampling = Sampling::start(ThreadId::current(), Engine(memory), recorder.notes());
-    recorder.sample_with(move |notes: &Notes, look| {
-        sampling.look(notes, look, |sample| {
-            let stack = sites(memory, sample.stack).unwrap_or_default();
-            notes.sample(sample.moment, &stack);
-        });
-    });
+    let sampling = Sampling::start(ThreadId::current(), FrameCopier(memory), recorder.notes());
+    recorder.sample_with(JsSampler { memory, sampling });
 }
 
-struct Engine(Memory);
+struct JsSampler {
+    memory: Memory,
+    sampling: Sampling<FrameCopier>,
+}
+
+impl Sampler for JsSampler {
+    fn look(&mut self, notes: &Notes, look: Look) {
+        self.sampling.look(notes, look, |sample| {
+            notes.sample(sample.moment, &sites(self.memory, sample.stack).unwrap_or_default());
+        });
+    }
+
+    fn lets_watchdog_doze(&self) -> bool {
+        true
+    }
+}
+
+struct FrameCopier(Memory);
 
 /// The addresses of a frame's code, name and position.
 struct Frame {
@@ -38,7 +50,7 @@ struct Frame {
     pc: Address,
 }
 
-impl Capture for Engine {
+impl Capture for FrameCopier {
     type Stack = Vec<Frame>;
 
     fn room(&self) -> Vec<Frame> {

@@ -16,7 +16,7 @@ use crate::state::poller::Poller;
 use crate::state::pool::Pool;
 use crate::state::subscriptions::Subscriptions;
 use crate::state::tcp::sockets::Sockets;
-use crate::state::timer_lists::TimerLists;
+use crate::state::timer_lists::{Left, TimerLists};
 use crate::state::trace::Trace;
 
 /// An event loop with Node's phases. Clones are handles to the same loop.
@@ -50,6 +50,8 @@ pub(crate) struct Parts {
     pub program: Cell<Option<WorkId>>,
     /// The time by which the latest timers phase judged what is due.
     pub timers_due_by: Cell<u64>,
+    /// During the drain after a timer, what that phase has yet to do.
+    pub timers_left: Cell<Left>,
     pub turns: Cell<u64>,
     pub running: Cell<bool>,
     pub stopping: Cell<bool>,
@@ -78,6 +80,7 @@ impl Loop {
             polls_every_turn: Cell::new(false),
             program: Cell::new(None),
             timers_due_by: Cell::new(0),
+            timers_left: Cell::new(Left::Nothing),
             turns: Cell::new(0),
             running: Cell::new(false),
             stopping: Cell::new(false),

@@ -133,6 +133,7 @@ impl Handle {
         let timeout = &self.timeout;
         match timeout.stage.get() {
             Stage::Cleared => {}
+            Stage::Armed(timer) if timer.is_picked(timeout.all.js.event_loop()) => {}
             Stage::Armed(timer) if !timeout.is_retimed.get() => {
                 timer.refresh(timeout.all.js.event_loop());
             }

@@ -7,7 +7,7 @@ use lagtrace_recorder::{MILLISECOND, Phase, Ready, kind};
 
 use crate::handle::Loop;
 use crate::state::callback::{TimerCallback, at_most_once};
-use crate::state::timer_lists::{Due, TimerKey};
+use crate::state::timer_lists::{Due, Left, TimerKey};
 
 /// A century, which keeps every deadline within `u64`.
 const LONGEST_MS: u64 = 100 * 365 * 24 * 60 * 60 * 1000;
@@ -104,12 +104,15 @@ impl Loop {
             while let Some(due) = self.next_unless_stopping(|| timers.borrow_mut().pop_due(now)) {
                 self.fire(due);
                 let mut lists = timers.borrow_mut();
-                if !lists.has_more_after(due.duration, now) {
+                let left = lists.left_after(due.duration, now);
+                if left == Left::Nothing {
                     earliest_alarm = now.max(lists.latest_start) + MILLISECOND;
                     lists.reset_earliest_expiry();
                 }
                 drop(lists);
+                self.0.timers_left.set(left);
                 self.drain_unless_postponed();
+                self.0.timers_left.set(Left::Nothing);
             }
         });
         let lists = timers.borrow();
@@ -165,6 +168,12 @@ impl Timer {
         let start = lists.start_at(ev.now());
         lists.restart(self.0, start);
         true
+    }
+
+    /// Whether all that stands before its callback is the drain after the timer ahead of it in its
+    /// list. Node has picked such a timer already, and runs it even if it is refreshed.
+    pub fn is_picked(self, ev: &Loop) -> bool {
+        ev.0.timers_left.get() == Left::InThisList(self.0)
     }
 
     /// Keeps the timer's lateness out of the trace, so that it is never a victim. This is for

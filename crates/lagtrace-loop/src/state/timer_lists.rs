@@ -62,6 +62,13 @@ pub struct Due {
     pub duration: u64,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Left {
+    InThisList(TimerKey),
+    AnotherList,
+    Nothing,
+}
+
 /// Lists of equal expiry go in the order in which they got it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
@@ -217,20 +224,26 @@ impl<T> TimerLists<T> {
         }
     }
 
-    /// After a timer of this duration has run, whether the phase has more to look at.
+    /// What the phase has left to do, after a timer of this duration has run.
     #[inline]
-    pub fn has_more_after(&mut self, duration: u64, now: u64) -> bool {
-        let Some(head) = self.first_head() else { return false };
-        if head.deadline <= now {
-            return true;
-        }
-        if head.duration == duration
-            && head.list_expiry <= now
-            && head.list_expiry != head.own_expiry
+    pub fn left_after(&mut self, duration: u64, now: u64) -> Left {
+        if let Some(head) = self.first_head()
+            && head.duration == duration
         {
-            self.rerank(&head);
+            if head.deadline <= now {
+                return Left::InThisList(TimerKey {
+                    index: head.index,
+                    serial: self.node(head.index).serial,
+                });
+            }
+            if head.list_expiry <= now && head.list_expiry != head.own_expiry {
+                self.rerank(&head);
+            }
         }
-        self.next_deadline().is_some_and(|deadline| deadline <= now)
+        match self.next_deadline() {
+            Some(deadline) if deadline <= now => Left::AnotherList,
+            _ => Left::Nothing,
+        }
     }
 
     /// When the timers phase next has something to do.

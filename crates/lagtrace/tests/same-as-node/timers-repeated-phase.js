@@ -1,5 +1,5 @@
 'use strict';
-// Whether a timer that came due during the timers phase runs before the check phase.
+// What the drains of the timers phase can change about the rest of that phase.
 
 const { log } = console;
 const cell = new Int32Array(new SharedArrayBuffer(4));
@@ -15,6 +15,15 @@ const endings = {
   'a tick refreshes a timer': () => process.nextTick((timer) => (block(), timer.refresh()), setLongTimer()),
   'a tick sets a timer, and the phase has another to run': () => process.nextTick(setLongTimer),
 };
+
+const refreshNextTimer = (delay) =>
+  new Promise((resolve) => {
+    const seen = [];
+    const note = (what) => seen.push(what) === 2 && setImmediate(resolve, seen);
+    setTimeout(() => process.nextTick(() => (next.refresh(), setImmediate(note, 'immediate'))), 1);
+    const next = setTimeout(note, delay, 'timer');
+    block();
+  });
 
 async function main() {
   for (const [name, ending] of Object.entries(endings)) {
@@ -32,6 +41,7 @@ async function main() {
     });
     log(name, order);
   }
+  for (const delay of [1, 2]) log(`a tick refreshes the next timer, of ${delay} ms`, await refreshNextTimer(delay));
 }
 
 setImmediate(main);
