@@ -14,10 +14,17 @@ use tower_http::trace::TraceLayer;
 
 use crate::compare::print_row;
 
-/// The third and fourth are parts of the second: the watchdog with its samples, and the layer in
-/// the router without which no route can be learnt.
-const SERVERS: [&str; 6] =
-    ["bare", "lagtrace", "lagtrace::start", "empty layer", "TraceLayer", "second bare server"];
+/// After lagtrace come parts of its cost: the watchdog with its samples, a thread that only wakes as
+/// often, and a layer in the router, without which no route can be learnt.
+const SERVERS: [&str; 7] = [
+    "bare",
+    "lagtrace",
+    "lagtrace::start",
+    "sleeping thread",
+    "empty layer",
+    "TraceLayer",
+    "second bare server",
+];
 const CONNECTIONS: usize = 32;
 const SLICE: Duration = Duration::from_millis(40);
 const WARM_UP_SLICES: usize = 5;
@@ -35,6 +42,12 @@ pub fn serve(tool: &str) -> Result<()> {
         app = app.layer(TraceLayer::new_for_http());
     } else if tool == "empty layer" {
         app = app.layer(());
+    } else if tool == "sleeping thread" {
+        std::thread::spawn(|| {
+            loop {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+        });
     } else if tool == "lagtrace::start" {
         lagtrace_tokio::start();
     }

@@ -1,16 +1,18 @@
 //! Finds Tokio in a program that does not link lagtrace, by its symbol table.
 
+use std::env;
 use std::ffi::CStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lagtrace_format::Folder;
 use lagtrace_preload::Engine;
 use lagtrace_tokio_preload::Plan;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+use rustix::fs::{Access, access};
 
 type Elf<'a> = ElfFile64<'a, Endianness, &'a ReadCache<File>>;
 
@@ -19,16 +21,30 @@ const CONTEXT: &str = "5tokio7runtime7context7CONTEXT";
 const POLL: &str = "5tokio7runtime4task3raw4poll";
 const SCHEDULE: &str = "5tokio7runtime4task3raw8schedule";
 const OWN_PROBE: &str = "17lagtrace_recorder";
+/// These may use Tokio themselves, but only start the program that the user means.
+const LAUNCHERS: [&str; 13] = [
+    "cargo",
+    "dotenv",
+    "fnm",
+    "just",
+    "mise",
+    "moon",
+    "pixi",
+    "proto",
+    "rustup",
+    "turbo",
+    "uv",
+    "volta",
+    "watchexec",
+];
 
 /// `None` unless the command is such a program. If it is and cannot be recorded, the trace says why.
-///
-/// The command must be a path. Many launchers on the `PATH`, such as rustup's `cargo`, use Tokio
-/// themselves, and are not what the user means.
-pub fn plan_for(program: &Path, trace: &Folder) -> Option<Plan> {
-    let path = program.as_os_str().as_bytes();
-    if !path.contains(&b'/') || program.ends_with("cargo") || Engine::named(path).is_some() {
+pub fn plan_for(command: &Path, trace: &Folder) -> Option<Plan> {
+    let is_launcher = LAUNCHERS.iter().any(|name| command.ends_with(name));
+    if is_launcher || Engine::named(command.as_os_str().as_bytes()).is_some() {
         return None;
     }
+    let program = &located(command)?;
     let found = program.metadata().ok().filter(|found| found.is_file())?;
     let data = ReadCache::new(File::open(program).ok()?);
     let file = Elf::parse(&data).ok()?;
@@ -46,6 +62,15 @@ pub fn plan_for(program: &Path, trace: &Folder) -> Option<Plan> {
         ));
     };
     plan.inspect_err(explain).ok()
+}
+
+/// The file that running `command` would start.
+fn located(command: &Path) -> Option<PathBuf> {
+    if command.as_os_str().as_bytes().contains(&b'/') {
+        return Some(command.to_owned());
+    }
+    let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(command)).find(is_program)
 }
 
 fn read_plan(file: &Elf, names: &[u8], inode: usize) -> Result<Plan, &'static str> {

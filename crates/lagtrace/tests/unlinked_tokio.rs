@@ -1,6 +1,7 @@
 //! Records Tokio programs that link no probe. Each is this executable, so it must use none of our crates.
 #![cfg(target_os = "linux")]
 
+use std::env;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::thread::sleep;
@@ -27,22 +28,24 @@ fn load_prices() {
 /// Gives the JSON report. `main` must be defined in the test's own function.
 fn record<F: FnOnce()>(main: F) -> Value {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    if std::env::var_os(IS_CHILD).is_some() {
+    if env::var_os(IS_CHILD).is_some() {
         main();
         std::process::exit(0);
     }
     let _alone = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     let test = std::any::type_name::<F>().split("::").nth(1).unwrap();
+    let program = env::current_exe().unwrap();
     let scratch = tempfile::tempdir().unwrap();
     let lagtrace = |arguments: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lagtrace"));
+        command.env("PATH", env::join_paths([program.parent().unwrap(), "/bin".as_ref()]).unwrap());
         let output = command.args(arguments).current_dir(&scratch).env(IS_CHILD, "1").output();
         let output = output.unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         output.stdout
     };
-    let program = std::env::current_exe().unwrap();
-    lagtrace(&["record", "-q", "--", program.to_str().unwrap(), test, "--exact", "--nocapture"]);
+    let name = program.file_name().unwrap().to_str().unwrap();
+    lagtrace(&["record", "-q", "--", name, test, "--exact", "--nocapture"]);
     serde_json::from_slice(&lagtrace(&["report", "--json"])).unwrap()
 }
 

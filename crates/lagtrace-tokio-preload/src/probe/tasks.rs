@@ -1,4 +1,7 @@
 //! Stands in for the functions in Tokio's tables of task types.
+//!
+//! This is the probe's one write, and like the redirect of an import it is made once, before `main`.
+//! The tables are constants and hold no state of a runtime, and every call is passed on as it came.
 
 #![allow(unsafe_code)]
 

@@ -91,6 +91,9 @@ impl Worker {
     }
 
     /// A turn lasts until the tasks that were queued at its start have been polled.
+    ///
+    /// `lagtrace-tokio` counts down the queue's length, which it can find and this probe cannot. Here
+    /// the times of the wakes tell.
     #[inline]
     fn begin_poll(&mut self, woken_at: Option<u64>) {
         let now = self.recorder.now();

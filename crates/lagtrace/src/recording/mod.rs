@@ -22,8 +22,9 @@ use crate::output::complain;
 use crate::{traces, units};
 
 const NOTHING_RECORDED: &str = "nothing was recorded: no Node process started, \
-     and no program that uses lagtrace-tokio or lagtrace-loop. Any other Tokio program must be \
-     the command itself, as in `lagtrace record -- ./server`, and must not be stripped";
+     and no program that uses lagtrace-tokio or lagtrace-loop. To record another Tokio program, \
+     build it without `strip` and run it directly, as in `lagtrace record -- target/release/server`, \
+     or call `lagtrace_tokio::start()` in it";
 /// No recorder writes faster, which says how long the size cap can go without a look.
 const MAX_BYTES_PER_MILLISECOND: u64 = 100_000;
 const TIDY_INTERVAL_MS: (u64, u64) = (50, 2_000);
