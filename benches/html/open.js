@@ -16,7 +16,7 @@ async function main() {
       seconds.push((await page.evaluate(() => performance.now())) / 1000);
     });
   }
-  const [low, median, high] = seconds.sort((a, b) => a - b).map((it) => it.toFixed(2));
+  const [low, median, high] = seconds.sort((a, b) => a - b).map((time) => time.toFixed(2));
   const megabytes = fs.statSync(file).size / 1e6;
   const verdict = megabytes < MAX_MEGABYTES && seconds[1] < MAX_SECONDS ? 'met' : 'missed';
   console.log(

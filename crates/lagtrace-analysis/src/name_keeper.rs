@@ -82,20 +82,25 @@ impl NameKeeper {
         let (mut stacks, mut is_started) = (Vec::new(), Vec::<bool>::new());
         let mut works = Vec::new();
         let reader = &mut self.reader.loops[index];
-        reader.read_until(u64::MAX, &mut self.names, |record, _| match record.event {
-            Event::Start { work, .. } | Event::Job { work, .. } => {
-                if is_started.len() <= work.index() {
-                    is_started.resize(work.index() + 1, false);
+        reader.read_until(
+            u64::MAX,
+            &mut self.names,
+            #[inline(always)]
+            |record, _| match record.event {
+                Event::Start { work, .. } | Event::Job { work, .. } => {
+                    if is_started.len() <= work.index() {
+                        is_started.resize(work.index() + 1, false);
+                    }
+                    if !std::mem::replace(&mut is_started[work.index()], true) {
+                        works.push(work);
+                    }
                 }
-                if !std::mem::replace(&mut is_started[work.index()], true) {
-                    works.push(work);
+                Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
+                    stacks.extend(self.seen_stacks.insert(stack).then_some(stack));
                 }
-            }
-            Event::Sample { stack: Some(stack), .. } | Event::Allocation { stack, .. } => {
-                stacks.extend(self.seen_stacks.insert(stack).then_some(stack));
-            }
-            _ => {}
-        });
+                _ => {}
+            },
+        );
         while reader.next_of_requests(u64::MAX, &mut self.names).is_some() {}
         reader.take_spent(u64::MAX);
 

@@ -1,6 +1,7 @@
 //! A profile with its loops added up, for comparing it or showing it on one screen.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use lagtrace_format::{Phase, Work};
@@ -26,7 +27,8 @@ pub struct Run<'a> {
     pub phases: BTreeMap<Phase, Dist>,
     /// Its callbacks.
     pub sites: Vec<SiteTotals<'a>>,
-    index_of: FxHashMap<Identity<'a>, usize>,
+    /// Made when it is first needed, as it is large.
+    index_of: OnceCell<FxHashMap<Identity<'a>, usize>>,
 }
 
 /// The runs of one kind of callback at one site, on all loops and in all phases.
@@ -76,15 +78,16 @@ impl<'a> Run<'a> {
             timer_lateness: Metric::TimerLateness.of(profile),
             phases: BTreeMap::new(),
             sites: Vec::new(),
-            index_of: FxHashMap::default(),
+            index_of: OnceCell::new(),
         };
+        let mut index_of = FxHashMap::default();
         for home in &profile.loops {
             for (phase, visits) in &home.phases {
                 run.phases.entry(*phase).or_default().merge(visits);
             }
             for callback in &home.callbacks {
                 let (work, phase) = (&callback.work, callback.phase);
-                let index = *run.index_of.entry(identity(work, home)).or_insert(run.sites.len());
+                let index = *index_of.entry(identity(work, home)).or_insert(run.sites.len());
                 let duration = Cow::Borrowed(&callback.duration);
                 match run.sites.get_mut(index) {
                     Some(site) => site.duration.to_mut().merge(&duration),
@@ -97,7 +100,11 @@ impl<'a> Run<'a> {
 
     /// Where some loop's work stands in `sites`.
     pub fn index_of(&self, work: &'a Work, home: &LoopProfile) -> Option<usize> {
-        self.index_of.get(&identity(work, home)).copied()
+        let identities = self.sites.iter().map(|site| identity(site.work, site.home));
+        self.index_of
+            .get_or_init(|| identities.zip(0..).collect())
+            .get(&identity(work, home))
+            .copied()
     }
 
     /// Nanoseconds as milliseconds for each second of the run.

@@ -131,7 +131,8 @@ impl Traces {
         self.read(Extra::Timeline)
     }
 
-    /// Also shows `observer` the slices in scope, with the loop indexes that the profile has.
+    /// Also shows `observer` the slices in scope, with the loop indexes that the profile has. Its
+    /// loops [have no sites](crate::LoopProfile::forget_sites).
     pub fn observe(&self, observer: &mut dyn Observer) -> Result<Profile, Error> {
         self.read(Extra::Observer(observer))
     }

@@ -80,6 +80,8 @@ pub struct Names {
     sites: Table<Arc<Site>>,
     works: Table<Arc<Work>>,
     frames: Table<Frame>,
+    /// By site, the work that was last read at it, with its kind.
+    last_work_at: Vec<Option<(TextId, WorkId)>>,
     rename: Option<Rename>,
     expand: Option<Expand>,
 }
@@ -160,6 +162,18 @@ impl Names {
             _ => return Vec::new(),
         };
         sites.iter().map(|site| self.site(site)).collect()
+    }
+
+    /// Like [`work`](Self::work), and much quicker when each segment defines it again.
+    pub(crate) fn recorded_work(&mut self, kind: TextId, site: SiteId) -> WorkId {
+        self.last_work_at.resize(self.sites.len(), None);
+        if let Some((_, work)) = self.last_work_at[site.index()].filter(|&(last, _)| last == kind) {
+            return work;
+        }
+        let work = Work { kind: self[kind].clone(), site: self[site].clone(), route: None };
+        let id = WorkId(intern(&mut self.works, &work));
+        self.last_work_at[site.index()] = Some((kind, id));
+        id
     }
 
     pub(crate) fn recorded_site(&mut self, site: Site) -> SiteId {

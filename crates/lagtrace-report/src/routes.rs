@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use lagtrace_analysis::{Blame, Delayer, Dist, Profile, Route};
+use lagtrace_analysis::{Blame, Dist, Profile, Route};
 
 /// A wait for the loop is felt from one part in this many of the stall threshold.
 const FELT: u64 = 5;
@@ -82,10 +82,10 @@ pub fn shares(route: &Route) -> [f64; 3] {
 }
 
 /// What a route waited for, with the callbacks and phases of one function and route as one.
-pub fn delayers(route: &Route) -> Vec<Delayer> {
-    let mut joined: Vec<Delayer> = Vec::new();
+pub fn delayers(route: &Route) -> Vec<Blame> {
+    let mut joined: Vec<Blame> = Vec::new();
     for part in &route.delayed_by {
-        let is_same = |other: &&mut Delayer| {
+        let is_same = |other: &&mut Blame| {
             let (ours, theirs) = (&part.work, &other.work);
             let is_known = ours.site.file.is_some() || ours.kind == theirs.kind;
             is_known
@@ -99,16 +99,4 @@ pub fn delayers(route: &Route) -> Vec<Delayer> {
     }
     joined.sort_by_key(|part| Reverse(part.time));
     joined
-}
-
-/// A part of a request's wait, in the shape of a part of any other.
-pub fn as_blame(part: &Delayer, loop_index: usize) -> Blame {
-    let Delayer { work, phase, time, line } = part.clone();
-    Blame { loop_index, work, phase, time, line }
-}
-
-/// The index of the loop that answered a route's slowest request, or else of the busiest.
-pub fn home_of(route: &Route, profile: &Profile) -> usize {
-    let busiest = || (0..profile.loops.len()).max_by_key(|&index| profile.loops[index].busy());
-    route.slowest.first().map(|request| request.loop_index).or_else(busiest).unwrap_or(0)
 }

@@ -40,7 +40,6 @@ stored_as! {
     Delay: StoredDelay,
     Blame: StoredBlame,
     Route: StoredRoute,
-    Delayer: StoredDelayer,
     SlowRequest: StoredRequest,
     Flame: StoredFlame,
     FlameNode: StoredNode,
@@ -183,6 +182,7 @@ struct StoredDelay {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Blame")]
 struct StoredBlame {
+    #[serde(default)]
     loop_index: usize,
     work: Arc<Work>,
     phase: Phase,
@@ -198,21 +198,12 @@ struct StoredRoute {
     running: Dist,
     loop_wait: Dist,
     waiting: Dist,
-    delayed_by: Vec<Delayer>,
+    delayed_by: Vec<Blame>,
     caused: u64,
     aborted: u64,
     opened: u64,
     jobs: u64,
     slowest: Vec<SlowRequest>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Delayer")]
-struct StoredDelayer {
-    work: Arc<Work>,
-    phase: Phase,
-    time: u64,
-    line: Option<Arc<Site>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -228,7 +219,7 @@ struct StoredRequest {
     #[serde(with = "StoredOutcome")]
     outcome: Outcome,
     trace_id: Option<String>,
-    blame: Vec<Delayer>,
+    blame: Vec<Blame>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -251,7 +242,7 @@ struct StoredFlame {
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "FlameNode")]
 struct StoredNode {
-    parent: Option<u32>,
+    parent: Parent,
     frame: u32,
     time: u64,
     delay: u64,

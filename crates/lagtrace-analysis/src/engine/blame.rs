@@ -7,7 +7,8 @@ use lagtrace_format::{Names, SiteId, Work};
 use rustc_hash::FxHashMap;
 
 use super::shares::{AccountId, NodeId, Shares};
-use super::tree::Tree;
+use super::tree::{Key, Tree};
+use crate::Blame;
 
 /// One culprit's part in a stretch of time.
 #[derive(Clone, Copy)]
@@ -56,6 +57,12 @@ pub fn parts(shares: &Shares, tree: &Tree) -> Vec<Part> {
 }
 
 impl Part {
+    pub fn blame(&self, tree: &Tree, names: &Names) -> Blame {
+        let Key { loop_index, phase, .. } = tree[self.account].key;
+        let (work, line) = (self.work(tree, names), self.line.map(|line| names.shared_site(line)));
+        Blame { loop_index: loop_index as usize, work, phase, time: self.time, line }
+    }
+
     pub fn work(&self, tree: &Tree, names: &Names) -> Arc<Work> {
         let work = tree[self.account].key.work;
         match self.culprit {

@@ -10,7 +10,7 @@ use super::blame::{self, Part};
 use super::history::History;
 use super::shares::{AccountId, Shares};
 use super::tree::{Key, Tree};
-use crate::{Blame, Delay, MAX_DELAYS_PER_SITE, MILLISECOND, OTHER, UNRECORDED};
+use crate::{Delay, MAX_DELAYS_PER_SITE, MILLISECOND, OTHER, UNRECORDED};
 
 /// A victim that is less late counts in the histograms and the flamegraph, but is not listed.
 const MIN_LISTED_LATENESS: u64 = MILLISECOND;
@@ -29,7 +29,7 @@ struct Victim {
 
 pub struct Ledger {
     pub history: History,
-    /// Each site's worst, longest first.
+    /// Each site's worst, in no order.
     victims: FxHashMap<AccountId, Vec<Victim>>,
     /// A site that is not yet followed needs a victim this late.
     entry_lateness: u64,
@@ -38,8 +38,9 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(like: Key, tree: &mut Tree, names: &mut Names) -> Self {
-        let [unrecorded, others] = [UNRECORDED, OTHER].map(|kind| tree.siteless(like, kind, names));
+    pub fn new(base_key: Key, tree: &mut Tree, names: &mut Names) -> Self {
+        let [unrecorded, others] =
+            [UNRECORDED, OTHER].map(|kind| tree.siteless(base_key, kind, names));
         let history = History::new(tree[unrecorded].root, tree[others].root);
         Self { history, victims: FxHashMap::default(), entry_lateness: 0, others }
     }
@@ -51,16 +52,19 @@ impl Ledger {
             self.history.charge(ready, ran);
         }
         if late >= MIN_LISTED_LATENESS {
-            self.consider(account, Victim { ran, late, scheduled, parts: None });
+            self.consider(account, ran, late, scheduled);
         }
     }
 
-    fn consider(&mut self, account: AccountId, victim: Victim) {
+    fn consider(&mut self, account: AccountId, ran: u64, late: u64, scheduled: Option<u64>) {
+        let victim = Victim { ran, late, scheduled, parts: None };
         if let Some(worst) = self.victims.get_mut(&account) {
-            let rank = worst.partition_point(|other| other.late >= victim.late);
-            if rank < MAX_DELAYS_PER_SITE {
-                worst.truncate(MAX_DELAYS_PER_SITE - 1);
-                worst.insert(rank, victim);
+            if worst.len() < MAX_DELAYS_PER_SITE {
+                return worst.push(victim);
+            }
+            let mildest = worst.iter_mut().rev().min_by_key(|other| other.late);
+            if let Some(mildest) = mildest.filter(|mildest| mildest.late < victim.late) {
+                *mildest = victim;
             }
         } else if victim.late > self.entry_lateness {
             self.victims.insert(account, vec![victim]);
@@ -75,14 +79,17 @@ impl Ledger {
     }
 
     fn drop_mildest_sites(&mut self) {
-        let rank = |account: AccountId, worst: &[Victim]| (Reverse(worst[0].late), account);
+        if self.victims.len() <= MAX_VICTIM_SITES {
+            return;
+        }
+        let rank = |account: AccountId, worst: &[Victim]| {
+            (Reverse(worst.iter().map(|victim| victim.late).max().unwrap_or(0)), account)
+        };
         let mut ranks: Vec<_> =
             self.victims.iter().map(|(&account, worst)| rank(account, worst)).collect();
-        if ranks.len() > MAX_VICTIM_SITES {
-            let first_dropped = *ranks.select_nth_unstable(MAX_VICTIM_SITES).1;
-            self.victims.retain(|&account, worst| rank(account, worst) < first_dropped);
-            self.entry_lateness = first_dropped.0.0;
-        }
+        let first_dropped = *ranks.select_nth_unstable(MAX_VICTIM_SITES).1;
+        self.victims.retain(|&account, worst| rank(account, worst) < first_dropped);
+        self.entry_lateness = first_dropped.0.0;
     }
 
     /// Keeps the history near `exact` exact pieces, working out the blame that needs the older ones.
@@ -117,12 +124,7 @@ impl Ledger {
         self.history.settle(tree);
         self.work_out_blame(u64::MAX, tree);
         self.entry_lateness = 0;
-        let blame = |part: Part| {
-            let Key { loop_index, phase, .. } = tree[part.account].key;
-            let (work, line) =
-                (part.work(tree, names), part.line.map(|line| names.shared_site(line)));
-            Blame { loop_index: loop_index as usize, work, phase, time: part.time, line }
-        };
+        let blame = |part: Part| part.blame(tree, names);
         for (account, worst) in self.victims.drain() {
             let key = tree[account].key;
             delays.extend(worst.into_iter().map(|victim| Delay {
@@ -142,11 +144,13 @@ impl Ledger {
 pub fn parts_of(shares: &Shares, others: AccountId, tree: &Tree) -> Vec<Part> {
     let mut parts = blame::parts(shares, tree);
     if parts.len() <= MAX_PARTS {
+        parts.shrink_to_fit();
         return parts;
     }
     let mut time = parts.drain(MAX_PARTS..).map(|part| part.time).sum();
     time += parts.extract_if(.., |part| part.account == others).map(|part| part.time).sum::<u64>();
     let lump = Part { account: others, culprit: None, time, line: None, node: tree[others].root };
     parts.insert(parts.partition_point(|part| part.time >= time), lump);
+    parts.shrink_to_fit();
     parts
 }

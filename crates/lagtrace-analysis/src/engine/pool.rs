@@ -23,7 +23,7 @@ struct Backlog {
 
 pub struct Pool {
     pub ledger: Ledger,
-    like: Key,
+    base_key: Key,
     /// Holds the pool while no job is known to.
     nobody: NodeId,
     last_finish: u64,
@@ -31,11 +31,11 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(like: Key, context: &mut Context, names: &mut Names) -> Self {
-        let like = Key { in_pool: true, ..like };
-        let nobody = context.tree.siteless(like, kind::LOOP, names);
-        let ledger = Ledger::new(like, &mut context.tree, names);
-        Self { ledger, like, nobody: context.tree[nobody].root, last_finish: 0, backlog: None }
+    pub fn new(base_key: Key, context: &mut Context, names: &mut Names) -> Self {
+        let base_key = Key { in_pool: true, ..base_key };
+        let nobody = context.tree.siteless(base_key, kind::LOOP, names);
+        let ledger = Ledger::new(base_key, &mut context.tree, names);
+        Self { ledger, base_key, nobody: context.tree[nobody].root, last_finish: 0, backlog: None }
     }
 
     pub fn add_job(
@@ -45,7 +45,7 @@ impl Pool {
         context: &mut Context,
         names: &Names,
     ) {
-        let id = context.tree.account(Key { work, ..self.like }, names);
+        let id = context.tree.account(Key { work, ..self.base_key }, names);
         let account = &mut context.tree[id];
         let waited = started - queued;
         account.duration.record(finished - started);

@@ -7,7 +7,8 @@ use super::observer::{Activity, Slice};
 use super::options::Subjects;
 use crate::Profile;
 use crate::timeline::{
-    Block, HeatMaps, Highlights, MAX_DRAWN_IN_FULL, Measure, Plan, REACH, Run, Share, Tracks,
+    Block, HeatMaps, Highlights, MAX_DRAWN_IN_FULL, Measure, Plan, REACH, Rivals, Run, Share,
+    Tracks,
 };
 
 /// Jobs beyond this many at once are not drawn.
@@ -25,11 +26,14 @@ pub struct Sketch {
     loops: Vec<LoopSketch>,
     /// How many more slices are taken in before the next thinning.
     room: usize,
+    /// `None` as long as all slices may be drawn.
+    rivals: Option<Rivals>,
 }
 
 #[derive(Default)]
 struct LoopSketch {
     is_wanted: bool,
+    slice_count: usize,
     turns: Vec<Run>,
     resumed: Vec<Run>,
     jobs: Vec<Run>,
@@ -58,10 +62,12 @@ impl Sketch {
         wanted: impl Iterator<Item = bool>,
         (origin, from): (u64, u64),
         threshold: u64,
+        rivals: Option<Rivals>,
     ) -> Self {
         let loops = wanted.map(|is_wanted| LoopSketch { is_wanted, ..LoopSketch::default() });
         let heat = HeatMaps::new(threshold);
-        Self { subjects, origin, from, heat, loops: loops.collect(), room: MAX_DRAWN_IN_FULL }
+        let room = if rivals.is_some() { THINNED_AT_ONCE } else { MAX_DRAWN_IN_FULL };
+        Self { subjects, origin, from, heat, loops: loops.collect(), room, rivals }
     }
 
     #[inline(always)]
@@ -118,28 +124,39 @@ impl Sketch {
         on.turns.clear();
         on.resumed.clear();
         on.lay_out_jobs();
+        let mut count = 0;
         for (row, _) in on.rows() {
-            self.room = self.room.saturating_sub(row.fresh().len());
+            count += row.fresh().len();
             row.taken_in = row.runs.len();
         }
+        on.slice_count += count;
+        self.room = self.room.saturating_sub(count);
+    }
+
+    /// Takes in all that was noted. Says whether to [`thin`](Self::thin).
+    pub fn tidy_all(&mut self, names: &Names) -> bool {
+        (0..self.loops.len()).for_each(|position| self.take_in(position, names));
+        self.rivals.is_some()
     }
 
     /// Keeps the detail around `highlights`. The room is shared among `all_loops`.
-    pub fn thin(&mut self, highlights: Highlights, all_loops: usize) {
-        let plans = highlights.plans(self.loops.len(), all_loops);
+    pub fn thin(&mut self, highlights: Highlights, all_loops: usize, is_last: bool) {
+        let plans =
+            highlights.plans(self.loops.len(), all_loops, self.rivals.get_or_insert_default());
         for (on, plan) in self.loops.iter_mut().zip(plans) {
-            on.rows().for_each(|(row, share)| row.thin(&plan, share));
+            on.rows().for_each(|(row, share)| row.thin(&plan, share, is_last));
         }
         self.room = THINNED_AT_ONCE;
     }
 
-    pub fn finish_into(mut self, profile: &mut Profile, names: &Names) {
-        (0..self.loops.len()).for_each(|position| self.take_in(position, names));
+    /// It must have been [tidied](Self::tidy_all).
+    pub fn finish_into(self, profile: &mut Profile, names: &Names) {
         let finish = |mut row: Row| {
             row.blocks.extend(row.runs[row.thinned..].iter().map(|&run| Block::from(run)));
             for time in row.blocks.iter_mut().flat_map(|block| [&mut block.start, &mut block.end]) {
                 *time = time.saturating_sub(self.origin);
             }
+            row.blocks.shrink_to_fit();
             row.blocks
         };
         for (sketch, on) in self.loops.into_iter().zip(&mut profile.loops) {
@@ -148,6 +165,7 @@ impl Sketch {
                 callbacks: finish(sketch.callbacks),
                 gc: finish(sketch.gc),
                 pool: sketch.pool.into_iter().map(finish).filter(|row| !row.is_empty()).collect(),
+                slice_count: sketch.slice_count,
                 ..Tracks::default()
             };
             on.tracks.name_works(|work| names.shared_work(WorkId::at(work)));
@@ -195,21 +213,22 @@ impl Row {
         &self.runs[self.taken_in..]
     }
 
-    /// Leaves the latest slices, which an edge may yet come close to.
-    fn thin(&mut self, plan: &Plan, share: Share) {
+    fn thin(&mut self, plan: &Plan, share: Share, is_last: bool) {
         let reach = REACH.div_ceil(share as usize) + 1;
-        let (runs, until) = (&self.runs[..self.taken_in], self.taken_in.saturating_sub(reach));
+        // An edge may yet come close to the latest slices.
+        let until = if is_last { self.taken_in } else { self.taken_in.saturating_sub(reach) };
+        let runs = &self.runs[..self.taken_in];
         if until <= self.thinned {
             return;
         }
         let start = self.blocks.first().map_or(runs[0].start, |block| block.start);
-        let length = runs[until].end.saturating_sub(start);
+        let length = runs[until - 1].end.saturating_sub(start);
         plan.thin((runs, self.thinned..until), share, length, &mut self.blocks);
         let forgotten = until.saturating_sub(reach);
         self.runs.drain(..forgotten);
         (self.thinned, self.taken_in) = (until - forgotten, self.taken_in - forgotten);
 
-        if self.blocks.len() > 2 * self.settled + reach {
+        if self.blocks.len() > 2 * self.settled + THINNED_AT_ONCE / 4 / share as usize {
             let blocks = std::mem::take(&mut self.blocks);
             plan.thin((&blocks, 0..blocks.len()), share, length, &mut self.blocks);
             self.settled = self.blocks.len();

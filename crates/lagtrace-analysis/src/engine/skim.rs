@@ -15,7 +15,12 @@ pub fn skim(
     names: &mut Names,
 ) {
     let mut skimmer = Skimmer { tracker, context, state: None, phase: None, now: 0 };
-    reader.read_until(limit, names, |record, names| skimmer.see(record, names));
+    reader.read_until(
+        limit,
+        names,
+        #[inline(always)]
+        |record, names| skimmer.see(record, names),
+    );
     skimmer.pass_on(Record { at: skimmer.now, turn: false, event: Event::Alive }, names);
     while let Some(record) = reader.next_of_requests(limit, names) {
         if let Event::Request(end) = record.event {

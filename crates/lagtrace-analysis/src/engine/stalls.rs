@@ -70,8 +70,8 @@ impl StallFinder {
     /// Forgets the time up to `at`, in which the loop waited or was not recorded.
     #[inline]
     pub fn restart(&mut self, at: u64) {
-        self.unit = Run { start: at, before: self.totals, longest_callback: 0 };
-        self.rest = self.unit;
+        let run = Run { start: at, before: self.totals, longest_callback: 0 };
+        (self.unit, self.rest) = (run, run);
     }
 
     #[inline]
@@ -176,7 +176,7 @@ fn diagnose(
     let culprit = culprit(cause, &parts, tree)?;
     let runnable = totals.runnable - run.before.runnable;
     let is_sampled = |part: &&Part| tree[part.node].stack.is_some();
-    let witness = match cause {
+    let sampled = match cause {
         // Work that waited for a CPU is worth a look. Where a stopped process stood is chance.
         Cause::Descheduled if runnable < makeup.descheduled / 2 => None,
         Cause::Callback => Some(culprit),
@@ -193,7 +193,7 @@ fn diagnose(
             culprit: culprit.culprit,
             is_start_up: early.loading + early.script > duration / 2,
         },
-        node: witness.map(|part| part.node),
+        node: sampled.map(|part| part.node),
         callbacks: makeup.callbacks,
         cpu: (totals.readings > run.before.readings).then(|| duration - off_cpu),
         runnable: runnable.max(makeup.descheduled).min(off_cpu),

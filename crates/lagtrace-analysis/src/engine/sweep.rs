@@ -9,11 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::team::{Member, Reading, Team, group_of};
 use super::{Observer, Options};
-use crate::timeline::MAX_DRAWN_IN_FULL;
 use crate::{LoopProfile, MILLISECOND, Profile, Stall, Status};
 
 /// For an observer, no loop is read further ahead of the others than this.
 pub const ROUND: u64 = 500 * MILLISECOND;
+
+/// The timeline is thinned again once teams have added this much to it.
+const MAX_NEW_BLOCKS: usize = 50_000;
 
 /// What a reading is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +157,7 @@ impl Sweep {
                     team.catch_up(from, &mut reading, &mut ending);
                     team.drain(&mut reading);
                 }
-                team.begin(from, &reading);
+                team.begin(from, &stretch, &reading);
             }
             let next = team.read_until(limit.min(time.saturating_add(round)), &mut reading);
             if let Some(next) = next.filter(|&next| next < limit) {
@@ -181,8 +183,11 @@ impl Sweep {
             if purpose != Purpose::Digest {
                 counted.pool_routes(|position| reading.options.wants_loop(indexes[position]));
             }
+            if reading.observer.is_some() {
+                counted.loops.iter_mut().for_each(LoopProfile::forget_sites);
+            }
             stretch.extend_at(&indexes, counted);
-            if stretch.block_count() > MAX_DRAWN_IN_FULL + blocks_before {
+            if stretch.block_count() > blocks_before + MAX_NEW_BLOCKS {
                 stretch.thin_timeline();
                 blocks_before = stretch.block_count();
             }

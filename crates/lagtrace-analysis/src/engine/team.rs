@@ -95,11 +95,12 @@ impl Team {
     }
 
     /// From here on, slices go to the timeline or the observer. `from` is on the monotonic clock.
-    pub fn begin(&mut self, from: u64, reading: &Reading) {
+    pub fn begin(&mut self, from: u64, so_far: &Profile, reading: &Reading) {
         let Context { origin, threshold, .. } = self.context;
         let wanted = self.members.iter().map(|member| reading.options.wants_loop(member.index));
-        self.context.sketch = (reading.options.timeline.clone())
-            .map(|subjects| Sketch::new(subjects, wanted, (origin, from), threshold));
+        self.context.sketch = (reading.options.timeline.clone()).map(|subjects| {
+            Sketch::new(subjects, wanted, (origin, from), threshold, so_far.rivals())
+        });
         self.context.slices = reading.observer.is_some().then(Vec::new);
         self.has_begun = true;
     }
@@ -190,19 +191,24 @@ impl Team {
         }
         trackers[position].trim(exact_pieces, &mut context.tree);
 
-        if let Some(sketch) = &mut context.sketch
-            && sketch.tidy(position, names)
-        {
-            let mut highlights = Highlights {
-                stalls: context.stalls.stretches().collect(),
-                requests: context.routes.slowest_stretches(context.origin).collect(),
-                delays: Vec::new(),
-            };
-            for tracker in trackers.iter() {
-                highlights.delays.extend(tracker.worst_waits().map(|wait| (tracker.index(), wait)));
-            }
-            sketch.thin(highlights, reading.readers.len());
+        if context.sketch.as_mut().is_some_and(|sketch| sketch.tidy(position, names)) {
+            self.thin_timeline(reading.readers.len(), false);
         }
+    }
+
+    fn thin_timeline(&mut self, all_loops: usize, is_last: bool) {
+        let Context { origin, stalls, routes, sketch: Some(sketch), .. } = &mut self.context else {
+            return;
+        };
+        let mut highlights = Highlights {
+            stalls: stalls.stretches().collect(),
+            requests: routes.slowest_stretches(*origin).collect(),
+            delays: Vec::new(),
+        };
+        for tracker in &self.trackers {
+            highlights.delays.extend(tracker.worst_waits().map(|wait| (tracker.index(), wait)));
+        }
+        sketch.thin(highlights, all_loops, is_last);
     }
 
     fn tell_observer(&mut self, reading: &mut Reading) {
@@ -269,6 +275,9 @@ impl Team {
         self.settle_requests(reading);
         self.tell_observer(reading);
         let (mut stretch, names) = (Profile::default(), &reading.options.names);
+        if self.context.sketch.as_mut().is_some_and(|sketch| sketch.tidy_all(names)) {
+            self.thin_timeline(reading.readers.len(), true);
+        }
         for (member, tracker) in self.members.iter().zip(&mut self.trackers) {
             let mut counted = tracker.drain(&mut stretch.delays, &mut self.context, names);
             let losses = reading.readers[member.reader].losses();

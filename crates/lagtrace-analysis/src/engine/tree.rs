@@ -18,7 +18,10 @@ use crate::{
 
 /// Accounts beyond this many get coarse histograms.
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
-/// Their runs are counted this many at a time, so that the misses of the cache overlap.
+/// Their runs are counted for this many neighbouring accounts at a time, as each visit to an account
+/// misses the cache,
+const ACCOUNTS_PER_BACKLOG: usize = 512;
+/// once those have this many.
 const MAX_BACKLOG: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,7 +107,7 @@ pub struct Tree {
     /// For each root, the route of its account's work.
     routes: Vec<Option<TextId>>,
     /// Runs that the accounts and their roots have yet to count, with their durations.
-    backlog: Vec<(NodeId, AccountId, u32)>,
+    backlogs: Vec<Vec<(AccountId, u32)>>,
     nodes: Vec<Node>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
@@ -155,9 +158,10 @@ impl Tree {
     pub fn count_run(&mut self, brief: Brief, duration: u64) {
         match u32::try_from(duration) {
             Ok(duration) if brief.account.0 as usize >= MAX_PRECISE_ACCOUNTS => {
-                self.backlog.push((brief.root, brief.account, duration));
-                if self.backlog.len() == MAX_BACKLOG {
-                    self.count_backlog();
+                let number = brief.account.0 as usize / ACCOUNTS_PER_BACKLOG;
+                self.backlogs[number].push((brief.account, duration));
+                if self.backlogs[number].len() == MAX_BACKLOG {
+                    self.count_backlog(number);
                 }
             }
             _ => {
@@ -168,12 +172,11 @@ impl Tree {
     }
 
     #[cold]
-    fn count_backlog(&mut self) {
-        for &(root, _, duration) in &self.backlog {
-            self.nodes[root.index()].time += u64::from(duration);
-        }
-        for (_, account, duration) in self.backlog.drain(..) {
-            self.accounts[account.0 as usize].duration.record(duration.into());
+    fn count_backlog(&mut self, number: usize) {
+        for (account, duration) in self.backlogs[number].drain(..) {
+            let account = &mut self.accounts[account.0 as usize];
+            account.duration.record(duration.into());
+            self.nodes[account.root.index()].time += u64::from(duration);
         }
     }
 
@@ -189,9 +192,9 @@ impl Tree {
         self.roots[node.index()]
     }
 
-    /// The account, beside `like`, of a kind of work that has no site.
-    pub fn siteless(&mut self, like: Key, kind: &str, names: &mut Names) -> AccountId {
-        self.account(Key { work: names.work(kind, &Site::default()), ..like }, names)
+    /// The account, beside `base_key`, of a kind of work that has no site.
+    pub fn siteless(&mut self, base_key: Key, kind: &str, names: &mut Names) -> AccountId {
+        self.account(Key { work: names.work(kind, &Site::default()), ..base_key }, names)
     }
 
     #[cold]
@@ -230,6 +233,7 @@ impl Tree {
             duration,
         });
         self.account_ids.insert(key, id);
+        self.backlogs.resize_with(self.accounts.len().div_ceil(ACCOUNTS_PER_BACKLOG), Vec::new);
         id
     }
 
@@ -396,7 +400,10 @@ impl Tree {
 
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], names: &Names) {
-        self.count_backlog();
+        for number in 0..self.backlogs.len() {
+            self.count_backlog(number);
+            self.backlogs[number].shrink_to_fit();
+        }
         for account in self.accounts.iter_mut().filter(|account| account.duration.count() > 0) {
             let Key { loop_index, phase, work, .. } = account.key;
             let (work, duration) = (names.shared_work(work), account.duration.take());

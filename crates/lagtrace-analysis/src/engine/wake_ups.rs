@@ -29,8 +29,8 @@ pub fn explain(trackers: &mut [Tracker], index: usize, context: &mut Context, na
                     })
                     .collect(),
                 None => {
-                    let like = context.tree[context.tree[waiting].account].key;
-                    let descheduled = context.tree.siteless(like, kind::DESCHEDULED, names);
+                    let base_key = context.tree[context.tree[waiting].account].key;
+                    let descheduled = context.tree.siteless(base_key, kind::DESCHEDULED, names);
                     vec![(start, context.tree[descheduled].root)]
                 }
             };

@@ -35,10 +35,11 @@ impl Delay {
     }
 }
 
-/// One culprit's part in a [`Delay`].
+/// One culprit's part in a [`Delay`], or in the wait of requests.
 #[derive(Clone, Debug)]
 pub struct Blame {
     /// The loop that ran it. Among loops that share their work it may not be the victim's.
+    /// In the wait of many requests, it is one of the loops that ran it.
     pub loop_index: usize,
     /// What held the loop.
     pub work: Arc<Work>,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use lagtrace_format::{Phase, Site, Work};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// What makes a frame wide.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,14 +31,37 @@ pub enum Frame {
     Code(Arc<Site>),
 }
 
+/// An `Option<u32>` in half the room, since a profile may have a million nodes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(from = "Option<u32>", into = "Option<u32>")]
+pub(crate) struct Parent(u32);
+
+impl From<Option<u32>> for Parent {
+    fn from(index: Option<u32>) -> Self {
+        Self(index.unwrap_or(u32::MAX))
+    }
+}
+
+impl From<Parent> for Option<u32> {
+    fn from(Parent(index): Parent) -> Self {
+        (index != u32::MAX).then_some(index)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FlameNode {
     /// Always an earlier node.
-    pub parent: Option<u32>,
+    pub parent: Parent,
     pub frame: u32,
     /// Its own, without its children's.
     pub time: u64,
     pub delay: u64,
+}
+
+impl FlameNode {
+    fn parent(&self) -> Option<u32> {
+        self.parent.into()
+    }
 }
 
 /// One loop's frames, with their time and the delay they caused.
@@ -52,8 +76,9 @@ impl Flame {
     pub fn for_each_stack<'a>(&'a self, mut visit: impl FnMut(&[&'a Frame], u64, u64)) {
         let mut stack = Vec::new();
         for node in self.nodes.iter().filter(|node| node.time > 0 || node.delay > 0) {
-            let path =
-                std::iter::successors(Some(node), |node| Some(&self.nodes[node.parent? as usize]));
+            let path = std::iter::successors(Some(node), |node| {
+                Some(&self.nodes[node.parent()? as usize])
+            });
             stack.clear();
             stack.extend(path.map(|node| &self.frames[node.frame as usize]));
             stack.reverse();
@@ -65,7 +90,7 @@ impl Flame {
     pub fn nodes(&self, weight: Weight) -> impl Iterator<Item = (Option<usize>, &Frame, u64)> {
         self.nodes.iter().map(move |node| {
             let own = if weight == Weight::Time { node.time } else { node.delay };
-            (node.parent.map(|parent| parent as usize), &self.frames[node.frame as usize], own)
+            (node.parent().map(|parent| parent as usize), &self.frames[node.frame as usize], own)
         })
     }
 
@@ -83,7 +108,7 @@ impl Flame {
         time: u64,
         delay: u64,
     ) -> u32 {
-        self.nodes.push(FlameNode { parent, frame, time, delay });
+        self.nodes.push(FlameNode { parent: parent.into(), frame, time, delay });
         self.nodes.len() as u32 - 1
     }
 
@@ -94,30 +119,34 @@ impl Flame {
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
-        if other.nodes.is_empty() {
-            return;
-        } else if self.nodes.is_empty() {
-            return *self = other;
+        if self.nodes.is_empty() {
+            *self = other;
+        } else if !other.nodes.is_empty() {
+            self.merge_all([other]);
         }
+    }
+
+    pub(crate) fn merge_all(&mut self, others: impl IntoIterator<Item = Self>) {
         let mut frame_ids: FxHashMap<_, _> = self.frames.iter().cloned().zip(0..).collect();
-        let frames: Vec<u32> = (other.frames.into_iter())
-            .map(|frame| {
-                *frame_ids.entry(frame).or_insert_with_key(|frame| self.add_frame(frame.clone()))
-            })
-            .collect();
         let mut node_ids: FxHashMap<_, _> =
-            self.nodes.iter().map(|node| (node.parent, node.frame)).zip(0..).collect();
-        let mut nodes: Vec<u32> = Vec::with_capacity(other.nodes.len());
-        for node in other.nodes {
-            let (parent, frame) =
-                (node.parent.map(|parent| nodes[parent as usize]), frames[node.frame as usize]);
-            let id = *node_ids
-                .entry((parent, frame))
-                .or_insert_with(|| self.add_node(parent, frame, 0, 0));
-            let ours = &mut self.nodes[id as usize];
-            ours.time = ours.time.saturating_add(node.time);
-            ours.delay = ours.delay.saturating_add(node.delay);
-            nodes.push(id);
+            self.nodes.iter().map(|node| (node.parent(), node.frame)).zip(0..).collect();
+        for other in others {
+            let frame_id = |frame| {
+                *frame_ids.entry(frame).or_insert_with_key(|frame| self.add_frame(frame.clone()))
+            };
+            let frames: Vec<u32> = other.frames.into_iter().map(frame_id).collect();
+            let mut nodes: Vec<u32> = Vec::with_capacity(other.nodes.len());
+            for node in other.nodes {
+                let parent = node.parent().map(|parent| nodes[parent as usize]);
+                let frame = frames[node.frame as usize];
+                let id = *node_ids
+                    .entry((parent, frame))
+                    .or_insert_with(|| self.add_node(parent, frame, 0, 0));
+                let ours = &mut self.nodes[id as usize];
+                ours.time = ours.time.saturating_add(node.time);
+                ours.delay = ours.delay.saturating_add(node.delay);
+                nodes.push(id);
+            }
         }
     }
 
@@ -140,7 +169,7 @@ impl Flame {
             .map(|node| node.time as f64 / totals[0] + node.delay as f64 / totals[1])
             .collect();
         for (index, node) in self.nodes.iter().enumerate().rev() {
-            if let Some(parent) = node.parent {
+            if let Some(parent) = node.parent() {
                 widths[parent as usize] += widths[index];
             }
         }
@@ -148,7 +177,7 @@ impl Flame {
         let old = std::mem::take(self);
         let (mut frames, mut places) = (FxHashMap::default(), Vec::<u32>::new());
         for (node, width) in old.nodes.iter().zip(widths) {
-            let parent = node.parent.map(|parent| places[parent as usize]);
+            let parent = node.parent().map(|parent| places[parent as usize]);
             let place = parent.filter(|_| width <= narrowest).unwrap_or_else(|| {
                 let frame = *frames
                     .entry(node.frame)
@@ -166,7 +195,7 @@ impl Flame {
     pub(crate) fn retain_below(&mut self, is_wanted: impl Fn(&Frame) -> bool) {
         let mut kept: Vec<bool> = Vec::with_capacity(self.nodes.len());
         for node in &mut self.nodes {
-            let is_below = node.parent.is_some_and(|parent| kept[parent as usize]);
+            let is_below = node.parent().is_some_and(|parent| kept[parent as usize]);
             kept.push(is_below || is_wanted(&self.frames[node.frame as usize]));
             if kept.last() == Some(&false) {
                 (node.time, node.delay) = (0, 0);
@@ -177,7 +206,7 @@ impl Flame {
     /// Whether a flame that was read from a file can be walked.
     pub(crate) fn is_sound(&self) -> bool {
         self.nodes.iter().zip(0..).all(|(node, index)| {
-            node.parent.is_none_or(|parent| parent < index)
+            node.parent().is_none_or(|parent| parent < index)
                 && (node.frame as usize) < self.frames.len()
         })
     }

@@ -3,7 +3,7 @@
 use super::{Dist, LoopProfile, Precision};
 
 /// The distribution has one value for each microsecond of the loop's time.
-pub const INSTANT: u128 = 1_000;
+pub const INSTANT: u64 = 1_000;
 
 impl LoopProfile {
     /// The loop's delay, weighted by time: each microsecond of the loop's life counts once, with
@@ -21,19 +21,21 @@ impl Dist {
     pub fn loop_delay(lengths: &Dist, idle: u64) -> Dist {
         let mut delay = Dist::new(Precision::Fine);
         let mut turns = lengths.values().into_iter().peekable();
-        let mut longer_turns = u128::from(lengths.count());
-        let mut time = u128::from(idle);
+        let mut longer_turns = lengths.count();
+        let mut time = idle;
         let mut low = 0;
         loop {
             // The time that turns spend with between `low` and `high` still to go.
             let high = Precision::Fine.equivalents(low).end;
             while let Some((length, count)) = turns.next_if(|&(length, _)| length <= high) {
-                time += u128::from(length.saturating_sub(low)) * u128::from(count);
-                longer_turns = longer_turns.saturating_sub(count.into());
+                time = time.saturating_add(length.saturating_sub(low).saturating_mul(count));
+                longer_turns = longer_turns.saturating_sub(count);
             }
             let is_last = turns.peek().is_none();
-            time += if is_last { 0 } else { longer_turns * u128::from(high - low) };
-            let instants = u64::try_from(time / INSTANT).unwrap_or(u64::MAX);
+            if !is_last {
+                time = time.saturating_add(longer_turns.saturating_mul(high - low));
+            }
+            let instants = time / INSTANT;
             time %= INSTANT;
             if is_last {
                 // The longest turn's first instant, so that the maximum is exact.

@@ -135,6 +135,11 @@ impl LoopProfile {
         }
     }
 
+    /// Drops its callbacks and its flamegraph, which are most of its memory.
+    pub fn forget_sites(&mut self) {
+        (self.callbacks, self.flame) = Default::default();
+    }
+
     /// Makes it as small as it can be, for when the loop has ended.
     pub(crate) fn pack(&mut self) {
         self.dists().for_each(Dist::pack);

@@ -39,6 +39,28 @@ impl Profile {
         self.add_all_but_loops(later);
     }
 
+    /// Moves the callbacks and flamegraphs of each program's loops to the first of them. That is all
+    /// that a [`Run`](crate::Run) needs, and takes a fraction of the memory.
+    pub fn pool_sites(&mut self) {
+        let mut first_of = FxHashMap::default();
+        let mut parts = FxHashMap::<usize, (Vec<_>, Vec<_>)>::default();
+        for index in 0..self.loops.len() {
+            let LoopProfile { info, callbacks, flame, .. } = &mut self.loops[index];
+            let first =
+                *first_of.entry((info.program.clone(), info.directory.clone())).or_insert(index);
+            if first != index {
+                let (all_callbacks, flames) = parts.entry(first).or_default();
+                all_callbacks.push(take(callbacks));
+                flames.push(take(flame));
+            }
+        }
+        for (first, (rows, flames)) in parts {
+            self.loops[first].flame.merge_all(flames);
+            self.loops[first].add_rows(rows.into_iter().flatten(), Vec::new(), Vec::new());
+            self.loops[first].pack();
+        }
+    }
+
     /// Makes one loop of those that have the same id, in the place of the first.
     pub(crate) fn join_equal_loops(&mut self) {
         let (mut index_of, mut places) = (FxHashMap::default(), Vec::new());
@@ -165,7 +187,12 @@ impl LoopProfile {
         self.add_rows(callbacks, jobs, culprits);
     }
 
-    fn add_rows(&mut self, callbacks: Vec<Callback>, jobs: Vec<Job>, culprits: Vec<Culprit>) {
+    fn add_rows(
+        &mut self,
+        callbacks: impl IntoIterator<Item = Callback>,
+        jobs: Vec<Job>,
+        culprits: Vec<Culprit>,
+    ) {
         merge_rows(
             &mut self.callbacks,
             callbacks,

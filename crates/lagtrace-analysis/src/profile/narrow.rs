@@ -58,6 +58,9 @@ impl Profile {
         self.delays.retain_mut(|delay| renumber(&mut delay.loop_index));
         for route in &mut self.routes {
             route.slowest.retain_mut(|request| renumber(&mut request.loop_index));
+            route
+                .parts()
+                .for_each(|part| part.loop_index = new_index(part.loop_index).unwrap_or(0));
         }
         for delay in &mut self.delays {
             for part in &mut delay.blame {

@@ -21,8 +21,10 @@ impl Profile {
         for (index, on) in self.loops.iter_mut().enumerate() {
             let mut routes = std::mem::take(&mut on.routes);
             if is_wanted(index) {
-                let requests = routes.iter_mut().flat_map(|route| &mut route.slowest);
-                requests.for_each(|request| request.loop_index = index);
+                for route in &mut routes {
+                    route.slowest.iter_mut().for_each(|request| request.loop_index = index);
+                    route.parts().for_each(|part| part.loop_index = index);
+                }
                 pooled.append(&mut routes);
             }
         }

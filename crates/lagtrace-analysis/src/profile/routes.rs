@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use lagtrace_format::{Outcome, Phase, Site, Work};
+use lagtrace_format::Outcome;
 
-use super::{Dist, Precision, merge_rows, other_work};
+use super::{Blame, Dist, Precision, merge_rows, other_work};
 
 /// A route lists this many of its slowest requests,
 pub const MAX_SLOWEST: usize = 5;
@@ -27,7 +27,7 @@ pub struct Route {
     /// The rest: backends, timers and the client.
     pub waiting: Dist,
     /// Largest first. The parts sum to the total of `loop_wait`.
-    pub delayed_by: Vec<Delayer>,
+    pub delayed_by: Vec<Blame>,
     /// The waiting that it caused the requests of other routes, and timers.
     pub caused: u64,
     /// Requests whose connection closed before their reply was whole.
@@ -38,26 +38,6 @@ pub struct Route {
     pub jobs: u64,
     /// Slowest first.
     pub slowest: Vec<SlowRequest>,
-}
-
-/// What held the loop while requests waited for it.
-#[derive(Clone, Debug)]
-pub struct Delayer {
-    /// The callback, with the route that it worked for.
-    pub work: Arc<Work>,
-    /// Its phase.
-    pub phase: Phase,
-    /// The waiting that it caused.
-    pub time: u64,
-    /// The line in it at which most samples were taken.
-    pub line: Option<Arc<Site>>,
-}
-
-impl Delayer {
-    /// The line to change.
-    pub fn place(&self) -> &Site {
-        self.line.as_deref().unwrap_or(&self.work.site)
-    }
 }
 
 /// One request.
@@ -80,7 +60,7 @@ pub struct SlowRequest {
     /// The trace id of its `traceparent` header, in hexadecimal.
     pub trace_id: Option<String>,
     /// Largest first. The parts sum to `loop_wait`.
-    pub blame: Vec<Delayer>,
+    pub blame: Vec<Blame>,
 }
 
 impl SlowRequest {
@@ -119,6 +99,12 @@ impl Route {
         self.latency.count()
     }
 
+    /// The parts of its own wait, and of those of its slowest requests.
+    pub(crate) fn parts(&mut self) -> impl Iterator<Item = &mut Blame> {
+        let of_slowest = self.slowest.iter_mut().flat_map(|request| &mut request.blame);
+        self.delayed_by.iter_mut().chain(of_slowest)
+    }
+
     pub(crate) fn dists(&mut self) -> [&mut Dist; 4] {
         [&mut self.latency, &mut self.running, &mut self.loop_wait, &mut self.waiting]
     }
@@ -141,8 +127,8 @@ impl Route {
 }
 
 /// Joins the parts that name the same work, sorts them, and lumps together all beyond `count`.
-pub(crate) fn join_delayers(delayers: &mut Vec<Delayer>, count: usize) {
-    let join = |delayers: &mut Vec<Delayer>| {
+pub(crate) fn join_delayers(delayers: &mut Vec<Blame>, count: usize) {
+    let join = |delayers: &mut Vec<Blame>| {
         let all = std::mem::take(delayers);
         merge_rows(
             delayers,
@@ -163,7 +149,7 @@ pub(crate) fn join_delayers(delayers: &mut Vec<Delayer>, count: usize) {
         let phase = delayers[0].phase;
         for (rank, row) in delayers.iter_mut().enumerate() {
             if rank + 1 >= count || row.work == work {
-                *row = Delayer { work: work.clone(), phase, time: row.time, line: None };
+                *row = Blame { work: work.clone(), phase, line: None, ..*row };
             }
         }
         join(delayers);

@@ -1,11 +1,26 @@
 //! Shares a timeline's room among the loops of a profile.
 
 use super::Profile;
-use crate::timeline::{HeatMaps, Highlights, MAX_DRAWN_IN_FULL};
+use crate::timeline::{HeatMaps, Highlights, MAX_DRAWN_IN_FULL, Rivals};
 
 impl Profile {
     pub(crate) fn block_count(&self) -> usize {
         self.loops.iter().map(|on| on.tracks.block_count()).sum()
+    }
+
+    /// What further loops compete with for room, if there is too little for all.
+    pub(crate) fn rivals(&self) -> Option<Rivals> {
+        self.needs_thinning().then(|| {
+            Rivals([
+                self.stalls.iter().map(|stall| stall.duration).collect(),
+                self.delays.iter().map(|delay| delay.late).collect(),
+                self.requests().iter().map(|(_, request)| request.latency).collect(),
+            ])
+        })
+    }
+
+    fn needs_thinning(&self) -> bool {
+        self.loops.iter().map(|on| on.tracks.slice_count).sum::<usize>() > MAX_DRAWN_IN_FULL
     }
 
     /// Completes the timeline of one trace that has been read to its end.
@@ -23,7 +38,7 @@ impl Profile {
 
     /// Keeps the detail around its stalls, delays and slowest requests, unless all is few enough.
     pub(crate) fn thin_timeline(&mut self) {
-        if self.block_count() <= MAX_DRAWN_IN_FULL {
+        if !self.needs_thinning() {
             return;
         }
         let mut highlights = Highlights::default();
@@ -40,7 +55,9 @@ impl Profile {
             highlights.requests.push((request.loop_index, request.start..request.end()));
         }
         let (from, count) = (self.from, self.loops.len());
-        for (on, plan) in self.loops.iter_mut().zip(highlights.plans(count, count)) {
+        for (on, plan) in
+            self.loops.iter_mut().zip(highlights.plans(count, count, &Rivals::default()))
+        {
             let start = on.start.max(from).max(on.tracks.detail_from);
             on.tracks.thin(&plan, on.end.saturating_sub(start));
         }

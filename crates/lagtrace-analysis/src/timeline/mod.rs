@@ -13,5 +13,5 @@ pub use block::Block;
 pub(crate) use block::Run;
 pub use heat::{HeatMaps, Measure};
 pub use thinning::MAX_DRAWN_REQUESTS;
-pub(crate) use thinning::{Highlights, MAX_DRAWN_IN_FULL, Plan, REACH, Share};
+pub(crate) use thinning::{Highlights, MAX_DRAWN_IN_FULL, Plan, REACH, Rivals, Share};
 pub use tracks::Tracks;

@@ -55,24 +55,30 @@ pub enum Share {
     Minor = 16,
 }
 
+/// The lengths of the stalls, the delays and the requests of other loops, longest first.
+#[derive(Default)]
+pub struct Rivals(pub [Vec<u64>; 3]);
+
 impl Highlights {
     /// A plan for each of `loops`, when `all_loops` share the room.
-    pub fn plans(mut self, loops: usize, all_loops: usize) -> Vec<Plan> {
+    pub fn plans(self, loops: usize, all_loops: usize, rivals: &Rivals) -> Vec<Plan> {
         let mut plans = vec![Plan { windows: Vec::new(), cuts: CUTS / all_loops.max(1) }; loops];
-        for list in [&mut self.stalls, &mut self.delays, &mut self.requests] {
-            list.sort_unstable_by_key(|(index, Range { start, end })| {
-                (Reverse(end.saturating_sub(*start)), *start, *index)
+        let lists = [
+            (self.stalls, STALL_NEIGHBOURS, usize::MAX),
+            (self.delays, WAIT_NEIGHBOURS, usize::MAX),
+            (self.requests, WAIT_NEIGHBOURS, MAX_DRAWN_REQUESTS),
+        ];
+        let length = |stretch: &Range<u64>| stretch.end.saturating_sub(stretch.start);
+        for ((mut list, most, last_rank), rivals) in lists.into_iter().zip(&rivals.0) {
+            list.sort_unstable_by_key(|(index, stretch)| {
+                (Reverse(length(stretch)), stretch.start, *index)
             });
-        }
-        self.requests.truncate(MAX_DRAWN_REQUESTS);
-        for (list, most) in [
-            (self.stalls, STALL_NEIGHBOURS),
-            (self.delays, WAIT_NEIGHBOURS),
-            (self.requests, WAIT_NEIGHBOURS),
-        ] {
-            for ((index, stretch), rank) in list.into_iter().zip(1..) {
-                let neighbours = (most / rank).max(MIN_NEIGHBOURS);
-                plans[index].windows.push(Window { stretch, neighbours });
+            for ((index, stretch), own_rank) in list.into_iter().zip(1..) {
+                let rank = own_rank + rivals.partition_point(|&rival| rival > length(&stretch));
+                if rank <= last_rank {
+                    let neighbours = (most / rank).max(MIN_NEIGHBOURS);
+                    plans[index].windows.push(Window { stretch, neighbours });
+                }
             }
         }
         plans

@@ -21,13 +21,15 @@ pub struct Tracks {
     pub gc: Vec<Block>,
     /// The jobs of the worker pool, in as many rows as ran at once.
     pub pool: Vec<Vec<Block>>,
+    /// How many slices the blocks stand for.
+    pub(crate) slice_count: usize,
     /// What the blocks name.
     pub works: Vec<Arc<Work>>,
 }
 
 impl Tracks {
     pub(crate) fn is_empty(&self) -> bool {
-        self.block_count() == 0
+        self.slice_count == 0
     }
 
     pub(crate) fn block_count(&self) -> usize {

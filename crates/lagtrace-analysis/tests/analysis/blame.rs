@@ -99,14 +99,14 @@ fn by_line(delay: &Delay) -> BTreeMap<u32, u64> {
 }
 
 fn parts(delay: &Delay) -> Vec<(&str, Option<u32>, u64)> {
-    delay.blame.iter().map(|it| (&*it.work.kind, it.work.site.line, it.time / MS)).collect()
+    delay.blame.iter().map(|part| (&*part.work.kind, part.work.site.line, part.time / MS)).collect()
 }
 
 /// By the callback's line, the time and the delay in the flamegraph.
 fn flame_by_line(profile: &Profile) -> BTreeMap<u32, (u64, u64)> {
     let mut weights = BTreeMap::<u32, (u64, u64)>::new();
-    for it in &profile.loops {
-        it.flame.for_each_stack(|frames, time, delay| {
+    for on in &profile.loops {
+        on.flame.for_each_stack(|frames, time, delay| {
             if let Frame::Work(work) = frames[1] {
                 let weight = weights.entry(work.site.line.unwrap_or(0)).or_default();
                 *weight = (weight.0 + time, weight.1 + delay);
@@ -122,10 +122,10 @@ proptest! {
     #[test]
     fn blame_equals_the_obvious_calculation(tasks in tasks()) {
         let (profile, runs) = run_on_the_loop(tasks);
-        let late: Vec<_> = runs.iter().filter(|run| run.ready.is_some_and(|it| run.start >= it + MS)).collect();
+        let late: Vec<_> = runs.iter().filter(|run| run.ready.is_some_and(|ready| run.start >= ready + MS)).collect();
         prop_assert_eq!(profile.delays.len(), late.len());
         for victim in late {
-            let delay = profile.delays.iter().find(|it| it.victim.site.line == Some(victim.line)).unwrap();
+            let delay = profile.delays.iter().find(|delay| delay.victim.site.line == Some(victim.line)).unwrap();
             prop_assert_eq!(Some(delay.ran - delay.late), victim.ready);
             prop_assert_eq!(by_line(delay), overlaps(victim, &runs));
             prop_assert_eq!(delay.blame.iter().map(|part| part.time).sum::<u64>(), delay.late);
@@ -151,11 +151,11 @@ proptest! {
     #[test]
     fn phases_sum_to_busy_time_and_that_with_idle_time_to_the_run(tasks in tasks()) {
         let (profile, runs) = run_on_the_loop(tasks);
-        let it = &profile.loops[0];
+        let on = &profile.loops[0];
         let busy: u64 = runs.iter().map(|run| run.end - run.start).sum();
-        prop_assert_eq!(it.phases.values().map(|visits| visits.total()).sum::<u64>(), busy);
-        prop_assert_eq!(it.turns.total() + it.start_up, busy);
-        prop_assert_eq!(Some(busy + it.idle), runs.iter().map(|run| run.end).max());
+        prop_assert_eq!(on.phases.values().map(|visits| visits.total()).sum::<u64>(), busy);
+        prop_assert_eq!(on.turns.total() + on.start_up, busy);
+        prop_assert_eq!(Some(busy + on.idle), runs.iter().map(|run| run.end).max());
     }
 }
 

@@ -39,8 +39,8 @@ fn a_trace_cut_at_any_byte_gives_its_intact_part_or_an_error() {
         match read(&trace) {
             Ok(profile) => {
                 assert!(!profile.is_complete(), "cut at {length}");
-                let callbacks = profile.loops.iter().flat_map(|it| &it.callbacks);
-                let callbacks = callbacks.map(|it| it.duration.count()).sum();
+                let callbacks = profile.loops.iter().flat_map(|on| &on.callbacks);
+                let callbacks = callbacks.map(|row| row.duration.count()).sum();
                 assert!(callbacks >= callbacks_before, "cut at {length}");
                 callbacks_before = callbacks;
             }

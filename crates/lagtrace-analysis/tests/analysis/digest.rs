@@ -21,23 +21,27 @@ fn one_second(script: &mut LoopScript, second: u64) {
 
 fn assert_same(found: &Profile, expected: &Profile) {
     let totals = |profile: &Profile| {
-        let it = &profile.loops[0];
-        let mut callbacks: Vec<_> = (it.callbacks.iter())
-            .map(|it| {
+        let on = &profile.loops[0];
+        let mut callbacks: Vec<_> = (on.callbacks.iter())
+            .map(|row| {
                 (
-                    it.work.clone(),
-                    it.duration.count(),
-                    it.duration.total(),
-                    it.duration.quantile(0.9),
+                    row.work.clone(),
+                    row.duration.count(),
+                    row.duration.total(),
+                    row.duration.quantile(0.9),
                 )
             })
             .collect();
         callbacks.sort();
-        let stalls: Vec<_> =
-            profile.stalls.iter().map(|it| (it.start, it.duration, it.stack.clone())).collect();
-        let delays: Vec<_> = profile.delays.iter().map(|it| (it.late, it.blame[0].time)).collect();
+        let stalls: Vec<_> = profile
+            .stalls
+            .iter()
+            .map(|stall| (stall.start, stall.duration, stall.stack.clone()))
+            .collect();
+        let delays: Vec<_> =
+            profile.delays.iter().map(|delay| (delay.late, delay.blame[0].time)).collect();
         let folded = lagtrace_report::export::folded::stacks(profile, Default::default());
-        (it.busy(), it.idle, it.turns.count(), callbacks, stalls, delays, folded)
+        (on.busy(), on.idle, on.turns.count(), callbacks, stalls, delays, folded)
     };
     assert_eq!(totals(found), totals(expected));
     assert!(found.is_complete(), "{:?}", lagtrace_report::warnings(found));
@@ -77,9 +81,9 @@ fn without_a_keeper_the_oldest_events_go_and_the_report_says_so() {
     trace.folder.enforce_cap();
     assert!(trace.folder.bytes() <= CAP);
     let profile = trace.profile();
-    let it = &profile.loops[0];
-    assert!(it.missing > 1_000 * MS && profile.stalls.is_empty() && !profile.is_complete());
-    assert_eq!(it.missing + it.duration(), script.now);
+    let on = &profile.loops[0];
+    assert!(on.missing > 1_000 * MS && profile.stalls.is_empty() && !profile.is_complete());
+    assert_eq!(on.missing + on.duration(), script.now);
 }
 
 #[test]

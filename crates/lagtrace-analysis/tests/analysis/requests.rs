@@ -1,6 +1,6 @@
 //! Requests as victims and culprits.
 
-use lagtrace_analysis::{Delayer, Keeper, Options, Profile, Route};
+use lagtrace_analysis::{Blame, Keeper, Options, Profile, Route};
 use lagtrace_format::*;
 use proptest::prelude::*;
 
@@ -23,7 +23,7 @@ fn parts(profile: &Profile, name: &str) -> [u64; 3] {
     [route.running, route.loop_wait, route.waiting].map(|part| part.total() / MS)
 }
 
-fn blamed(parts: &[Delayer]) -> Vec<(Option<&str>, Option<u32>, u64)> {
+fn blamed(parts: &[Blame]) -> Vec<(Option<&str>, Option<u32>, u64)> {
     parts
         .iter()
         .map(|part| (part.work.route.as_deref(), part.place().line, part.time / MS))
@@ -224,7 +224,7 @@ proptest! {
             }
             server
         });
-        let sum = |parts: &[Delayer]| parts.iter().map(|part| part.time).sum::<u64>();
+        let sum = |parts: &[Blame]| parts.iter().map(|part| part.time).sum::<u64>();
         for route in &profile.routes {
             prop_assert_eq!(route.running.total() + route.loop_wait.total() + route.waiting.total(), route.latency.total());
             prop_assert_eq!(sum(&route.delayed_by), route.loop_wait.total());

@@ -10,7 +10,9 @@ fn stalls(profile: &Profile) -> Vec<(Cause, &str, Option<u32>, u64)> {
     profile
         .stalls
         .iter()
-        .map(|it| (it.cause, &*it.culprit.kind, it.culprit.site.line, it.duration / MS))
+        .map(|stall| {
+            (stall.cause, &*stall.culprit.kind, stall.culprit.site.line, stall.duration / MS)
+        })
         .collect()
 }
 

@@ -1,5 +1,6 @@
 //! Turns the bytes of a segment into records. `None` means that the bytes make no sense.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -12,7 +13,7 @@ const MAX_TIME: u64 = (1 << 62) / TICK;
 
 pub struct Bytes<'a>(pub &'a [u8]);
 
-impl Bytes<'_> {
+impl<'a> Bytes<'a> {
     #[inline(always)]
     fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()
@@ -44,10 +45,10 @@ impl Bytes<'_> {
         self.number().filter(|&ticks| ticks < MAX_TIME)
     }
 
-    fn text(&mut self) -> Option<String> {
+    fn text(&mut self) -> Option<Cow<'a, str>> {
         let length =
             self.small().map(|bytes| bytes as usize).filter(|&bytes| bytes <= MAX_TEXT_BYTES)?;
-        Some(String::from_utf8_lossy(self.0.split_off(..length)?).into_owned())
+        Some(String::from_utf8_lossy(self.0.split_off(..length)?))
     }
 
     /// The fields of a sized record.
@@ -127,8 +128,8 @@ impl Preamble {
         let started = bytes.number().filter(|&time| time / TICK < MAX_TIME)?;
         let (started_unix, time) = (bytes.number()?, bytes.ticks()?);
         let phase = Phase::numbered(bytes.number()?);
-        let (thread, program) = (bytes.text()?, bytes.text()?);
-        let (directory, host) = (bytes.text()?, bytes.text()?);
+        let (thread, program) = (bytes.text()?.into(), bytes.text()?.into());
+        let (directory, host) = (bytes.text()?.into(), bytes.text()?.into());
         let mut extras = if version == 1 { Bytes(&[0, 0]) } else { bytes.sized()? };
         let (instance, clock) = (extras.small()?, extras.small()?);
         let info = LoopInfo {
@@ -158,6 +159,26 @@ impl Preamble {
     }
 }
 
+#[inline(always)]
+fn offer(
+    record: Record,
+    limit: u64,
+    names: &mut Names,
+    visit: &mut impl FnMut(Record, &mut Names),
+) -> Option<Option<Record>> {
+    if record.at >= limit {
+        return Some(Some(record));
+    }
+    visit(record, names);
+    Some(None)
+}
+
+/// The same visitor as a function of its own, for the events that are too seldom to inline it for.
+pub fn out_of_line(visit: &mut impl FnMut(Record, &mut Names)) -> impl FnMut(Record, &mut Names) {
+    #[inline(never)]
+    |record, names| visit(record, names)
+}
+
 /// The state that decoding one segment builds up.
 #[derive(Default)]
 pub struct Decoder {
@@ -185,45 +206,78 @@ impl Decoder {
         self.bases.time.min(MAX_TIME) * TICK
     }
 
-    /// Decodes one record. A definition gives `Some(None)`.
+    /// Decodes one record and visits it, unless it is a definition, or not before `limit`. The
+    /// latter it gives back.
+    ///
+    /// Each frequent event has a call of its own. So the visitor is compiled for just that event,
+    /// and the record never passes through memory.
     #[inline(always)]
-    pub fn next(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<Option<Record>> {
-        let mut tag = bytes.byte()?;
-        let is_resumed = tag == tag::RESUMED;
-        if is_resumed {
-            tag = bytes.byte().filter(|tag| tag & tag::START != 0)?;
-        }
+    pub fn step(
+        &mut self,
+        bytes: &mut Bytes,
+        limit: u64,
+        names: &mut Names,
+        visit: &mut impl FnMut(Record, &mut Names),
+    ) -> Option<Option<Record>> {
+        let tag = bytes.byte()?;
         if tag & tag::START != 0 {
-            let at = self.advance(bytes)?;
+            let (at, turn) = (self.advance(bytes)?, tag & tag::START_TURN != 0);
             let (work, ready) = self.start(tag, bytes)?;
-            let event = if is_resumed {
-                Event::Resumed { work, ready }
-            } else {
-                Event::Start { work, ready }
-            };
-            return Some(Some(Record { at, turn: tag & tag::START_TURN != 0, event }));
+            return offer(
+                Record { at, turn, event: Event::Start { work, ready } },
+                limit,
+                names,
+                visit,
+            );
         }
         let turn = tag & tag::TURN != 0;
         if tag & tag::ENTER != 0 {
             let same_time = tag & tag::SAME_TIME != 0;
             let at = if same_time { self.bases.time * TICK } else { self.advance(bytes)? };
-            let phase = Phase::numbered((tag & tag::PHASE_MASK).into());
-            return Some(Some(Record { at, turn, event: Event::Enter(phase) }));
+            let event = Event::Enter(Phase::numbered((tag & tag::PHASE_MASK).into()));
+            return offer(Record { at, turn, event }, limit, names, visit);
+        }
+        if tag == tag::RESUMED {
+            return offer(self.resumed(bytes)?, limit, names, &mut out_of_line(visit));
         }
         let tag = tag & !tag::TURN;
         if tag >= tag::SITE_DETAIL {
-            return self.define(tag, bytes, names).map(|()| None);
+            let mut rest = Bytes(bytes.0);
+            self.define(tag, &mut rest, names)?;
+            *bytes = rest;
+            return Some(None);
         }
         let at = self.advance(bytes)?;
-        let event = match tag {
-            tag::END => Event::End,
-            tag::WAIT => Event::Wait,
-            tag::SPAN_ENTER => Event::SpanEnter(bytes.one_of(&self.sites)?),
-            tag::SPAN_EXIT => Event::SpanExit,
-            tag::WEIGHTED_SAMPLE.. => self.sized_event(tag, at, &mut bytes.sized()?, names)?,
-            _ => self.plain_event(tag, at, bytes)?,
-        };
-        Some(Some(Record { at, turn, event }))
+        let record = |event| Record { at, turn, event };
+        match tag {
+            tag::END => offer(record(Event::End), limit, names, visit),
+            tag::WAIT => offer(record(Event::Wait), limit, names, visit),
+            tag::SPAN_ENTER => {
+                offer(record(Event::SpanEnter(bytes.one_of(&self.sites)?)), limit, names, visit)
+            }
+            tag::SPAN_EXIT => offer(record(Event::SpanExit), limit, names, visit),
+            tag::SERVING => {
+                let request = self.optional_request(bytes.sized()?.number()?)?;
+                offer(record(Event::Serving(request)), limit, names, visit)
+            }
+            _ => {
+                let event = match tag {
+                    tag::WEIGHTED_SAMPLE.. => {
+                        self.sized_event(tag, at, &mut bytes.sized()?, names)?
+                    }
+                    _ => self.plain_event(tag, at, bytes)?,
+                };
+                offer(record(event), limit, names, &mut out_of_line(visit))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn resumed(&mut self, bytes: &mut Bytes) -> Option<Record> {
+        let tag = bytes.byte().filter(|tag| tag & tag::START != 0)?;
+        let (at, turn) = (self.advance(bytes)?, tag & tag::START_TURN != 0);
+        let (work, ready) = self.start(tag, bytes)?;
+        Some(Record { at, turn, event: Event::Resumed { work, ready } })
     }
 
     #[inline(always)]
@@ -299,7 +353,6 @@ impl Decoder {
                 let request = self.optional_request(fields.number()?)?;
                 self.sample(stack, weight * MICROSECOND, request)?
             }
-            tag::SERVING => Event::Serving(self.optional_request(fields.number()?)?),
             tag::SEEN => Event::Seen(self.request(fields.number()?)?),
             tag::REQUEST => {
                 let (id, route) = (self.request(fields.number()?)?, fields.one_of(&self.texts)?);
@@ -380,9 +433,8 @@ impl Decoder {
             }
             tag::SITE => self.define_site(bytes, names)?,
             tag::WORK => {
-                let kind = names[bytes.one_of(&self.texts)?].clone();
-                let site = names[bytes.one_of(&self.sites)?].clone();
-                self.works.push(names.work(&kind, &site));
+                let (kind, site) = (bytes.one_of(&self.texts)?, bytes.one_of(&self.sites)?);
+                self.works.push(names.recorded_work(kind, site));
             }
             tag::FRAME => self.define_frame(bytes, names)?,
             _ => _ = bytes.sized()?,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use super::decode::out_of_line;
 use super::segment::{SegmentReader, Stop, Unopened};
 use crate::folder::is_locked;
 use crate::layout::state;
@@ -29,7 +30,7 @@ pub struct LaneReader {
     queue: VecDeque<u64>,
     /// The sequence number after the last that was queued.
     next_unseen: u64,
-    current: Option<SegmentReader>,
+    current: Option<Box<SegmentReader>>,
     /// The last segment that was read does not say that the lane ends with it.
     is_continued: bool,
     /// A record that was decoded but is not yet due.
@@ -107,7 +108,7 @@ impl LaneReader {
     ) {
         loop {
             if let Some(record) = self.held.take_if(|record| record.at < limit) {
-                visit_out_of_line(visit, record, names);
+                out_of_line(visit)(record, names);
             } else if self.held.is_some() || self.caught_up {
                 return;
             } else if let Some(segment) = &mut self.current {
@@ -153,7 +154,7 @@ impl LaneReader {
                 if file != self.next || self.losses.damaged {
                     self.announce_gap(Some(preamble.phase));
                 }
-                (self.next, self.current) = (file, Some(segment));
+                (self.next, self.current) = (file, Some(Box::new(segment)));
             }
             // A segment is made some time before it is needed, and may never be.
             Err(Unopened::Blank) if self.queue.is_empty() => {
@@ -208,14 +209,4 @@ impl LaneReader {
         }
         spent
     }
-}
-
-/// Keeps the visitor inlined in one place only: the decoding loop.
-#[inline(never)]
-pub fn visit_out_of_line(
-    visit: &mut impl FnMut(Record, &mut Names),
-    record: Record,
-    names: &mut Names,
-) {
-    visit(record, names);
 }

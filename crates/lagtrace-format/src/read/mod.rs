@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use crate::folder::is_locked;
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 pub use clocks::Clocks;
-use decode::Preamble;
+use decode::{Preamble, out_of_line};
+use lane::LaneReader;
 pub use lane::Losses;
-use lane::{LaneReader, visit_out_of_line};
 use segment::{SegmentReader, Unopened};
 
 /// Reads the loops of a trace.
@@ -189,7 +189,7 @@ impl LoopReader {
             match due.and_then(|(_, lane)| lane.take_held()) {
                 // Notes only add detail, so the timeline is whole without them.
                 Some(Record { event: Event::Gap(_), .. }) => {}
-                Some(note) => visit_out_of_line(&mut visit, note, names),
+                Some(note) => out_of_line(&mut visit)(note, names),
                 None => return,
             }
         }

@@ -88,8 +88,7 @@ impl SegmentReader {
             // A record may straddle two blocks, but not the committed end.
             let spare = if self.fetched < self.header.committed { LONGEST_RECORD } else { 0 };
             while bytes.0.len() > spare {
-                match self.decoder.next(&mut bytes, names) {
-                    Some(Some(record)) if record.at < limit => visit(record, names),
+                match self.decoder.step(&mut bytes, limit, names, visit) {
                     Some(Some(record)) => {
                         self.decoded = self.block.len() - bytes.0.len();
                         return Stop::Reached(record);

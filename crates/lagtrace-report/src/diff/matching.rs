@@ -162,10 +162,10 @@ fn align(old: &[Traits], new: &[Traits]) -> Vec<(usize, usize)> {
 
 /// The middle of `old`, and the place in `new` where the members that follow fit best.
 fn best_cut(old: &[Traits], new: &[Traits]) -> (usize, usize) {
-    const WITNESSES: usize = 8;
+    const COMPARED: usize = 8;
     let i = old.len() / 2;
     let fit = |j: usize| {
-        let following = (i..old.len()).zip(j..new.len()).take(WITNESSES);
+        let following = (i..old.len()).zip(j..new.len()).take(COMPARED);
         let likeness: f32 = following.map(|(i, j)| likeness(old, new, i, j)).sum();
         ((likeness * 1e3) as i64, std::cmp::Reverse(j.abs_diff(new.len() / 2)))
     };

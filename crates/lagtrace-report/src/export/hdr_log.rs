@@ -171,11 +171,10 @@ impl Tally {
 
     /// Adds one value for each microsecond of the range.
     fn add_delays(&mut self, delays: Range<u64>) {
-        let instant = INSTANT as u64;
         let mut low = delays.start;
         while low < delays.end {
             let high = Precision::Fine.equivalents(low).end.min(delays.end);
-            let count = high / instant - low / instant;
+            let count = high / INSTANT - low / INSTANT;
             if count > 0 {
                 self.values.record_many(low.midpoint(high), count);
             }

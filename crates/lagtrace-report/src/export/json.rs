@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use lagtrace_analysis::{
-    Blame, Callback, Cause, Delay, Delayer, Dist, Job, LoopProfile, Profile, Route, SlowRequest,
-    Stall, Status,
+    Blame, Callback, Cause, Delay, Dist, Job, LoopProfile, Profile, Route, SlowRequest, Stall,
+    Status,
 };
 use lagtrace_format::{Phase, Runtime, Site, Work};
 use serde::{Serialize, Serializer};
@@ -351,7 +351,7 @@ pub struct JsonRoute<'a> {
     running: JsonDist,
     loop_wait: JsonDist,
     waiting: JsonDist,
-    delayed_by: Each<'a, Delayer, JsonDelayer<'a>>,
+    delayed_by: Each<'a, Blame, JsonDelayer<'a>>,
     caused_ms: f64,
 }
 
@@ -382,8 +382,8 @@ struct JsonDelayer<'a> {
     place: JsonSite<'a>,
 }
 
-impl<'a> From<&'a Delayer> for JsonDelayer<'a> {
-    fn from(part: &'a Delayer) -> Self {
+impl<'a> From<&'a Blame> for JsonDelayer<'a> {
+    fn from(part: &'a Blame) -> Self {
         Self {
             work: (&*part.work).into(),
             phase: part.phase,
@@ -406,7 +406,7 @@ struct JsonRequest<'a> {
     running_ms: f64,
     loop_wait_ms: f64,
     waiting_ms: f64,
-    blame: Each<'a, Delayer, JsonDelayer<'a>>,
+    blame: Each<'a, Blame, JsonDelayer<'a>>,
 }
 
 impl<'a> JsonRequest<'a> {

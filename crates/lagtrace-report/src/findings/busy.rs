@@ -64,13 +64,8 @@ fn judge(
     let is_felt = !felt.is_empty() && spot.delay > profile.threshold;
     let has_made_late = felt.iter().any(|(_, delay)| delay.late > profile.threshold);
     let has_held_up = |route: &&Route| {
-        let blame: Vec<_> = route
-            .delayed_by
-            .iter()
-            .map(|part| routes::as_blame(part, finding.loop_index))
-            .collect();
         routes::has_suffered(route, profile.threshold)
-            && held_up(&blame) >= route.loop_wait.total() / ROUTE_SHARE
+            && held_up(&route.delayed_by) >= route.loop_wait.total() / ROUTE_SHARE
     };
     let is_harmful = has_made_late || routes.iter().any(has_held_up) || is_felt && has_stalls;
     finding.victims = felt.into_iter().map(|(index, _)| index).collect();

@@ -94,8 +94,7 @@ impl<'a> Survey<'a> {
         };
         let is_its_victim = |route: &&Route| {
             let parts = route.delayed_by.iter();
-            let theirs = parts
-                .filter(|part| first.is_behind(&routes::as_blame(part, first.loop_index), profile));
+            let theirs = parts.filter(|part| first.is_behind(part, profile));
             let waited = theirs.map(|part| part.time).fold(0, u64::saturating_add);
             waited >= route.loop_wait.total() / routes::ADVISED_SHARE
         };

@@ -9,9 +9,9 @@ use super::lanes::{Lane, lane};
 use super::report::Report;
 use super::works::{Works, clip};
 use super::{cards, flame, percentiles, sites};
+use crate::clock;
 use crate::findings::is_housekeeping;
 use crate::text::{Naming, duration, outcome_name, printable};
-use crate::{clock, routes};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,12 +24,12 @@ pub struct Data<'a> {
     worst_loop: usize,
     clock: Vec<(u64, f64)>,
     first_key: Option<String>,
-    lanes: Vec<Lane>,
+    lanes: Vec<Lane<'a>>,
     stalls: Vec<StallData>,
     delays: Vec<DelayData>,
     requests: Vec<RequestData>,
     heat: Heat<'a>,
-    percentiles: Vec<percentiles::Plots>,
+    percentiles: &'a [percentiles::Plots],
     sites: sites::Table,
     flames: [Vec<flame::Node>; 2],
     works: Works,
@@ -101,12 +101,7 @@ pub fn collect<'a>(report: &'a Report) -> Data<'a> {
         delays: profile.delays.iter().map(|each| delay(each, profile, &mut works)).collect(),
         requests: report.requests.iter().map(|&slow| request(slow, profile, &mut works)).collect(),
         heat: (&profile.heat).into(),
-        percentiles: profile
-            .loops
-            .iter()
-            .zip(&report.loop_delays)
-            .map(percentiles::plots)
-            .collect(),
+        percentiles: &report.plots,
         sites: sites::table(profile, &mut works),
         flames: [Weight::Time, Weight::Delay].map(|weight| flame::graph(profile, weight)),
         works,
@@ -144,7 +139,6 @@ fn request(
     profile: &Profile,
     works: &mut Works,
 ) -> RequestData {
-    let loop_index = request.loop_index;
     let mut facts = vec![
         request.status.map_or_else(
             || outcome_name(request.outcome).to_owned(),
@@ -155,17 +149,13 @@ fn request(
     ];
     facts.extend(request.trace_id.as_ref().map(|id| format!("trace id {}", printable(id))));
     RequestData {
-        loop_index,
+        loop_index: request.loop_index,
         route: clip(printable(&route.name).into_owned()),
         start: request.start,
         latency: request.latency,
         loop_wait: request.loop_wait,
         facts,
-        blame: request
-            .blame
-            .iter()
-            .map(|part| blame(&routes::as_blame(part, loop_index), profile, works))
-            .collect(),
+        blame: request.blame.iter().map(|part| blame(part, profile, works)).collect(),
     }
 }
 

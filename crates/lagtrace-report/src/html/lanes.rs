@@ -1,13 +1,19 @@
 //! The timeline's lanes, as the scripts get them.
 
-use lagtrace_analysis::{Block, LoopProfile};
-use serde::Serialize;
+use lagtrace_analysis::{Block, LoopProfile, Tracks};
+use serde::{Serialize, Serializer};
 
 use super::works::Works;
 
+pub struct Lane<'a> {
+    on: &'a LoopProfile,
+    /// The report's number for each work that the blocks name.
+    works: Vec<u32>,
+}
+
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Lane {
+struct Rows {
     start: u64,
     end: u64,
     /// The events before this moment were dropped.
@@ -33,24 +39,33 @@ struct Columns {
     work_time: Vec<u64>,
 }
 
-pub fn lane(on: &LoopProfile, works: &mut Works) -> Lane {
-    let tracks = &on.tracks;
-    let mut ids = vec![None; tracks.works.len()];
-    let mut id_of = |work: u32| {
-        *ids[work as usize].get_or_insert_with(|| works.id(&tracks.works[work as usize], on))
-    };
-    Lane {
-        start: on.start,
-        end: on.end,
-        detail_from: tracks.detail_from,
-        phases: columns(&tracks.phases, &mut id_of),
-        callbacks: columns(&tracks.callbacks, &mut id_of),
-        gc: columns(&tracks.gc, &mut id_of),
-        pool: tracks.pool.iter().map(|row| columns(row, &mut id_of)).collect(),
+pub fn lane<'a>(on: &'a LoopProfile, works: &mut Works) -> Lane<'a> {
+    let Tracks { callbacks, pool, works: named, .. } = &on.tracks;
+    let mut numbers = vec![None; named.len()];
+    for work in callbacks.iter().chain(pool.iter().flatten()).filter_map(|block| block.work) {
+        numbers[work as usize].get_or_insert_with(|| works.id(&named[work as usize], on));
+    }
+    Lane { on, works: numbers.into_iter().map(Option::unwrap_or_default).collect() }
+}
+
+/// Only one lane's columns are in memory at a time.
+impl Serialize for Lane<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (LoopProfile { start, end, tracks, .. }, works) = (self.on, &self.works);
+        let rows = Rows {
+            start: *start,
+            end: *end,
+            detail_from: tracks.detail_from,
+            phases: columns(&tracks.phases, works),
+            callbacks: columns(&tracks.callbacks, works),
+            gc: columns(&tracks.gc, works),
+            pool: tracks.pool.iter().map(|row| columns(row, works)).collect(),
+        };
+        rows.serialize(out)
     }
 }
 
-fn columns(blocks: &[Block], mut id_of: impl FnMut(u32) -> u32) -> Columns {
+fn columns(blocks: &[Block], works: &[u32]) -> Columns {
     let (mut columns, mut end) = (Columns::default(), 0);
     for block in blocks {
         let (gap, length) =
@@ -59,7 +74,7 @@ fn columns(blocks: &[Block], mut id_of: impl FnMut(u32) -> u32) -> Columns {
         columns.gap.push(gap);
         columns.length.push(length);
         columns.phase.push(block.phase as u8);
-        columns.work.push(block.work.map(&mut id_of));
+        columns.work.push(block.work.map(|work| works[work as usize]));
         columns.late.push(block.late);
         columns.count.push(block.count);
         columns.idle.push(length.saturating_sub(block.busy));

@@ -45,7 +45,7 @@ use report::Report;
 pub fn write(profile: &Profile, scope: &Scope, out: &mut dyn Write) -> io::Result<()> {
     let report = Report::new(profile, scope);
     // As base64, no name in the data can end its element.
-    let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(3)));
+    let mut packed = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
     serde_json::to_writer(&mut packed, &data::collect(&report))?;
     let data = base64::prelude::BASE64_STANDARD.encode(packed.into_inner()?.finish()?);
     out.write_all(page::render(&report, &data).into_string().as_bytes())

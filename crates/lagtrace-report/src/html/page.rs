@@ -126,7 +126,7 @@ fn header(report: &Report, title: &str) -> Markup {
     let callbacks =
         callbacks.filter(|row| &*row.work.kind != kind::GC).map(|row| row.duration.count());
     let longest = profile.loops.iter().map(LoopProfile::duration).max().unwrap_or(0);
-    let p99 = report.worst_loop.and_then(|index| report.loop_delays[index].quantile(0.99));
+    let p99 = report.worst_loop.and_then(|index| report.plots[index].loop_delay()[0]);
     let busiest = profile.loops.iter().max_by_key(|on| on.busy());
     let of = |one: &str, many: &str| {
         if profile.loops.len() > 1 { format!("{one}, {many}") } else { one.to_owned() }
@@ -191,7 +191,7 @@ fn loop_table(report: &Report) -> Markup {
         ("Delay max", true),
         ("Stalls", false),
     ];
-    let loops = report.profile.loops.iter().zip(&report.labels).zip(&report.loop_delays);
+    let loops = report.profile.loops.iter().zip(&report.labels).zip(&report.plots);
     html! {
         section #loops aria-label="Loops" {
             header { h2 { "Loops" } }
@@ -199,14 +199,15 @@ fn loop_table(report: &Report) -> Markup {
                 table {
                     thead { tr { th .text { "Loop" } @for (column, is_minor) in columns { th .minor[is_minor] { (column) } } } }
                     tbody {
-                        @for ((on, label), delay) in loops {
+                        @for ((on, label), plots) in loops {
+                            @let [p99, max] = plots.loop_delay();
                             tr {
                                 td .text .name title=(label) { (label) }
                                 td .minor { (duration(on.duration())) }
                                 td { (utilisation(on)) }
                                 td .minor { (number(on.turns.count())) }
-                                td { (duration_or_dash(delay.quantile(0.99))) }
-                                td .minor { (duration_or_dash(delay.max())) }
+                                td { (duration_or_dash(p99)) }
+                                td .minor { (duration_or_dash(max)) }
                                 td { (number(on.culprits.iter().map(|culprit| culprit.duration.count()).fold(0, u64::saturating_add))) }
                             }
                         }

@@ -3,7 +3,7 @@
 use lagtrace_analysis::{Dist, LoopProfile};
 use serde::Serialize;
 
-/// A curve reaches to p99.999, with this many points for each nine.
+/// A curve reaches to p99.999, with this many points for each nine, as `js/data.js` knows.
 const NINES: u32 = 5;
 const POINTS_PER_NINE: u32 = 24;
 
@@ -20,15 +20,23 @@ struct Curve {
     count: Option<u64>,
     /// p50, p90, p99, p99.9 and the maximum.
     marks: [Option<u64>; 5],
-    /// Nines and value, up to where the values run out.
-    points: Vec<(f32, u64)>,
+    /// Evenly spaced, up to where the values run out.
+    values: Vec<u64>,
 }
 
-pub fn plots((on, loop_delay): (&LoopProfile, &Dist)) -> Plots {
+impl Plots {
+    /// The p99 and the maximum of the loop's delay.
+    pub fn loop_delay(&self) -> [Option<u64>; 2] {
+        let [_, _, p99, _, max] = self.latency[0].marks;
+        [p99, max]
+    }
+}
+
+pub fn plots(on: &LoopProfile) -> Plots {
     let visited = on.phases.iter().filter(|(_, visits)| visits.count() > 0);
     Plots {
         latency: vec![
-            Curve { count: None, ..curve("loop delay", loop_delay) },
+            Curve { count: None, ..curve("loop delay", &on.loop_delay()) },
             curve("timer lateness", &on.timer_lateness),
             curve("turn", &on.turns),
         ],
@@ -44,7 +52,7 @@ fn curve(name: &'static str, dist: &Dist) -> Curve {
         let nines = f64::from(step) / f64::from(POINTS_PER_NINE);
         let rank = (((1.0 - 0.1f64.powf(nines)) * dist.count() as f64).ceil() as u64).max(1);
         if rank >= dist.count() {
-            points.extend(dist.max().map(|max| (nines as f32, max)));
+            points.extend(dist.max());
             break;
         }
         while reached < rank
@@ -52,8 +60,8 @@ fn curve(name: &'static str, dist: &Dist) -> Curve {
         {
             (value, reached) = (next, reached.saturating_add(count));
         }
-        points.push((nines as f32, value));
+        points.push(value);
     }
     let marks = dist.quantiles([0.5, 0.9, 0.99, 0.999, 1.0]);
-    Curve { name, count: Some(dist.count()), marks, points }
+    Curve { name, count: Some(dist.count()), marks, values: points }
 }

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use lagtrace_analysis::{
-    Dist, LoopProfile, MAX_DRAWN_REQUESTS, Profile, Route, Scope, SlowRequest,
-};
+use lagtrace_analysis::{LoopProfile, MAX_DRAWN_REQUESTS, Profile, Route, Scope, SlowRequest};
 
+use super::percentiles::{Plots, plots};
 use super::works;
 use crate::findings::{Finding, Survey};
 use crate::text::{self, Naming};
@@ -21,7 +20,7 @@ pub struct Report<'a> {
     pub leading_route: Option<Arc<str>>,
     /// For each loop, a name that no other has.
     pub labels: Vec<String>,
-    pub loop_delays: Vec<Dist>,
+    pub plots: Vec<Plots>,
     /// The loop with the highest p99 of loop delay.
     pub worst_loop: Option<usize>,
 }
@@ -31,11 +30,11 @@ impl<'a> Report<'a> {
         let survey = Survey::of(profile);
         let leading_route = survey.leading_route(profile).map(|route| route.name.clone());
         let Survey { findings, routes, matters, .. } = survey;
-        let loop_delays: Vec<_> = profile.loops.iter().map(LoopProfile::loop_delay).collect();
+        let plots: Vec<_> = profile.loops.iter().map(plots).collect();
         let worst_loop = (0..profile.loops.len())
             .filter(|&index| matters[index] && profile.loops[index].duration() > 0)
             .rev()
-            .max_by_key(|&index| loop_delays[index].quantile(0.99));
+            .max_by_key(|&index| plots[index].loop_delay()[0]);
         Self {
             profile,
             narrowing: text::narrowing(scope),
@@ -44,7 +43,7 @@ impl<'a> Report<'a> {
             requests: profile.requests().into_iter().take(MAX_DRAWN_REQUESTS).collect(),
             leading_route,
             labels: loop_labels(&profile.loops),
-            loop_delays,
+            plots,
             worst_loop,
         }
     }

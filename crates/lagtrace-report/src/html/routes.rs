@@ -86,7 +86,7 @@ fn who_delays_whom(report: &Report) -> Markup {
                 thead { tr { th .text { "This route" } th { "waited" } td .share {} th .text { "for" } } }
                 tbody {
                     @for (route, part) in pairs.iter().take(MAX_PAIRS).filter(|(_, part)| part.time >= largest / SMALLEST_PAIR) {
-                        @let on = &report.profile.loops[routes::home_of(route, report.profile)];
+                        @let on = &report.profile.loops[part.loop_index];
                         @let path = on.path_label(&part.work.site, None, part.place());
                         tr {
                             td .text { (clip(printable(&route.name).into_owned())) }

@@ -1,6 +1,6 @@
 //! A server's routes: the story of the one that suffered most, and a table of all.
 
-use lagtrace_analysis::{Delayer, Profile, Route};
+use lagtrace_analysis::{Blame, Profile, Route};
 use lagtrace_format::kind;
 
 use super::story::{Stories, wrapped};
@@ -24,7 +24,7 @@ pub fn story<'a>(
     survey: &'a Survey<'a>,
     profile: &Profile,
 ) -> (Vec<String>, Vec<&'a Finding>) {
-    let (stories, home) = (Stories { profile }, routes::home_of(route, profile));
+    let stories = Stories { profile };
     let name = paint(BOLD, printable(&route.name));
     let mut delayers = routes::delayers(route);
     delayers.retain(|part| part.time >= route.loop_wait.total() / SMALLEST_SHARE);
@@ -41,14 +41,13 @@ pub fn story<'a>(
             lines.push(format!(
                 "{name}  took {took} at worst; {waited} of that it waited for the loop"
             ));
-            let blame: Vec<_> =
-                request.blame.iter().map(|part| routes::as_blame(part, loop_index)).collect();
+            let blame = &request.blame;
             lines.extend(indented(stories.blame_rows(
-                &blame,
+                blame,
                 (request.start, request.end()),
                 false,
             )));
-            let is_shown = |part: &Delayer| {
+            let is_shown = |part: &Blame| {
                 blame.iter().take(MAX_DELAYERS).any(|shown| {
                     shown.work.site == part.work.site && shown.work.route == part.work.route
                 })
@@ -84,7 +83,8 @@ pub fn story<'a>(
         lines.push(format!("  Its {requests} waited {waited} in all, for:"));
         let mut table = Table::new("><<");
         for part in &delayers {
-            let [_, owner, path] = stories.work_cells(home, "", &part.work, part.place(), false);
+            let [_, owner, path] =
+                stories.work_cells(part.loop_index, "", &part.work, part.place(), false);
             table.row([
                 percent(part.time as f64 / route.loop_wait.total().max(1) as f64),
                 owner,
@@ -97,11 +97,9 @@ pub fn story<'a>(
     let (mut told, mut advice) = (Vec::<&Finding>::new(), Vec::new());
     for part in delayers.iter().filter(|part| part.time >= route.loop_wait.total() / ADVISED_SHARE)
     {
-        let blame = routes::as_blame(part, home);
         // A shortage of CPU gets its advice only where nothing else is to be done.
         let is_aside = &*part.work.kind == kind::DESCHEDULED && !told.is_empty();
-        let words = match survey.findings.iter().find(|finding| finding.is_behind(&blame, profile))
-        {
+        let words = match survey.findings.iter().find(|finding| finding.is_behind(part, profile)) {
             Some(finding) if is_aside || told.iter().any(|other| std::ptr::eq(*other, finding)) => {
                 continue;
             }
@@ -110,14 +108,15 @@ pub fn story<'a>(
                 stories.advice(finding)
             }
             None if &*part.work.kind == kind::GC => continue,
-            None => stories.evidence(home, part.place(), None),
+            None => stories.evidence(part.loop_index, part.place(), None),
         };
         advice.extend((!words.is_empty()).then_some((part, words)));
     }
     let needs_titles = advice.len() > 1;
     for (part, words) in advice {
         if needs_titles {
-            let [_, owner, _] = stories.work_cells(home, "", &part.work, part.place(), false);
+            let [_, owner, _] =
+                stories.work_cells(part.loop_index, "", &part.work, part.place(), false);
             lines.push(format!("  {}:", paint(BOLD, owner)));
         }
         lines.extend(if needs_titles { indented(words) } else { words });

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use lagtrace_analysis::{Profile, Weight};
+use lagtrace_analysis::{Flame, Profile, Weight};
 use lagtrace_report::diff::{Diff, flamegraph, json};
 use lagtrace_report::terminal::comparison;
 
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let prints_svg = args.flamegraph.as_deref() == Some(Path::new("-"));
     ensure!(!(prints_svg && args.json), "the JSON and the flamegraph cannot share standard output");
     let picture = args.flamegraph.as_deref().map(Output::open).transpose()?;
-    let (before, after) = (analyse(&args.before, &args.scope)?, analyse(&args.after, &args.scope)?);
+    let (before, after) = (analyse(&args.before, &args)?, analyse(&args.after, &args)?);
     let diff = Diff::new(&before, &after);
     if let Some(picture) = picture {
         picture.write(|out| flamegraph::write(&diff, args.weight, out))?;
@@ -52,9 +52,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn analyse(path: &Path, scope: &ScopeArgs) -> anyhow::Result<Profile> {
-    let profile = scope.clone().traces(vec![find(Some(path))?])?.analyse()?;
+fn analyse(path: &Path, args: &Args) -> anyhow::Result<Profile> {
+    let mut profile = args.scope.clone().traces(vec![find(Some(path))?])?.analyse()?;
     let has_time = profile.loops.iter().any(|on| on.duration() > 0);
     ensure!(has_time, "{} has no recorded time to compare", path.display());
+    if args.flamegraph.is_none() {
+        profile.loops.iter_mut().for_each(|on| on.flame = Flame::default());
+    }
+    profile.pool_sites();
     Ok(profile)
 }

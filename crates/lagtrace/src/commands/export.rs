@@ -3,7 +3,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use lagtrace_analysis::{Bound, MILLISECOND, Metric, Observer, Profile, Status, Traces, Weight};
+use lagtrace_analysis::{
+    Bound, LoopProfile, MILLISECOND, Metric, Observer, Profile, Status, Traces, Weight,
+};
 use lagtrace_report::export::{Replay, chrome, folded, hdr_log, hgrm, openmetrics, pprof};
 use lagtrace_report::text;
 
@@ -107,8 +109,7 @@ fn replay(
     if profile.loops.iter().any(|on| on.status == Status::Running) {
         traces.scope.to = Some(Bound::Elapsed(profile.end()));
     }
-    // The second reading builds these again, and they are most of a profile's memory.
-    profile.loops.iter_mut().for_each(|on| (on.callbacks, on.flame) = Default::default());
+    profile.loops.iter_mut().for_each(LoopProfile::forget_sites);
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
     write(&Replay { profile: &profile, read: &read })

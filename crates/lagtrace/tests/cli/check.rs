@@ -17,7 +17,9 @@ fn check(scratch: &Scratch, args: &[&str]) -> Ran {
 #[track_caller]
 fn assert_fails(ran: Ran, words: &[&str]) {
     assert_eq!(ran.status, Some(1), "{ran:#?}");
-    words.iter().for_each(|it| assert!(ran.stdout.contains(it), "no {it:?} in {}", ran.stdout));
+    words
+        .iter()
+        .for_each(|word| assert!(ran.stdout.contains(word), "no {word:?} in {}", ran.stdout));
 }
 
 #[test]

@@ -35,11 +35,11 @@ fn changes(before: (u64, &[(Site, u64, u64)]), after: (u64, &[(Site, u64, u64)])
     write_run(&scratch, "a", before.0, before.1);
     write_run(&scratch, "b", after.0, after.1);
     let diff = diff(&scratch);
-    let row = |it: &Value| {
+    let row = |site: &Value| {
         (
-            it["before"]["line"].as_u64(),
-            it["after"]["line"].as_u64(),
-            it["change"].to_string().replace('"', ""),
+            site["before"]["line"].as_u64(),
+            site["after"]["line"].as_u64(),
+            site["change"].to_string().replace('"', ""),
         )
     };
     let mut rows: Vec<_> = list(&diff["sites"]).iter().map(row).collect();
@@ -162,7 +162,7 @@ fn the_table_the_json_and_the_flamegraph_tell_one_story() {
         (&diff["sites"][0]["extra_ms"], &diff["after"]["utilisation"]),
         (&json!(600.0), &json!(0.5))
     );
-    let timers = list(&diff["phases"]).iter().find(|it| it["phase"] == "timers").unwrap();
+    let timers = list(&diff["phases"]).iter().find(|row| row["phase"] == "timers").unwrap();
     assert_eq!(
         ["before", "after"].map(|run| timers[run]["ms_per_second"].as_f64()),
         [Some(200.0), Some(500.0)]

@@ -51,11 +51,11 @@ fn export(scratch: &Scratch, format: &str, args: &[&str]) -> std::path::PathBuf 
 }
 
 fn named<'a>(slices: &'a Value, name: &str) -> &'a Value {
-    list(slices).iter().find(|it| it["name"] == name).unwrap_or_else(|| panic!("no {name}"))
+    list(slices).iter().find(|slice| slice["name"] == name).unwrap_or_else(|| panic!("no {name}"))
 }
 
 fn in_category<'a>(slices: &'a Value, category: &'a str) -> impl Iterator<Item = &'a Value> {
-    list(slices).iter().filter(move |it| it["cat"] == category)
+    list(slices).iter().filter(move |slice| slice["cat"] == category)
 }
 
 #[test]
@@ -100,7 +100,8 @@ fn an_arrow_starts_at_the_run_that_blocked_and_survives_min_duration() {
     script.enter(Phase::Timers).timer(&timer, 200 * MS, MS).finish();
     let trace = read_with("chrome.mjs", &export(&scratch, "chrome", &["--min-duration", "100ms"]));
     assert_eq!(trace["arrows"], json!([[["read app.js:6", 80], ["timeout app.js:2", 1]]]));
-    let times: Vec<_> = in_category(&trace["tracks"]["main"], "work").map(|it| &it["ms"]).collect();
+    let times: Vec<_> =
+        in_category(&trace["tracks"]["main"], "work").map(|slice| &slice["ms"]).collect();
     assert_eq!(json!(times), json!([202, 80, 1]));
 }
 
@@ -170,7 +171,7 @@ fn slices_that_overlap_get_tracks_of_their_own() {
     let trace = read_with("chrome.mjs", &export(&scratch, "chrome", &[]));
     assert_eq!(trace["dropped"], 0);
     let times = |track: &str| {
-        json!(Vec::from_iter(list(&trace["tracks"][track]).iter().map(|it| &it["ms"])))
+        json!(Vec::from_iter(list(&trace["tracks"][track]).iter().map(|slice| &slice["ms"])))
     };
     assert_eq!(
         ["main: spans", "main: pool", "main: pool 2"].map(times),
@@ -204,7 +205,7 @@ fn pprof_has_the_busy_time_and_the_delay() {
         0.01,
     );
 
-    let spin = samples.iter().find(|it| it["ms"] == json!([300, 300])).unwrap();
+    let spin = samples.iter().find(|sample| sample["ms"] == json!([300, 300])).unwrap();
     let callback = "fs.readFile onRead (app.js:6) @ app.js:6";
     let stack = ["node app.js main", "poll", callback, "onRead @ app.js:7", "spin @ app.js:8"];
     assert_eq!((&spin["stack"], &spin["labels"]["thread"]), (&json!(stack), &json!("main")));
@@ -256,7 +257,7 @@ fn the_percentile_table_has_the_values_that_hdrhistogram_finds_in_the_log() {
     let log = read_with("hdr_log.py", &export(&scratch, "hdr-log", &args));
     export(&scratch, "hgrm", &args);
     let table = scratch.read("hgrm");
-    let numbers = |line: &str| line.split_whitespace().map(|it| it.parse().ok()).collect();
+    let numbers = |line: &str| line.split_whitespace().map(|word| word.parse().ok()).collect();
     let rows: Vec<Vec<f64>> = table.lines().skip(2).map_while(numbers).collect();
     for percent in [10, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 95] {
         let row = rows.iter().find(|row| row[1] == percent as f64 / 100.0).unwrap();
@@ -275,7 +276,7 @@ fn the_metrics_suit_both_parsers_and_have_the_reports_totals() {
     let (samples, report) = (read_with("openmetrics.py", &file), scratch.report(&[]));
     let series = |name: &str| {
         let name = format!("lagtrace_{name}");
-        list(&samples).iter().filter(move |it| it["name"] == name)
+        list(&samples).iter().filter(move |sample| sample["name"] == name)
     };
     let loops = list(&report["loops"]);
     for (metric, scale, figure) in [
@@ -288,15 +289,16 @@ fn the_metrics_suit_both_parsers_and_have_the_reports_totals() {
     ] {
         assert_near(sum(series(metric), "/value") * scale, sum(loops, figure), 1e-6);
     }
-    let blocked =
-        series("blocked_seconds_total").map(|it| [&it["labels"]["culprit"], &it["value"]]);
+    let blocked = series("blocked_seconds_total")
+        .map(|sample| [&sample["labels"]["culprit"], &sample["value"]]);
     let hostile = format!("immediate {HOSTILE_AS_TEXT} (work.js:501)");
     assert_eq!(
         json!(Vec::from_iter(blocked)),
         json!([["fs.readFile onRead (app.js:6)", 0.3], [hostile, 0.06]])
     );
     // The main loop's one long turn takes 310 ms, and for 60 ms of it more than 250 ms were left.
-    let is_wanted = |it: &&Value| it["labels"]["le"] == "0.25" && it["labels"]["thread"] == "main";
+    let is_wanted =
+        |sample: &&Value| sample["labels"]["le"] == "0.25" && sample["labels"]["thread"] == "main";
     let within = sum(series("loop_delay_seconds_bucket").filter(is_wanted), "/value");
     assert_near(sum([&loops[0]], "/loop_delay/count") - within, 60_000.0, 200.0);
 }
@@ -315,10 +317,11 @@ fn the_metrics_of_many_programs_and_culprits_keep_to_few_labels() {
         script.finish();
     }
     let samples = read_with("openmetrics.py", &export(&scratch, "openmetrics", &[]));
-    let series = |name: &str| Vec::from_iter(list(&samples).iter().filter(|it| it["name"] == name));
+    let series =
+        |name: &str| Vec::from_iter(list(&samples).iter().filter(|sample| sample["name"] == name));
     assert_eq!(series("lagtrace_busy_seconds_total").len(), 21);
     let blocked = series("lagtrace_blocked_seconds_total");
-    assert_eq!(blocked.iter().filter(|it| it["labels"]["culprit"] != "other").count(), 100);
+    assert_eq!(blocked.iter().filter(|sample| sample["labels"]["culprit"] != "other").count(), 100);
     assert_near(sum(blocked, "/value"), 30.0 * 2.21, 1e-6);
 }
 
@@ -333,8 +336,10 @@ fn the_metrics_tell_the_handlers_of_one_tokio_task_apart() {
     }
     script.finish();
     let samples = read_with("openmetrics.py", &export(&scratch, "openmetrics", &[]));
-    let blocked = list(&samples).iter().filter(|it| it["name"] == "lagtrace_blocked_seconds_total");
-    let blocked = Vec::from_iter(blocked.map(|it| [&it["labels"]["function"], &it["value"]]));
+    let blocked =
+        list(&samples).iter().filter(|sample| sample["name"] == "lagtrace_blocked_seconds_total");
+    let blocked =
+        Vec::from_iter(blocked.map(|sample| [&sample["labels"]["function"], &sample["value"]]));
     assert_eq!(json!(blocked), json!([["export", 0.2], ["login", 0.12]]));
 }
 

@@ -82,7 +82,8 @@ fn javascript_stacks_choose_the_remedy() {
         (vec![inside("better-sqlite3", "pragma")], "sync-sqlite", "EXPLAIN QUERY PLAN"),
         (vec![], "long-callback", "worker_threads"),
     ] {
-        let finding = only_finding(Runtime::Node, |it| block(it, "app.js", &callees).finish());
+        let finding =
+            only_finding(Runtime::Node, |script| block(script, "app.js", &callees).finish());
         assert_says(&finding, rule, remedy);
         assert!(finding.sentence.starts_with("app.js:10 → handle (app.js:12) "), "{finding:#?}");
         assert!(finding.sentence.ends_with(" for 200 ms."), "{finding:#?}");
@@ -110,7 +111,8 @@ fn rust_stacks_choose_the_remedy() {
         ),
     ] {
         let callee = Site::at("/rustc/1/library/std/src/lib.rs", 1).named(callee);
-        let finding = only_finding(runtime, |it| block(it, "src/main.rs", &[callee]).finish());
+        let finding =
+            only_finding(runtime, |script| block(script, "src/main.rs", &[callee]).finish());
         assert_says(&finding, rule, remedy);
     }
 }
@@ -130,8 +132,8 @@ fn the_source_line_names_a_call_that_has_no_frame() {
     ] {
         let scratch = Scratch::new();
         let file = scratch.write("app.js", "\n".repeat(11) + line);
-        let found = findings_in(&scratch, Runtime::Node, |it| {
-            block(it, file.to_str().unwrap(), &[]).finish()
+        let found = findings_in(&scratch, Runtime::Node, |script| {
+            block(script, file.to_str().unwrap(), &[]).finish()
         });
         assert_eq!(found[0].rule, rule, "{line}");
     }
@@ -141,17 +143,18 @@ fn the_source_line_names_a_call_that_has_no_frame() {
 fn each_cause_has_a_rule() {
     let site = handler("app.js");
     let many = |kind| {
-        only_finding(Runtime::Node, |it| {
-            (0..100).for_each(|_| _ = it.run(kind, &site, MS));
-            it.finish();
+        only_finding(Runtime::Node, |script| {
+            (0..100).for_each(|_| _ = script.run(kind, &site, MS));
+            script.finish();
         })
     };
     assert_says(&many(kind::TICK), "starvation", "in place of `process.nextTick`");
     assert_says(&many(kind::MICROTASK), "starvation", "await setImmediate()");
     assert_says(&many(kind::TIMEOUT), "burst", "Spread their deadlines");
 
-    let collected = only_finding(Runtime::Node, |it| {
-        it.run("request", &site, MS)
+    let collected = only_finding(Runtime::Node, |script| {
+        script
+            .run("request", &site, MS)
             .event(Event::GcStart)
             .pass(90 * MS)
             .event(Event::GcEnd)
@@ -159,25 +162,25 @@ fn each_cause_has_a_rule() {
     });
     assert_says(&collected, "garbage-collection", "caches");
 
-    let stopped = only_finding(Runtime::Node, |it| {
-        it.run("request", &site, MS).event(Event::Paused(90 * MS)).pass(91 * MS).finish();
+    let stopped = only_finding(Runtime::Node, |script| {
+        script.run("request", &site, MS).event(Event::Paused(90 * MS)).pass(91 * MS).finish();
     });
     assert_says(&stopped, "descheduled", "CPU limit");
 
     for (runtime, setting) in
         [(Runtime::Node, "UV_THREADPOOL_SIZE"), (Runtime::Tokio, "max_blocking_threads")]
     {
-        let crowded = only_finding(runtime, |it| {
-            let work = it.writer.names().work("pbkdf2", &site);
+        let crowded = only_finding(runtime, |script| {
+            let work = script.writer.names().work("pbkdf2", &site);
             for started in [MS, 101 * MS] {
-                it.wait(100 * MS).event(Event::Job {
+                script.wait(100 * MS).event(Event::Job {
                     work,
                     queued: MS,
                     started,
                     finished: started + 100 * MS,
                 });
             }
-            it.finish();
+            script.finish();
         });
         assert_says(&crowded, "full-pool", setting);
     }
@@ -186,14 +189,16 @@ fn each_cause_has_a_rule() {
 #[test]
 fn a_callback_that_slept_or_never_returned_is_not_called_slow() {
     let site = handler("app.js");
-    let slept = only_finding(Runtime::Node, |it| {
+    let slept = only_finding(Runtime::Node, |script| {
         let usage = |cpu| Event::Usage { cpu, runnable: 0 };
-        it.event(usage(0)).run("request", &site, 200 * MS).event(usage(MS)).finish();
+        script.event(usage(0)).run("request", &site, 200 * MS).event(usage(MS)).finish();
     });
     assert_says(&slept, "blocking-wait", "asynchronous form");
 
-    let killed = only_finding(Runtime::Node, |it| {
-        it.start("request", &site, Ready::Unknown).sampled(std::slice::from_ref(&site), 2_000 * MS);
+    let killed = only_finding(Runtime::Node, |script| {
+        script
+            .start("request", &site, Ready::Unknown)
+            .sampled(std::slice::from_ref(&site), 2_000 * MS);
     });
     assert_says(&killed, "hang", "endless loop");
 }
@@ -201,14 +206,14 @@ fn a_callback_that_slept_or_never_returned_is_not_called_slow() {
 #[test]
 fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
     let sync_call = Site::at("node:fs", 1).named("statSync");
-    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
-        block(it, "app.js", &[sync_call]);
+    let found = findings_in(&Scratch::new(), Runtime::Node, |script| {
+        block(script, "app.js", &[sync_call]);
         for _ in 0..MAX_STALLS + 500 {
-            it.run("request", &handler("often.js"), 60 * MS).wait(MS);
+            script.run("request", &handler("often.js"), 60 * MS).wait(MS);
         }
-        it.run("request", &handler("unlisted.js"), 55 * MS).finish();
+        script.run("request", &handler("unlisted.js"), 55 * MS).finish();
     });
-    let sentences: Vec<_> = found.iter().map(|it| it.sentence.as_str()).collect();
+    let sentences: Vec<_> = found.iter().map(|finding| finding.sentence.as_str()).collect();
     assert_eq!(
         sentences,
         [
@@ -222,34 +227,35 @@ fn alike_stalls_are_one_finding_and_the_costliest_comes_first() {
 
 #[test]
 fn a_finding_knows_its_victims() {
-    let finding = only_finding(Runtime::Builtin, |it| it.late_timer("app.js").finish());
+    let finding = only_finding(Runtime::Builtin, |script| script.late_timer("app.js").finish());
     assert_eq!((finding.place.line, finding.stalls, finding.victims), (Some(8), vec![0], vec![0]));
 }
 
 #[test]
 fn a_burst_of_many_sites_has_its_victim_and_a_small_stall_beside_it_has_not() {
-    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
-        it.run("request", &handler("app.js"), 60 * MS);
-        (1..=500).for_each(|line| _ = it.run("request", &Site::at("routes.js", line), MS));
-        it.turn().timer(&handler("app.js"), MS, MS).finish();
+    let found = findings_in(&Scratch::new(), Runtime::Node, |script| {
+        script.run("request", &handler("app.js"), 60 * MS);
+        (1..=500).for_each(|line| _ = script.run("request", &Site::at("routes.js", line), MS));
+        script.turn().timer(&handler("app.js"), MS, MS).finish();
     });
-    let victims: Vec<_> = found.iter().map(|it| (it.rule, it.victims.len())).collect();
+    let victims: Vec<_> =
+        found.iter().map(|finding| (finding.rule, finding.victims.len())).collect();
     assert_eq!(victims, [("burst", 1), ("long-callback", 0)]);
 }
 
 #[test]
 fn a_long_queue_of_short_turns_is_found_without_a_stall() {
-    let finding = only_finding(Runtime::Tokio, |it| {
-        (0..100).for_each(|_| _ = it.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
-        it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
+    let finding = only_finding(Runtime::Tokio, |script| {
+        (0..100).for_each(|_| _ = script.turn().run(kind::TASK, &handler("src/busy.rs"), MS));
+        script.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
     });
     assert_says(&finding, "busy-loop", "other work queues behind it");
     assert_eq!((finding.place, finding.victims), (handler("src/busy.rs"), vec![0]));
 
-    let finding = only_finding(Runtime::Tokio, |it| {
+    let finding = only_finding(Runtime::Tokio, |script| {
         (1..=100)
-            .for_each(|line| _ = it.turn().run(kind::TASK, &Site::at("src/busy.rs", line), MS));
-        it.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
+            .for_each(|line| _ = script.turn().run(kind::TASK, &Site::at("src/busy.rs", line), MS));
+        script.turn().start(kind::TASK, &handler("src/late.rs"), Ready::Since(MS)).finish();
     });
     assert_says(&finding, "late-work", "more work than it could keep up with");
     assert!(finding.sentence.contains("src/late.rs:12) ran 100 ms late"), "{finding:#?}");
@@ -257,8 +263,9 @@ fn a_long_queue_of_short_turns_is_found_without_a_stall() {
 
 #[test]
 fn a_healthy_run_has_no_findings() {
-    let found = findings_in(&Scratch::new(), Runtime::Node, |it| {
-        it.run("request", &handler("app.js"), 40 * MS)
+    let found = findings_in(&Scratch::new(), Runtime::Node, |script| {
+        script
+            .run("request", &handler("app.js"), 40 * MS)
             .turn()
             .timer(&handler("app.js"), 10 * MS, MS)
             .finish();

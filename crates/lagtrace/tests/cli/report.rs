@@ -120,7 +120,7 @@ fn traces_merge_and_narrow() {
     let stalls = |args: &[&str]| {
         let report = scratch.report(&[&["t", "u"], args].concat());
         let stalls = report["stalls"].as_array().unwrap().iter();
-        json!(stalls.map(|it| [&it["loop"], &it["phase"]]).collect::<Vec<_>>())
+        json!(stalls.map(|stall| [&stall["loop"], &stall["phase"]]).collect::<Vec<_>>())
     };
     assert_eq!(stalls(&[]), json!([[0, "poll"], [1, "check"]]));
     assert_eq!(stalls(&["--loop", "1"]), json!([[0, "check"]]));

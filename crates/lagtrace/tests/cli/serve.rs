@@ -50,12 +50,12 @@ struct Scrape(BTreeMap<String, f64>);
 impl Scrape {
     fn of(address: &str) -> Self {
         let sample = |line: &str| {
-            line.rsplit_once(' ').map(|(it, value)| (it.into(), value.parse().unwrap()))
+            line.rsplit_once(' ').map(|(series, value)| (series.into(), value.parse().unwrap()))
         };
         Self(
             get(address, "/metrics")
                 .lines()
-                .filter(|it| !it.starts_with('#'))
+                .filter(|line| !it.starts_with('#'))
                 .filter_map(sample)
                 .collect(),
         )
@@ -65,14 +65,14 @@ impl Scrape {
     fn sum(&self, words: &[&str]) -> f64 {
         self.0
             .iter()
-            .filter(|(series, _)| words.iter().all(|it| series.contains(it)))
-            .map(|it| it.1)
+            .filter(|(series, _)| words.iter().all(|word| series.contains(word)))
+            .map(|(_, value)| value)
             .sum()
     }
 
     fn assert_no_counter_is_behind(&self, earlier: &Self) {
         let is_counter = |series: &str| {
-            ["_total", "_bucket", "_count", "_sum"].iter().any(|it| series.contains(it))
+            ["_total", "_bucket", "_count", "_sum"].iter().any(|suffix| series.contains(suffix))
         };
         for (series, value) in earlier.0.iter().filter(|(series, _)| is_counter(series)) {
             assert!(self.0[series] >= *value, "{series} went from {value} to {}", self.0[series]);
@@ -102,8 +102,10 @@ fn it_speaks_both_text_formats_and_outlasts_rude_clients() {
         send(&address, "GET /metrics HTTP/1.1\r\naccept: application/openmetrics-text\r\n\r\n");
     assert!(head.contains("Content-Type: application/openmetrics-text; version=1.0.0"), "{head}");
     let samples = read_with("openmetrics.py", &scratch.write("open", body));
-    let blocked =
-        list(&samples).iter().find(|it| it["name"] == "lagtrace_blocked_seconds_total").unwrap();
+    let blocked = list(&samples)
+        .iter()
+        .find(|sample| sample["name"] == "lagtrace_blocked_seconds_total")
+        .unwrap();
     assert_eq!((blocked["type"].as_str(), blocked["value"].as_f64()), (Some("counter"), Some(0.3)));
 
     let long = format!("GET /metrics HTTP/1.1\r\nCookie: {}\r\n\r\n", "x".repeat(20_000));
@@ -125,27 +127,30 @@ fn it_answers_while_the_loop_hangs_and_after_the_trace_is_gone() {
     scratch.write("app.js", HANGS_ON_DEMAND);
     let program = record(&scratch, &["run", "-q", "-o", "t", "app.js"]);
     let (_server, address) = serve(&scratch, "t");
-    wait_for_scrape(&address, "a timer", |it| it.sum(&["lateness_seconds_count"]) > 0.0);
+    wait_for_scrape(&address, "a timer", |scrape| scrape.sum(&["lateness_seconds_count"]) > 0.0);
 
     scratch.write("hang", "");
-    let hung =
-        wait_for_scrape(&address, "the hang", |it| it.sum(&["ongoing", "watch (app.js:3)"]) > 1.0);
+    let hung = wait_for_scrape(&address, "the hang", |scrape| {
+        scrape.sum(&["ongoing", "watch (app.js:3)"]) > 1.0
+    });
     std::fs::remove_file(scratch.path("hang")).unwrap();
-    let after =
-        wait_for_scrape(&address, "its end", |it| it.sum(&["blocked"]) >= hung.sum(&["ongoing"]));
+    let after = wait_for_scrape(&address, "its end", |scrape| {
+        scrape.sum(&["blocked"]) >= hung.sum(&["ongoing"])
+    });
     // Though it was looked at several times, the hang is one visit to its phase.
     let visits = |bound| after.sum(&["phase_seconds_bucket", "timers", bound]);
     assert!(visits("+Inf") > visits("\"1.0\""));
 
     drop(program);
-    let ended = wait_for_scrape(&address, "the end", |it| it.sum(&["lagtrace_recording"]) == 0.0);
+    let ended =
+        wait_for_scrape(&address, "the end", |scrape| scrape.sum(&["lagtrace_recording"]) == 0.0);
     std::fs::remove_dir_all(scratch.path("t")).unwrap();
-    wait_for_scrape(&address, "the loss", |it| it.sum(&["events_lost"]) == 1.0)
+    wait_for_scrape(&address, "the loss", |scrape| scrape.sum(&["events_lost"]) == 1.0)
         .assert_no_counter_is_behind(&ended);
 
     let _restarted = record(&scratch, &["run", "-q", "-o", "t", "app.js"]);
-    let timers = |it: &Scrape| it.sum(&["lateness_seconds_count"]);
-    wait_for_scrape(&address, "the restart", |it| timers(it) > timers(&ended))
+    let timers = |scrape: &Scrape| scrape.sum(&["lateness_seconds_count"]);
+    wait_for_scrape(&address, "the restart", |scrape| timers(scrape) > timers(&ended))
         .assert_no_counter_is_behind(&ended);
 }
 
@@ -163,7 +168,7 @@ fn counters_never_go_back_while_old_segments_are_dropped() {
     let folder = Folder::open(&scratch.path("t")).unwrap();
     let dropped = || {
         let segments = folder.segments().unwrap();
-        segments.iter().find(|it| it.lane == Lane::Main).map_or(0, |first| first.sequence)
+        segments.iter().find(|segment| segment.lane == Lane::Main).map_or(0, |first| first.sequence)
     };
     let mut last = Scrape::of(&address);
     wait_for("segments to be dropped", || {
@@ -175,11 +180,12 @@ fn counters_never_go_back_while_old_segments_are_dropped() {
 
     // It makes up for the segments that come and go while it is stopped.
     server.signal(Signal::STOP);
-    let newest = folder.segments().unwrap().iter().map(|it| it.sequence).max().unwrap();
+    let newest = folder.segments().unwrap().iter().map(|segment| segment.sequence).max().unwrap();
     wait_for("unread segments to be dropped", || (dropped() > newest + 2).then_some(()));
     drop(program);
     server.signal(Signal::CONT);
-    let ended = wait_for_scrape(&address, "the end", |it| it.sum(&["lagtrace_recording"]) == 0.0);
+    let ended =
+        wait_for_scrape(&address, "the end", |scrape| scrape.sum(&["lagtrace_recording"]) == 0.0);
     ended.assert_no_counter_is_behind(&last);
     let timers = &scratch.report(&["t"])["loops"][0]["timer_lateness"]["count"];
     assert_eq!(Some(ended.sum(&["lateness_seconds_count"])), timers.as_f64());
@@ -242,7 +248,7 @@ fn prometheus_answers_a_p99_over_two_processes() {
 
 #[test]
 fn promtool_accepts_the_alerts_and_sees_them_fire() {
-    promtool(|it| it.args(["check", "rules"]).arg(repository().join(ALERTS)));
+    promtool(|command| command.args(["check", "rules"]).arg(repository().join(ALERTS)));
     let tests = repository().join("examples/prometheus/alerts.test.yml");
-    promtool(|it| it.args(["test", "rules"]).arg(tests));
+    promtool(|command| command.args(["test", "rules"]).arg(tests));
 }

@@ -26,7 +26,7 @@ impl Terminal<'_> {
     fn wait_to_show(&self, words: &[&str]) -> String {
         wait_for(&format!("the screen to show {words:?}"), || {
             Some(self.tmux(&["capture-pane", "-p"]))
-                .filter(|screen| words.iter().all(|it| screen.contains(it)))
+                .filter(|screen| words.iter().all(|word| screen.contains(word)))
         })
     }
 }

@@ -9,7 +9,7 @@ from hdrh.log import HistogramLogReader
 
 def describe(histogram):
     shares = {"p50_ms": 50, "p90_ms": 90, "p99_ms": 99, "max_ms": 100}
-    values = {name: histogram.get_value_at_percentile(it) / 1e6 for name, it in shares.items()}
+    values = {name: histogram.get_value_at_percentile(share) / 1e6 for name, share in shares.items()}
     return {"count": histogram.get_total_count(), **values}
 
 

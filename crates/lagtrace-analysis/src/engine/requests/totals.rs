@@ -14,7 +14,7 @@ use crate::engine::shares::{AccountId, Shares, largest_first};
 use crate::engine::tally::Tally;
 use crate::engine::tree::Tree;
 use crate::{
-    Delayer, Dist, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest,
+    Blame, Dist, LoopProfile, MAX_DELAYERS, MAX_SLOWEST, Precision, Route, SlowRequest,
     join_delayers,
 };
 
@@ -23,7 +23,7 @@ const MAX_PRECISE_ROUTES: usize = 400;
 /// A route tells this many holders apart. Of more, the smaller lose their stacks, and then their names.
 const MAX_HOLDERS: usize = 1024;
 /// With many routes each has fewer, so that all together have about this many.
-const ALL_HOLDERS: usize = 512 << 10;
+const ALL_HOLDERS: usize = 256 << 10;
 const MIN_HOLDERS: usize = 128;
 
 pub type TraceId = Box<[u8; 16]>;
@@ -59,6 +59,7 @@ pub struct Totals {
     /// The waiting that each holder caused those of other routes.
     caused: Tally,
     tally: Tally,
+    joined: Tally,
 }
 
 impl Totals {
@@ -149,7 +150,8 @@ impl Totals {
             begins.push(from);
             ends.push(to);
         }
-        let most_holders = (ALL_HOLDERS / edges.len()).clamp(MIN_HOLDERS, MAX_HOLDERS);
+        let most_holders =
+            (ALL_HOLDERS / edges.len().next_power_of_two()).clamp(MIN_HOLDERS, MAX_HOLDERS);
         let sufferers = std::iter::once(None).chain(self.routes.iter_mut().map(Some));
         for ([mut begins, mut ends], mut sufferer) in edges.into_iter().zip(sufferers) {
             begins.sort();
@@ -161,11 +163,11 @@ impl Totals {
                     self.caused.add(node, time);
                 }
                 if let Some(sufferer) = &mut sufferer {
+                    if sufferer.holders.len() >= most_holders {
+                        sufferer.join_holders(most_holders / 4, &mut self.joined, tree);
+                    }
                     sufferer.holders.push((node, time));
                 }
-            }
-            if let Some(sufferer) = sufferer.filter(|own| own.holders.len() > most_holders) {
-                sufferer.join_holders(most_holders / 4, &mut self.tally, tree);
             }
         }
     }
@@ -196,12 +198,13 @@ impl Totals {
 
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], tree: &Tree, names: &Names) {
-        let delayers = |parts: Vec<Part>| {
-            let delayer = |part: Part| Delayer {
-                work: part.work(tree, names),
-                phase: tree[part.account].key.phase,
-                time: part.time,
-                line: part.line.map(|line| names.shared_site(line)),
+        let mut known = FxHashMap::<_, Blame>::default();
+        let mut delayers = |parts: Vec<Part>| {
+            // Many routes wait for the same work, and can share its name.
+            let delayer = |part: Part| {
+                let key = (part.account, part.culprit, part.line);
+                let same = known.entry(key).or_insert_with(|| part.blame(tree, names));
+                Blame { time: part.time, ..same.clone() }
             };
             let mut delayers = parts.into_iter().map(delayer).collect();
             join_delayers(&mut delayers, MAX_DELAYERS);

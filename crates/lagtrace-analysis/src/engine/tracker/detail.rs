@@ -53,18 +53,18 @@ impl Tracker {
                 self.profile.read_clock(at.saturating_sub(context.origin), time)
             }
             Event::Allocation { stack, bytes } => {
-                context.tree.add_allocation(self.like.loop_index, stack, bytes, names);
+                context.tree.add_allocation(self.base_key.loop_index, stack, bytes, names);
             }
             Event::Paused(duration) => self.pause(record.at + duration, context, names),
             Event::Throttled { millicpus } => {
                 self.finder.totals.throttles += 1;
                 self.finder.totals.cpu_limit = millicpus;
-                context.stalls.throttled(self.like.loop_index, at, millicpus);
+                context.stalls.throttled(self.base_key.loop_index, at, millicpus);
             }
             Event::Usage { cpu, runnable } => self.read_usage(cpu, runnable),
             Event::Resumed { work, ready } => {
                 self.catch_up(at, context, names);
-                let key = Key { phase: self.phase, work, ..self.like };
+                let key = Key { phase: self.phase, work, ..self.base_key };
                 self.count_victim(at, context.tree.account(key, names), ready, false);
                 self.ready_for_requests = ready.time().unwrap_or(self.ready_for_requests);
                 context.observe(|| self.slice(at, at, Activity::Resumed { work, ready }));
@@ -114,7 +114,8 @@ impl Tracker {
         // A busy loop finds the stall in its history. One that waits has no turn to find it in.
         let duration = until.saturating_sub(self.now);
         if self.state == State::Waiting && duration > context.threshold {
-            let key = Key { work: names.work(kind::DESCHEDULED, &Site::default()), ..self.like };
+            let key =
+                Key { work: names.work(kind::DESCHEDULED, &Site::default()), ..self.base_key };
             context.stalls.add(Found::while_idle(self.now, duration, Cause::Descheduled, key));
         }
         self.mark(Mark::Paused { until }, context, names);

@@ -21,15 +21,15 @@ impl Tracker {
         let wait_phase =
             phases.iter().copied().find(|&phase| phase == Phase::Poll).unwrap_or(phases[0]);
         let work = names.work(kind::LOOP, &Site::default());
-        let like = Key { loop_index: index as u32, phase: wait_phase, work, in_pool: false };
-        let own = Phase::ALL.map(|phase| context.tree.brief(Key { phase, ..like }, names));
+        let base_key = Key { loop_index: index as u32, phase: wait_phase, work, in_pool: false };
+        let own = Phase::ALL.map(|phase| context.tree.brief(Key { phase, ..base_key }, names));
         let wait_root = own[wait_phase as usize].root;
         let start = info.started;
-        context.tree.add_loop(like.loop_index, info);
+        context.tree.add_loop(base_key.loop_index, info);
         Self {
             profile: LoopProfile::new(info.clone(), start.saturating_sub(context.origin)),
             phases: Default::default(),
-            like,
+            base_key,
             own,
             waiting: context.tree.child(wait_root, Label::Waiting, names),
             state: State::Loop,
@@ -51,8 +51,8 @@ impl Tracker {
             finder: StallFinder::new(start),
             saturation: Saturation::since(start, 0),
             oversleep: Default::default(),
-            ledger: Ledger::new(like, &mut context.tree, names),
-            pool: Pool::new(like, context, names),
+            ledger: Ledger::new(base_key, &mut context.tree, names),
+            pool: Pool::new(base_key, context, names),
             serving: Default::default(),
             ready_for_requests: start,
             routes: Default::default(),
@@ -85,7 +85,7 @@ impl Tracker {
         (self.state, self.overlay, self.usage) = (state, Default::default(), Default::default());
         self.serving.owners = Default::default();
         let work = names.work(UNRECORDED, &Site::default());
-        self.brief = context.tree.brief(Key { work, ..self.like }, names);
+        self.brief = context.tree.brief(Key { work, ..self.base_key }, names);
         self.ledger.history.push(self.now, self.brief.root);
     }
 

@@ -40,7 +40,7 @@ pub struct Tracker {
     profile: LoopProfile,
     phases: [Dist; Phase::ALL.len()],
     /// The key of the loop's own code in the phase that waits. Its other keys are made from it.
-    like: Key,
+    base_key: Key,
     /// For each phase, the account of the loop's own code.
     own: [Brief; Phase::ALL.len()],
     pub waiting: NodeId,
@@ -89,7 +89,7 @@ pub struct Tracker {
 impl Tracker {
     /// Where the loop stands in its team.
     pub fn index(&self) -> usize {
-        self.like.loop_index as usize
+        self.base_key.loop_index as usize
     }
 
     pub fn counted_to(&self) -> u64 {
@@ -97,7 +97,7 @@ impl Tracker {
     }
 
     pub fn waiting_phase(&self) -> Phase {
-        self.like.phase
+        self.base_key.phase
     }
 
     pub fn has_ended_for_good(&self) -> bool {
@@ -125,7 +125,7 @@ impl Tracker {
         self.end_state(at, context, names);
 
         let brief = match work {
-            Some(work) => context.tree.brief(Key { phase, work, ..self.like }, names),
+            Some(work) => context.tree.brief(Key { phase, work, ..self.base_key }, names),
             None => self.own[phase as usize],
         };
         let account = brief.account;
@@ -140,7 +140,7 @@ impl Tracker {
         }
 
         (self.state, self.phase, self.brief, self.ready) = (state, phase, brief, ready);
-        self.work = work.unwrap_or(self.like.work);
+        self.work = work.unwrap_or(self.base_key.work);
         if self.finder.start_up.is_open && work.is_some() {
             self.finder.start_up.see(at, &context.tree[account], ready, context.threshold, names);
         }

@@ -83,6 +83,8 @@
  * @property {Work[]} works
  */
 
+const POINTS_PER_NINE = 24;
+
 /**
  * @param {string} packed JSON, as gzip in base64.
  * @returns {Promise<Data>}
@@ -95,6 +97,9 @@ async function loadData(packed) {
   for (const lane of data.lanes) {
     for (const row of ['phases', 'callbacks', 'gc']) lane[row] = unpackBlocks(lane[row]);
     lane.pool = lane.pool.map(unpackBlocks);
+  }
+  for (const curve of data.percentiles.flatMap(Object.values).flat()) {
+    curve.points = curve.values.map((/** @type {number} */ value, /** @type {number} */ step) => [step / POINTS_PER_NINE, value]);
   }
   return data;
 }

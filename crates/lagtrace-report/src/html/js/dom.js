@@ -39,6 +39,16 @@ function shape(selector, ...parts) {
 }
 
 /**
+ * An SVG picture that can shrink to the width of a printed page.
+ * @param {number} width
+ * @param {number} height
+ * @param {...(Child | Attributes)} parts
+ */
+function picture(width, height, ...parts) {
+  return shape('svg', { width, height, viewBox: `0 0 ${width} ${height}` }, ...parts);
+}
+
+/**
  * @param {string} selector The classes, as in `.link`.
  * @param {() => void} onClick
  * @param {...(Child | Attributes)} parts
@@ -128,5 +138,5 @@ function hideTooltip() {
 }
 
 module.exports = {
-  element, shape, button, byId, swatch, switcher, moveWithArrows, followWidth, showTooltip, hideTooltip,
+  element, shape, picture, button, byId, swatch, switcher, moveWithArrows, followWidth, showTooltip, hideTooltip,
 };

@@ -1,7 +1,7 @@
 // The heat map: how many durations of each length there were at each moment.
 'use strict';
 
-const { element, followWidth, hideTooltip, shape, showTooltip, switcher } = require('./dom.js');
+const { element, followWidth, hideTooltip, picture, shape, showTooltip, switcher } = require('./dom.js');
 const { focusOf } = require('./focus.js');
 const { counted, decadeLabel, duration, number, timeOfDay, timeTicks } = require('./format.js');
 
@@ -187,7 +187,7 @@ class HeatMap {
     }
     if (this.data.threshold >= 1000) parts.push(rule('threshold', yOf(this.data.threshold)));
 
-    this.root.replaceChildren(shape('svg', { width, height: TOP + PLOT_HEIGHT + BOTTOM }, ...parts, this.cursor));
+    this.root.replaceChildren(picture(width, TOP + PLOT_HEIGHT + BOTTOM, ...parts, this.cursor));
     this.scale.replaceChildren('1', element('i'), `${number(most)} in a cell`);
     this.moveTo(this.column);
   }

@@ -1,7 +1,7 @@
 // The percentile plots of one loop, each with its figures in a table.
 'use strict';
 
-const { element, followWidth, hideTooltip, shape, showTooltip, swatch } = require('./dom.js');
+const { element, followWidth, hideTooltip, picture, shape, showTooltip, swatch } = require('./dom.js');
 const { decadeLabel, duration, number } = require('./format.js');
 
 /** @import {Curve} from './data.js' */
@@ -9,6 +9,9 @@ const { decadeLabel, duration, number } = require('./format.js');
 const [LEFT, TOP, RIGHT, PLOT_HEIGHT, BOTTOM] = [64, 10, 34, 170, 30];
 const NINES = 5;
 const TICKS = /** @type {const} */ ([[Math.log10(2), 'p50'], [1, 'p90'], [2, 'p99'], [3, 'p99.9'], [4, 'p99.99'], [5, 'p99.999']]);
+const COLUMNS = ['Count', 'p50', 'p90', 'p99', 'p99.9', 'Max'];
+/** A small screen leaves these out. */
+const MINOR_COLUMNS = ['Count', 'p90', 'p99.9'];
 /** @type {Record<string, string | undefined>} */
 const COLORS = { 'loop delay': 'stall', 'timer lateness': 'victim', turn: 'accent' };
 
@@ -47,7 +50,7 @@ function plot(curves, width) {
     parts.push(shape('circle.curve-end', { cx: last[0], cy: last[1], r: 3, style }));
   }
 
-  const svg = shape('svg', { width, height: TOP + PLOT_HEIGHT + BOTTOM, 'aria-hidden': true }, ...parts);
+  const svg = picture(width, TOP + PLOT_HEIGHT + BOTTOM, { 'aria-hidden': true }, ...parts);
   svg.onpointerleave = hideTooltip;
   svg.onpointermove = (event) => {
     const nines = (NINES * (event.clientX - svg.getBoundingClientRect().left - LEFT)) / (width - LEFT - RIGHT);
@@ -73,11 +76,12 @@ function valuesAt(curves, nines) {
 
 /** @param {Curve[]} curves */
 function table(curves) {
-  const heads = ['Count', 'p50', 'p90', 'p99', 'p99.9', 'Max'].map((name) => element('th', name));
+  /** @type {(tag: string) => (text: string, column: number) => HTMLElement} */
+  const cell = (tag) => (text, column) => element(MINOR_COLUMNS.includes(COLUMNS[column]) ? `${tag}.minor` : tag, text);
+  const heads = COLUMNS.map(cell('th'));
   const rows = curves.map((curve) => element('tr',
     element('th.phase', { scope: 'row' }, swatch(colorOf(curve)), curve.name),
-    element('td', number(curve.count)),
-    ...curve.marks.map((value) => element('td', duration(value))),
+    ...[number(curve.count), ...curve.marks.map(duration)].map(cell('td')),
   ));
   return element('table', element('thead', element('tr', element('td'), ...heads)), element('tbody', ...rows));
 }

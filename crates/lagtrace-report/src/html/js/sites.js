@@ -100,7 +100,7 @@ class SiteTable {
   line(row) {
     const [, name, place, route] = this.data.works[row.work];
     const phase = this.data.phases[row.phase];
-    const where = place ?? (name ? '' : (meaningOf(this.data.works[row.work]) ?? 'no known site'));
+    const where = place ?? (name ? '' : (meaningOf(this.data.works[row.work]) ?? `${row.kind} callbacks of no known site`));
     const label = [route !== null && `${route} `, name !== null && element('b', `${name} `), element('span.note', where)];
     const run = this.runs.get(keyOf(row));
     const site = run

@@ -25,10 +25,6 @@ class View {
     return this.to - this.from;
   }
 
-  get showsAll() {
-    return this.span >= this.end - this.start - 1;
-  }
-
   /** @param {number} time */
   x(time) {
     return ((time - this.from) / this.span) * this.width;

@@ -1,28 +1,44 @@
-// Opens a report in the Chromium on the PATH. The scripts that draw and time reports use it too.
+// Opens a report in the browsers on the PATH. The scripts that draw and time reports use it too.
 'use strict';
 
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { pathToFileURL } = require('node:url');
-const { chromium } = require('playwright-core');
+const { chromium, firefox } = require('playwright-core');
 
-function findChromium() {
+/** @param {string[]} names */
+function findProgram(names) {
   const folders = (process.env.PATH ?? '').split(path.delimiter);
-  const names = ['chromium', 'chromium-browser', 'google-chrome'];
-  const found = names.flatMap((name) => folders.map((it) => path.join(it, name))).find(fs.existsSync);
-  return found ?? assert.fail('chromium is not on the PATH');
+  const found = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(fs.existsSync);
+  return found ?? assert.fail(`${names[0]} is not on the PATH`);
 }
+
+const LAUNCHERS = {
+  // Chromium's sandbox does not start as root.
+  chromium: () => chromium.launch({
+    executablePath: findProgram(['chromium', 'chromium-browser', 'google-chrome']),
+    chromiumSandbox: process.getuid?.() !== 0,
+  }),
+  // This channel is a stock Firefox, driven through WebDriver BiDi. Playwright 1.65 and later need
+  // a command that Firefox ESR lacks.
+  firefox: (isDark = false) => firefox.launch({
+    channel: 'moz-firefox',
+    executablePath: findProgram(['firefox-esr', 'firefox']),
+    firefoxUserPrefs: { 'ui.systemUsesDarkTheme': Number(isDark) },
+  }),
+};
 
 /**
  * Gives `use` the page once it is drawn. Any error, dialog or request of the page is a failure.
+ * The browser is Chromium, unless LAGTRACE_BROWSER is `firefox`.
  * @param {string} file
  * @param {(page: import('playwright-core').Page) => Promise<void>} use
  * @param {import('playwright-core').BrowserContextOptions} [options]
  */
 async function withReport(file, use, options) {
-  // Chromium's sandbox does not start as root.
-  const browser = await chromium.launch({ executablePath: findChromium(), chromiumSandbox: process.getuid?.() !== 0 });
+  const launch = LAUNCHERS[process.env.LAGTRACE_BROWSER === 'firefox' ? 'firefox' : 'chromium'];
+  const browser = await launch(options?.colorScheme === 'dark');
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, offline: true, ...options });
     const url = pathToFileURL(file).href;

@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { withReport } = require('./browser.js');
-const { assertShows, opacityAt, pointAt, shownStretch, textsOf } = require('./reader.js');
+const { assertShows, doubleClick, opacityAt, pointAt, shownStretch, textsOf } = require('./reader.js');
 
 /** With the margin after the end. */
 const WHOLE = [0, 1015];
@@ -56,6 +56,11 @@ async function zooming(page) {
   await page.mouse.move(x - 200, y, { steps: 2 });
   await page.mouse.up();
   assert.ok((await shownStretch(page))[0] > from + 50, 'a drag moves the view');
+
+  await page.keyboard.press('0');
+  await doubleClick(page, await pointAt(page, 'callbacks', 512, WHOLE));
+  const [start, end] = await shownStretch(page);
+  assert.ok(start > 500 && end < 520, `a double click on the late timer shows ${start}–${end}`);
 }
 
 async function keyboardAlone(page) {
@@ -101,9 +106,7 @@ async function tablesAndGraphs(page) {
 
 async function themes(page) {
   const background = () => page.evaluate(() => parseInt(getComputedStyle(document.body).backgroundColor.slice(4)));
-  assert.ok((await background()) > 200);
-  await page.emulateMedia({ colorScheme: 'dark' });
-  assert.ok((await background()) < 50);
+  assert.ok((await background()) < 50, 'the page follows the system');
   await page.getByRole('button', { name: 'Light theme' }).click();
   assert.ok((await background()) > 200);
 
@@ -113,4 +116,4 @@ async function themes(page) {
 
 withReport(process.argv[2], async (page) => {
   for (const step of [findings, blameByClick, zooming, keyboardAlone, tablesAndGraphs, themes]) await step(page);
-});
+}, { colorScheme: 'dark' });

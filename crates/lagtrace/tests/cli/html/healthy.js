@@ -12,5 +12,6 @@ withReport(process.argv[2], async (page) => {
   await page.locator('canvas').press('n');
   await page.getByRole('button', { name: 'Lateness' }).click();
   assert.equal(await page.locator('.cell').count(), 0);
+  await assertShows(page, '.heat', /No wait was recorded here/);
   assert.doesNotMatch(await page.locator('main').innerHTML(), /NaN|undefined|Infinity/);
 });

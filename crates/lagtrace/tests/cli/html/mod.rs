@@ -1,4 +1,5 @@
-//! `report --html`. Each test makes a report, and a script beside this file tries it in Chromium.
+//! `report --html`. Each test makes a report, and a script beside this file tries it in Chromium
+//! and in Firefox.
 
 use std::process::Command;
 
@@ -29,9 +30,12 @@ fn report(scratch: &Scratch, args: &[&str]) -> String {
 #[track_caller]
 fn try_in_browser(scratch: &Scratch, script: &str) {
     let script = repository().join("crates/lagtrace/tests/cli/html").join(script);
-    let output = Command::new("node").arg(script).arg(scratch.path("report.html")).output();
-    let ran = Ran::from(output.unwrap());
-    assert!(ran.status == Some(0), "{}", ran.stderr);
+    for browser in ["chromium", "firefox"] {
+        let mut node = Command::new("node");
+        node.arg(&script).arg(scratch.path("report.html")).env("LAGTRACE_BROWSER", browser);
+        let ran = Ran::from(node.output().unwrap());
+        assert!(ran.status == Some(0), "in {browser}: {}", ran.stderr);
+    }
 }
 
 /// A trace of `APP`, which is there to be quoted.
@@ -47,7 +51,7 @@ fn late_timer(scratch: &Scratch) -> LoopScript {
 fn serve(script: &mut LoopScript, callbacks: u32, sites: u32) {
     let site = |number| Site::at("routes.js", number + 1).named(&format!("route{number}"));
     let works: Vec<_> =
-        (0..sites).map(|it| script.writer.names().work("request", &site(it))).collect();
+        (0..sites).map(|number| script.writer.names().work("request", &site(number))).collect();
     script.enter(Phase::Poll);
     for &work in works.iter().cycle().take(callbacks as usize) {
         script.event(Event::Start { work, ready: Ready::Unknown }).pass(4_000).wait(6_000);
@@ -73,6 +77,14 @@ fn a_late_timer_can_be_explored_with_mouse_and_keyboard() {
     late_timer(&scratch).wait(490 * MS).finish();
     report(&scratch, &[]);
     try_in_browser(&scratch, "explore.js");
+}
+
+#[test]
+fn a_dark_page_prints_as_a_light_one() {
+    let scratch = Scratch::new();
+    late_timer(&scratch).wait(490 * MS).finish();
+    report(&scratch, &[]);
+    try_in_browser(&scratch, "print.js");
 }
 
 #[test]

@@ -7,7 +7,7 @@ const painted = (page) => page.evaluate(() => new Promise((done) => requestAnima
 
 async function textsOf(page, selector) {
   await painted(page);
-  const texts = await page.locator(selector).evaluateAll((all) => all.map((it) => it.innerText || it.textContent));
+  const texts = await page.locator(selector).evaluateAll((all) => all.map((shown) => shown.innerText || shown.textContent));
   return texts.map((text) => text.replace(/\s+/g, ' ').trim());
 }
 
@@ -30,6 +30,12 @@ async function pointAt(page, row, time, stretch) {
   return [canvas.x + (canvas.width * (time - from)) / (to - from), name.y + name.height / 2];
 }
 
+/** Firefox's driver sends two single clicks, so there the event that a user's would give is added. */
+async function doubleClick(page, [clientX, clientY]) {
+  await page.mouse.dblclick(clientX, clientY);
+  if (process.env.LAGTRACE_BROWSER === 'firefox') await page.locator('canvas').dispatchEvent('dblclick', { clientX, clientY });
+}
+
 /** How opaque the timeline is at a point, from 0 to 255. */
 async function opacityAt(page, point) {
   await painted(page);
@@ -49,4 +55,4 @@ function isInView(locator) {
   });
 }
 
-module.exports = { isInView, textsOf, assertShows, shownStretch, pointAt, opacityAt };
+module.exports = { isInView, textsOf, assertShows, shownStretch, pointAt, doubleClick, opacityAt };

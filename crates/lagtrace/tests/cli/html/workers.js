@@ -83,7 +83,7 @@ async function flamesAndSmallScreens(page) {
   await page.getByRole('button', { name: 'Light theme' }).waitFor();
 
   await page.setViewportSize({ width: 500, height: 800 });
-  for (const part of ['#sites td.of-total', '#theme', 'nav a >> nth=-1']) {
+  for (const part of ['#sites td.of-total', '#percentiles td:last-child', '#theme', 'nav a >> nth=-1']) {
     await page.locator(part).first().evaluate((shown) => scrollTo(0, scrollY + shown.getBoundingClientRect().top - 100));
     assert.ok(await isInView(page.locator(part).first()), `${part} fits a small screen`);
   }

@@ -26,7 +26,7 @@ pub fn promtool(configure: impl FnOnce(&mut Command) -> &mut Command) {
 
 #[track_caller]
 pub fn promtool_check_metrics(file: &Path) {
-    promtool(|it| it.args(["check", "metrics"]).stdin(File::open(file).unwrap()));
+    promtool(|command| command.args(["check", "metrics"]).stdin(File::open(file).unwrap()));
 }
 
 pub fn list(value: &Value) -> &[Value] {
@@ -35,7 +35,7 @@ pub fn list(value: &Value) -> &[Value] {
 
 /// The sum of the numbers at a JSON pointer into each item.
 pub fn sum<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> f64 {
-    items.into_iter().map(|it| it.pointer(pointer).and_then(Value::as_f64).unwrap()).sum()
+    items.into_iter().map(|item| item.pointer(pointer).and_then(Value::as_f64).unwrap()).sum()
 }
 
 #[track_caller]
