@@ -55,7 +55,7 @@ impl Scrape {
         Self(
             get(address, "/metrics")
                 .lines()
-                .filter(|line| !it.starts_with('#'))
+                .filter(|line| !line.starts_with('#'))
                 .filter_map(sample)
                 .collect(),
         )
