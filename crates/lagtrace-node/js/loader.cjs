@@ -21,10 +21,10 @@ const timers = require('./timers.cjs');
  * @property {(text: string) => number} numberOf
  * @property {() => ArrayBuffer | undefined} jobProgress Its first or fifth integer changes as each promise job begins.
  * @property {(fd: number) => void} accepted
- * @property {(fd: number, protocol: number) => number} requestStarts
+ * @property {(fd: number, protocol: number, method: number, url: string) => number} requestStarts
  *   The request's number, which is negative if its callback has brought one before.
- * @property {(request: number, method: number, template: number, url: string, status: number, ending: number, traceparent: unknown) => void} requestEnds
- * @property {(request: number, method: number, template: number, url: string, status: number) => void} routed
+ * @property {(request: number, template: number, status: number, ending: number, traceparent: unknown) => void} requestEnds
+ * @property {(request: number, template: number, status: number) => void} routed
  * @property {(request: number) => void} streamEnds
  * @property {(name: string) => number} nameWork The number of the job that it begins, or 0.
  * @property {(request: number) => void} enter

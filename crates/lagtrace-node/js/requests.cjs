@@ -97,9 +97,6 @@ function numberOf(text, known, most) {
   return number ?? 0;
 }
 
-/** @param {Exchange} exchange */
-const methodOf = ({ method }) => numberOf(method, methods, MAX_METHODS);
-
 /** The requests of one socket, or of one HTTP/2 session. */
 class Connection {
   /** @type {Exchange[]} Oldest first. */
@@ -120,7 +117,7 @@ class Connection {
    * @param {string} url
    */
   start(protocol, request, headers, method, url) {
-    const number = native.requestStarts(this.fd, protocol);
+    const number = native.requestStarts(this.fd, protocol, numberOf(method, methods, MAX_METHODS), url);
     // `lagtrace attach` may have gone.
     if (number === 0) return void startWatching();
     const id = Math.abs(number);
@@ -140,8 +137,7 @@ class Connection {
     else if (exchanges.includes(exchange)) exchanges.splice(exchanges.indexOf(exchange), 1);
     else return;
     if (newest === exchange) newest = undefined;
-    const { id, url, headers } = exchange;
-    native.requestEnds(id, methodOf(exchange), templateOf(exchange), url, statusOf(exchange), ending, headers.traceparent);
+    native.requestEnds(exchange.id, templateOf(exchange), statusOf(exchange), ending, exchange.headers.traceparent);
   }
 
   close() {
@@ -212,7 +208,7 @@ function review(fd) {
     }
     if (!hasHead) awaitsHead = 1;
     const template = templateOf(exchange);
-    if (template || !routes.hasRouter()) native.routed(exchange.id, methodOf(exchange), template, exchange.url, status);
+    if (template || !routes.hasRouter()) native.routed(exchange.id, template, status);
   }
   return awaitsHead;
 }
@@ -336,7 +332,7 @@ function tell(clue, request) {
 const dispatch = guarded((/** @type {Internal | undefined} */ route) => {
   if (!newest || newest.id !== context.current()) return;
   const template = templateOf(newest, route);
-  if (template) native.routed(newest.id, methodOf(newest), template, '', 0);
+  if (template) native.routed(newest.id, template, 0);
 }).bind({});
 
 const onFastifyHandler = guarded((/** @type {any} */ { request, route }) => {

@@ -333,6 +333,7 @@ impl Probe {
             self.timeline.start_for(Phase::Check, Source::Other);
         }
         self.hooks.stacks.as_ref().inspect(|stacks| stacks.interrupted());
+        self.requests.watching().inspect(|requests| requests.name_if_hung());
     }
 
     /// Only a timeout tells when it returns. The drain after an interval or an immediate has to

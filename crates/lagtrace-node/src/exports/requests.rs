@@ -7,7 +7,7 @@ use crate::code_map;
 use crate::current::with_probe;
 use crate::hooks::writes;
 use crate::probe::Probe;
-use crate::requests::{Clues, Hooks, Naming, Protocol, Watching};
+use crate::requests::{Clues, Hooks, Naming, Protocol, Target, Watching};
 use crate::sys::context::Slot;
 use crate::sys::napi::{CallInfo, Env, RawEnv, Value};
 
@@ -33,13 +33,10 @@ fn number_for(env: Env, request: Option<RequestId>) -> Value {
     env.new_integer(request.map_or(0, |request| request.get() as i32))
 }
 
-/// Gives `act` a route's clues. The script has numbers for the texts that it passes again and again.
+/// The script has numbers for the texts that it passes again and again.
 #[inline]
-fn with_clues(env: Env, [method, template, url, status]: [Value; 4], act: impl FnOnce(Clues)) {
-    let mut room = [0; MAX_URL_BYTES];
-    let [method, template] = [method, template].map(|number| env.integer(number) as usize);
-    let url = if template == 0 { env.ascii(url, &mut room) } else { "" };
-    act(Clues { method, template, url, status: env.integer(status) as u16 });
+fn clues_from(env: Env, template: Value, status: Value) -> Clues {
+    Clues { template: env.integer(template) as usize, status: env.integer(status) as u16 }
 }
 
 fn start_watching(probe: &Probe, review: Value, sample_map: Value, source: String) -> Option<()> {
@@ -96,35 +93,32 @@ function!(stream_ends(env, request) {
     with_requests(|requests| request_from(env, request).map(|request| requests.stream_ends(request))).and(None)
 });
 
-function!(request_starts(env, fd, protocol) {
+function!(request_starts(env, fd, protocol, method, url) {
     let started = with_requests(|requests| {
         let shares_callback = requests.has_started_one();
         let protocol = *Protocol::ALL.get(env.integer(protocol) as usize)?;
-        let number = requests.request_starts(env.integer(fd), protocol)?.get() as i32;
+        let url = env.ascii(url, &mut [0; MAX_URL_BYTES]).into();
+        let target = Target { method: env.integer(method) as usize, url };
+        let number = requests.request_starts(env.integer(fd), protocol, target)?.get() as i32;
         Some(if shares_callback { -number } else { number })
     });
     Some(env.new_integer(started.flatten().unwrap_or(0)))
 });
 
-function!(request_ends(env, request, method, template, url, status, ending, traceparent) {
+function!(request_ends(env, request, template, status, ending, traceparent) {
     with_requests(|requests| {
         let (request, ending) = (request_from(env, request)?, env.integer(ending));
         let outcome = *Outcome::ALL.get((ending % READ_WHOLE) as usize)?;
-        with_clues(env, [method, template, url, status], |clues| {
-            requests.request_ends(request, clues, (outcome, ending >= READ_WHOLE), || Some(env.text(traceparent)));
-        });
+        let clues = clues_from(env, template, status);
+        requests.request_ends(request, clues, (outcome, ending >= READ_WHOLE), || Some(env.text(traceparent)));
         None
     })
     .flatten()
 });
 
-function!(routed(env, request, method, template, url, status) {
-    with_requests(|requests| {
-        let request = request_from(env, request)?;
-        with_clues(env, [method, template, url, status], |clues| requests.routed(request, clues));
-        None
-    })
-    .flatten()
+function!(routed(env, request, template, status) {
+    let clues = clues_from(env, template, status);
+    with_requests(|requests| request_from(env, request).map(|request| requests.routed(request, clues))).and(None)
 });
 
 function!(name_work(env, name) {

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use lagtrace_recorder::{Outcome, Reply, RequestId};
+use lagtrace_recorder::{MILLISECOND, Outcome, Reply, RequestId};
 
-use super::naming::Clues;
+use super::naming::{Clues, Target};
 use super::sockets::{Protocol, Socket};
 use super::{InFlight, Running, Watching};
 use crate::sys::context::{ID_LIMIT, Slot};
@@ -13,6 +13,8 @@ const NO_ARRIVALS: &str = "Some requests came by a socket that has no arrival ti
     socket. Their latency lacks the time until the loop first looked at it.";
 /// More requests than this are in flight only if their ends are being missed.
 const MAX_IN_FLIGHT: usize = 1 << 20;
+/// A callback that has run this long may never return.
+const HUNG: u64 = 250 * MILLISECOND;
 
 /// Ids are even for requests and odd for jobs. They go on from one attachment to the next, since
 /// the program's promises and timers may still hold old ones.
@@ -36,7 +38,7 @@ impl Watching {
     }
 
     #[inline]
-    pub fn request_starts(&self, fd: i32, protocol: Protocol) -> Option<RequestId> {
+    pub fn request_starts(&self, fd: i32, protocol: Protocol, target: Target) -> Option<RequestId> {
         let (mut sockets, mut in_flight) = (self.sockets.borrow_mut(), self.in_flight.borrow_mut());
         if in_flight.len() >= MAX_IN_FLIGHT {
             return None;
@@ -47,7 +49,7 @@ impl Watching {
         if socket.is_blind && !self.was_blind.replace(true) {
             self.recorder.notes().caveat(NO_ARRIVALS);
         }
-        in_flight.insert(request, InFlight { arrived, socket: fd, name: None });
+        in_flight.insert(request, InFlight { arrived, socket: fd, target, name: None, is_routed: false });
         // Reading and parsing it are the request's own work.
         let running = self.callback.get();
         let is_first = running.unread == Some(fd) && running.seen.is_none();
@@ -105,7 +107,7 @@ impl Watching {
 
         let mut naming = self.naming.borrow_mut();
         let route =
-            known.name.as_deref().unwrap_or_else(|| naming.route(Clues { status, ..clues }));
+            known.name.as_deref().unwrap_or_else(|| naming.route(&known.target, Clues { status, ..clues }));
         self.recorder.replied(
             Reply { request, route, arrived: known.arrived, ended, status, outcome },
             traceparent,
@@ -114,9 +116,30 @@ impl Watching {
 
     /// Names the route of a request that goes on.
     pub fn routed(&self, request: RequestId, clues: Clues) {
-        if self.in_flight.borrow().get(&request).is_some_and(|known| known.name.is_none()) {
-            self.recorder.routed(request, self.naming.borrow_mut().route(clues));
+        if let Some(known) = self.in_flight.borrow_mut().get_mut(&request)
+            && known.name.is_none()
+        {
+            known.is_routed = true;
+            self.recorder.routed(request, self.naming.borrow_mut().route(&known.target, clues));
         }
+    }
+
+    /// JavaScript is interrupted, so no router can be asked. A request that hangs is named by its
+    /// path, until the script can do better.
+    pub fn name_if_hung(&self) {
+        let running_since = self.recorder.notes().running_since();
+        if running_since.is_some_and(|since| self.recorder.now() >= since + HUNG)
+            && let Some(request) = self.owner.sample()
+            && let Some(socket) = self.socket_of_unrouted(request)
+        {
+            self.routed(request, Clues::default());
+            self.to_review.borrow_mut().push(socket);
+        }
+    }
+
+    fn socket_of_unrouted(&self, request: RequestId) -> Option<i32> {
+        let in_flight = self.in_flight.borrow();
+        in_flight.get(&request).filter(|known| !known.is_routed).map(|known| known.socket)
     }
 
     /// The program names the current request. Without one, a job begins, which this gives.
@@ -124,7 +147,7 @@ impl Watching {
         if let Some(request) = self.starter()
             && let Some(known) = self.in_flight.borrow_mut().get_mut(&request)
         {
-            known.name = Some(name.into());
+            (known.name, known.is_routed) = (Some(name.into()), true);
             self.recorder.routed(request, name);
             return None;
         }

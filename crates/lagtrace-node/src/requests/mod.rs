@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use crate::sys::context::Slot;
 use crate::sys::markers::Stream;
 use crate::sys::napi::Callback;
-pub use naming::{Clues, Naming};
+pub use naming::{Clues, Naming, Target};
 pub use owner::Owner;
 pub use sockets::Protocol;
 use sockets::Sockets;
@@ -80,8 +80,11 @@ pub struct Hooks {
 struct InFlight {
     arrived: u64,
     socket: i32,
+    target: Target,
     /// What the program has called it.
     name: Option<Box<str>>,
+    /// Whether the trace has a route for it already.
+    is_routed: bool,
 }
 
 /// What is known of the running callback.

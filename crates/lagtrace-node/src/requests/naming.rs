@@ -12,15 +12,18 @@ const MAX_SOURCE_BYTES: u64 = 16 << 20;
 /// they are, every segment of a path is unknown.
 const PATIENCE: Duration = Duration::from_millis(40);
 
-/// What the script knows of a request's route.
-#[derive(Clone, Copy)]
-pub struct Clues<'a> {
+/// What a request asked for. The URL is the client's text, and must not reach the trace.
+pub struct Target {
     /// The [number](Naming::number_of) of a text.
     pub method: usize,
-    /// The same for what its router calls it, or 0.
+    pub url: Box<str>,
+}
+
+/// What the script has learnt of a request's route since.
+#[derive(Clone, Copy, Default)]
+pub struct Clues {
+    /// The number of what its router calls it, or 0.
     pub template: usize,
-    /// Read only without a template.
-    pub url: &'a str,
     pub status: u16,
 }
 
@@ -82,14 +85,14 @@ impl Naming {
     }
 
     #[inline]
-    pub fn route(&mut self, clues: Clues) -> &str {
+    pub fn route(&mut self, target: &Target, clues: Clues) -> &str {
         if clues.template == 0 {
             self.templates();
         }
-        let [method, template] = [clues.method, clues.template]
+        let [method, template] = [target.method, clues.template]
             .map(|number| self.texts.get(number).map_or("", |text| text));
         if template.is_empty() {
-            self.templates.name(method, clues.url, clues.status, &mut self.route);
+            self.templates.name(method, &target.url, clues.status, &mut self.route);
         } else {
             self.route.clear();
             self.route.extend([known_method(method), " ", template]);

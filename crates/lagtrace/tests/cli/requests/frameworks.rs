@@ -108,23 +108,39 @@ fn nest() {
 #[test]
 fn a_handler_that_never_returns_has_its_route() {
     let express = "const app = express().use('/api', express.Router().get('/report/:id', hang)); serve(http.createServer(app));";
+    let (by_router, by_path) = ("GET /api/report/:id", "GET /api/report/*");
     let servers = [
-        format!("const express = require('express'); {express}"),
-        format!("const express = require('express4'); {express}"),
-        "const app = require('fastify')().get('/api/report/:id', hang); app.ready(() => serve(app.server));".into(),
-        "serve(require('@hono/node-server').createAdaptorServer(new (require('hono').Hono)().get('/api/report/:id', hang)));".into(),
+        (by_router, format!("const express = require('express'); {express}")),
+        (by_router, format!("const express = require('express4'); {express}")),
+        (by_router, "const app = require('fastify')().get('/api/report/:id', hang); app.ready(() => serve(app.server));".into()),
+        (by_router, "serve(require('@hono/node-server').createAdaptorServer(new (require('hono').Hono)().get('/api/report/:id', hang)));".into()),
+        (by_path, "const router = new (require('@koa/router').Router)().get('/api/report/:id', hang); serve(http.createServer(new (require('koa'))().use(router.routes()).callback()));".into()),
+        (by_path, "serve(http.createServer((request) => request.url.startsWith('/api/report/') && sleep(1).then(hang)));".into()),
     ];
-    let hang = "function hang() { const ms = 400; SPIN; process.kill(process.pid, 'SIGKILL'); }";
-    for server in servers {
+    let hang = "function hang() { const ms = 600; SPIN; process.kill(process.pid, 'SIGKILL'); }";
+    for (expected, server) in servers {
         on_each_node(|node, scratch| {
             write_server(scratch, &format!("{hang} {server}"));
             let record = ["record", "-q", "-o", "trace", "--", node, "app.js"];
             let mut running = Running::start(&mut scratch.command(&record));
-            run_client(scratch, &running.line(), "await get('/api/report/7').catch(() => {});");
+            run_client(scratch, &running.line(), "await get('/api/report/hush').catch(() => {});");
             running.status();
             let report = scratch.report(&["trace"]);
             let mut routes = items(&report["stalls"]).map(|stall| &stall["culprit"]["route"]);
-            assert!(routes.any(|route| route == "GET /api/report/:id"), "{:#}", report["stalls"]);
+            assert!(routes.any(|route| route == expected), "{:#}", report["stalls"]);
+            assert!(!trace_holds(scratch, "hush"));
         });
     }
+}
+
+#[test]
+fn a_long_handler_that_does_return_has_only_its_routers_name() {
+    let server = "
+        const slow = async (context) => { const ms = 400; SPIN; await sleep(5); context.body = 'ok'; };
+        const router = new (require('@koa/router').Router)().get('/report/:id', slow);
+        serve(http.createServer(new (require('koa'))().use(router.routes()).callback()));";
+    on_each_node(|node, scratch| {
+        let report = serve(node, scratch, server, "await get('/report/7');").report.to_string();
+        assert!(report.contains("GET /report/:id") && !report.contains("/report/*"), "{report}");
+    });
 }
