@@ -1,6 +1,6 @@
 //! Whether a trace holds the program that it was meant to, and what else ran unrecorded.
 
-use lagtrace_format::{Origin, Runtime, Unrecorded, kind};
+use lagtrace_format::{Origin, Phase, Unrecorded, kind};
 
 use crate::LoopProfile;
 
@@ -113,7 +113,7 @@ fn launcher(on: &LoopProfile) -> Option<&'static str> {
 
 /// A script of the user's that did no more than a launcher does.
 fn only_waited(on: &LoopProfile) -> bool {
-    on.info.runtime == Runtime::Node
+    on.phases.contains_key(&Phase::Main)
         && on.callbacks.iter().all(|callback| WAITING.contains(&&*callback.work.kind))
         && on.idle > on.busy()
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use lagtrace_format::{Names, Phase, Runtime, SiteId, Work, kind};
+use lagtrace_format::{Names, Phase, SiteId, Work, kind};
 use rustc_hash::FxHashMap;
 
 use super::blame;
@@ -153,14 +153,13 @@ impl StallLog {
             let (phase, work) = blamed.phase_and_work(names);
             let functions = Default::default();
             let mut culprit = Culprit { cause: blamed.cause, phase, work, duration, functions };
-            let on = &mut profile.loops[blamed.key.loop_index as usize];
-            for (node, time) in by_node.into_iter().filter(|_| on.info.runtime == Runtime::Tokio) {
+            for (node, time) in by_node.into_iter().filter(|_| phase == Phase::Run) {
                 let line = tree[node].line;
                 if let Some(function) = line.and_then(|line| names[line].function.as_deref()) {
                     culprit.add_time_in(function.to_owned(), time);
                 }
             }
-            on.culprits.push(culprit);
+            profile.loops[blamed.key.loop_index as usize].culprits.push(culprit);
         }
     }
 }

@@ -130,7 +130,7 @@ pub struct Culprit {
     pub work: Work,
     /// How long each lasted.
     pub duration: Dist,
-    /// On Tokio, their time by the function that they were sampled in: one task may call many handlers.
+    /// For tasks, their time by the function that they were sampled in: one task may call many handlers.
     pub functions: BTreeMap<String, u64>,
 }
 
