@@ -262,4 +262,8 @@ impl lagtrace_recorder::Sampler for Watcher {
         }
         code_map::keep_source_maps(state.writer.isolate);
     }
+
+    fn lets_watchdog_doze(&self) -> bool {
+        true
+    }
 }

@@ -22,11 +22,15 @@ pub struct Pauses {
 }
 
 impl Pauses {
-    /// For the calling thread.
+    /// For a thread that is about to be started. The process may be stopped before it first runs.
     pub fn new() -> Self {
-        let (thread, last_look) = (Thread::current(), sys::monotonic());
-        let runnable = thread.as_ref().map_or(0, Thread::runnable_time);
-        Self { thread, last_look, process_cpu: sys::process_cpu_time(), runnable }
+        let (last_look, process_cpu) = (sys::monotonic(), sys::process_cpu_time());
+        Self { thread: None, last_look, process_cpu, runnable: 0 }
+    }
+
+    /// That thread calls this first.
+    pub fn attend(&mut self) {
+        self.thread = Thread::current();
     }
 
     /// Sleeps, and gives the start and length of a pause meanwhile to `record`.

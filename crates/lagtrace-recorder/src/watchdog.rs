@@ -82,9 +82,12 @@ pub fn watch_process(look: impl FnMut(u64) -> bool + Send + 'static) {
 }
 
 fn is_running_or_started(all: &[Arc<Watched>]) -> bool {
-    !all.is_empty()
-        || WATCHES_PROCESS.load(Relaxed)
-        || sys::spawn_without_signals("lagtrace", run).is_ok()
+    !all.is_empty() || WATCHES_PROCESS.load(Relaxed) || start().is_ok()
+}
+
+fn start() -> std::io::Result<()> {
+    let pauses = Pauses::new();
+    sys::spawn_without_signals("lagtrace", move || run(pauses)).map(drop)
 }
 
 /// Says whether the watchdog may doze.
@@ -144,8 +147,8 @@ impl Notes {
     }
 }
 
-fn run() {
-    let mut pauses = Pauses::new();
+fn run(mut pauses: Pauses) {
+    pauses.attend();
     let (mut next_heartbeat, mut segments_seen) = (sys::monotonic() + HEARTBEAT, 0);
     let mut wall_clock = WallClock::new();
     let (mut throttling, mut found) = (Throttling::default(), Found::Active);
@@ -154,7 +157,6 @@ fn run() {
     while list_unfinished(&mut loops) {
         let note_all =
             |at, event| loops.iter().for_each(|watched| watched.notes.write(at, false, |_| event));
-        let note_pause = |at, duration| note_all(at, Event::Paused(duration));
         pauses.after_work(note_pause);
         let dozes = dozing.after_look(found == Found::Quiet);
         if dozes {
@@ -187,6 +189,16 @@ fn run() {
             let mut folders: Vec<_> = loops.iter().filter_map(|watched| watched.shared()).collect();
             folders.dedup_by_key(|shared| shared.folder.path().to_owned());
             folders.iter().for_each(|shared| shared.folder.enforce_cap());
+        }
+    }
+}
+
+/// A loop may have begun since the watchdog last listed them, just before the pause or just after it.
+fn note_pause(at: u64, duration: u64) {
+    let began_before = |shared: &Shared| shared.info.started < at + duration / 2;
+    for watched in watched().map(|all| all.clone()).unwrap_or_default() {
+        if watched.shared().is_some_and(began_before) {
+            watched.notes.write(at, false, |_| Event::Paused(duration));
         }
     }
 }
