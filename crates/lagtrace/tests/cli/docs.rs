@@ -6,8 +6,16 @@ use crate::support::{Scratch, repository};
 
 /// These wait for a process or a key, need a server's trace, or build for minutes. Their own tests run
 /// them, and here only their arguments are checked.
-const NOT_RUN: &[&str] =
-    &["attach", "top", "serve", "bench", "cargo", "--route", "--max-p99-loop-wait"];
+const NOT_RUN: &[&str] = &[
+    "attach",
+    "top",
+    "serve",
+    "bench",
+    "cargo",
+    "--route",
+    "--max-p99-loop-wait",
+    "./target/release/server",
+];
 
 /// The arguments of each `lagtrace` command in a page's code blocks.
 fn commands(page: &str) -> impl Iterator<Item = Vec<&str>> {
