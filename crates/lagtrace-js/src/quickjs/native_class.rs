@@ -262,7 +262,11 @@ impl<T: Native> Drop for Instance<T> {
 }
 
 impl<T: Native> FromJs<'static> for Instance<T> {
-    fn from_js(_: &Ctx, value: Value) -> Result<Self> {
+    fn from_js(_: &Ctx, mut value: Value) -> Result<Self> {
+        // Reactive state hands its values back inside proxies.
+        while let Some(proxy) = value.as_proxy() {
+            value = proxy.target()?.into_value();
+        }
         Self::of(&RawValue::from(&value))
             .ok_or_else(|| Error::new_from_js(value.type_name(), "handle"))
     }
