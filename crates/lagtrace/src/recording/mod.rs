@@ -11,6 +11,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use anstream::AutoStream;
 use anyhow::Context;
 use lagtrace_analysis::{Keeper, NameKeeper};
 use lagtrace_format::{Error, Folder};
@@ -93,7 +94,13 @@ impl Recording {
         let supervision = folder.supervise()?;
         let is_shared = !folder.is_empty()?;
         let [kept, followed] = [folder.clone(), folder.clone()];
-        let keeper = Background::start("lagtrace-cap", move |stopped| keep_cap(kept, stopped))?;
+        let keeper = Background::start("lagtrace-cap", move |stopped| {
+            if !args.quiet {
+                // The summary needs the time zone, and finding it takes a tenth of a short run.
+                jiff::tz::TimeZone::system();
+            }
+            keep_cap(kept, stopped);
+        })?;
         let follower = outlets.map(|outlets| {
             Background::start("lagtrace-live", move |stopped| outlets.feed(&followed, stopped))
         });
@@ -144,7 +151,7 @@ impl Recording {
             Ok(profile) => {
                 let next = format!("Next: lagtrace flamegraph {} -o flame.svg", printable(&name));
                 let text = format!("\n{}{}\n", summary::render(&profile), paint(DIM, next));
-                let _ = anstream::stderr().write_all(text.as_bytes());
+                print_in_one_write(&text);
             }
             Err(error) => complain(&format!("{error:#}")),
         }
@@ -159,6 +166,13 @@ impl Recording {
         self.folder.close_to_guests();
         (self.folder, self.name)
     }
+}
+
+/// Standard error has no buffer, and taking the colours out cuts a text into many pieces.
+fn print_in_one_write(text: &str) {
+    let mut stderr = std::io::stderr();
+    let mut styled = AutoStream::new(Vec::new(), AutoStream::choice(&stderr));
+    let _ = styled.write_all(text.as_bytes()).and_then(|()| stderr.write_all(&styled.into_inner()));
 }
 
 fn open_trace(args: &RecordingArgs) -> anyhow::Result<(PathBuf, Folder)> {
