@@ -10,6 +10,9 @@ use lagtrace_format::{LoopInfo, Origin, Site};
 /// What frameworks call the function that a middleware hands a request on with.
 const HAND_OVERS: [&str; 3] = ["next", "dispatch", "done"];
 
+/// How Rust's web frameworks read a handler's arguments and write its reply, while it is not on the stack.
+const CONVERSIONS: [&str; 3] = ["::from_request", "::into_response", "::respond_to"];
+
 /// How the functions of lagtrace's probes begin. They are loaded like a package, but are nobody's to change.
 const PROBE: &str = "lagtrace_";
 
@@ -47,6 +50,9 @@ impl OwnCode {
             None => stack.len(),
         };
         let inner = &stack[..handed_on_at];
+        if let Some(depth) = inner.iter().position(|site| converts(site)) {
+            return Some(depth..=depth);
+        }
         let package = package_at(inner.iter().find(|site| site.origin == Origin::Library)?);
         let run = innermost_run(inner, |site| {
             site.origin == Origin::Library && package_at(site) == package
@@ -82,6 +88,11 @@ fn innermost_run(
         }
     }
     Some(inner..=outer)
+}
+
+/// It says what the work was, which a frame deep inside a serialiser does not.
+fn converts(site: &Site) -> bool {
+    site.function.as_deref().is_some_and(|name| CONVERSIONS.iter().any(|end| name.ends_with(end)))
 }
 
 /// Such as `Array.map` or `Iterator::fold`, which only pass a function's own work along.

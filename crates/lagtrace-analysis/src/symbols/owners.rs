@@ -8,6 +8,10 @@ use rustc_hash::FxHashSet;
 /// Enough of a path after "registry/" to hold the registry's and the package's folder.
 const PATH_BYTES: usize = 160;
 
+/// The standard library brings these with it, so no path in the binary names them as downloads.
+const INSIDE_STD: [&str; 6] =
+    ["addr2line", "adler2", "gimli", "hashbrown", "miniz_oxide", "rustc_demangle"];
+
 /// The crates in a binary that Cargo downloaded.
 pub(super) struct Dependencies(FxHashSet<String>);
 
@@ -22,6 +26,7 @@ impl Dependencies {
         let of_crate = |name| match name {
             _ if cargo::is_runtime_crate(name) => Origin::Runtime,
             _ if self.0.contains(name) => Origin::Library,
+            _ if INSIDE_STD.contains(&name) => Origin::Runtime,
             _ => Origin::User,
         };
         let owners = match function.strip_prefix('<') {
@@ -67,6 +72,7 @@ mod tests {
             ("<F as axum::handler::Handler<(T1,),S>>::call", Origin::Library),
             ("core::ptr::drop_in_place<shop::Cart>", Origin::Runtime),
             ("<&std::fs::File as std::io::Read>::read", Origin::Runtime),
+            ("hashbrown::raw::RawTable<T,A>::reserve_rehash", Origin::Runtime),
             ("__rust_try", Origin::Runtime),
         ] {
             assert_eq!(dependencies.origin_of(function), origin, "{function}");
