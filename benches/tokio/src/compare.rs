@@ -2,14 +2,11 @@
 
 use anyhow::Result;
 
-use crate::measure::{Contestant, Run};
-
-const fn contestant(build: &'static str, tool: &'static str) -> Contestant {
-    Contestant { build, tool }
-}
+use crate::measure::{Contestant, Run, contestant};
 
 const ONE_LINE: Contestant = contestant("stable", "lagtrace");
 const WRAPPER: Contestant = contestant("stable", "lagtrace::spawn");
+const UNLINKED: Contestant = contestant("unlinked", "record");
 const HOOKS: Contestant = contestant("unstable", "lagtrace");
 const LAYER: Contestant = contestant("stable", "lagtrace::layer");
 const DIAL9: Contestant = contestant("unstable", "dial9");
@@ -21,22 +18,34 @@ const FLAME: Contestant = contestant("stable", "tracing-flame");
 const COUNT: u64 = 1_000_000;
 const MEGABYTE: f64 = 1e6;
 
+const WORKLOADS: [&str; 2] = ["yield", "ping-pong"];
+
 pub fn all(rounds: usize) -> Result<()> {
-    for workload in ["yield", "ping-pong"] {
-        let contestants = [ONE_LINE, WRAPPER, HOOKS, DIAL9, DIAL9_WRAPPER, METRICS, CONSOLE];
-        let [one_line, wrapper, hooks, dial9, dial9_wrapper, metrics, console] =
+    polls(rounds)?;
+    for workload in WORKLOADS {
+        let [wrapper, console] = race([WRAPPER, CONSOLE], workload, rounds)?;
+        wrapper.print_time(&console, &format!("Tokio {workload}, `spawn` wrapper, per poll"), None);
+    }
+    crate::routes::compare(rounds)?;
+    print_memory()
+}
+
+/// The comparisons that have a target.
+pub fn polls(rounds: usize) -> Result<()> {
+    for workload in WORKLOADS {
+        let contestants = [ONE_LINE, WRAPPER, UNLINKED, HOOKS, DIAL9, DIAL9_WRAPPER, METRICS];
+        let [one_line, wrapper, unlinked, hooks, dial9, dial9_wrapper, metrics] =
             race(contestants, workload, rounds)?;
         let work = |mode| format!("Tokio {workload}, {mode}, per poll");
+        one_line.print_against(&dial9, &work("one line"), Some(0.2));
         hooks.print_against(&dial9, &work("poll hooks"), Some(0.2));
-        wrapper.print_against(&dial9_wrapper, &work("`spawn` wrapper with wakes"), Some(0.2));
-        wrapper.print_time(&metrics, &work("`spawn` wrapper with wakes"), None);
-        wrapper.print_time(&console, &work("`spawn` wrapper with wakes"), None);
-        one_line.print_time(&dial9, &work("one line, stalls only"), None);
+        wrapper.print_against(&dial9_wrapper, &work("`spawn` wrapper"), Some(0.2));
+        wrapper.print_time(&metrics, &work("`spawn` wrapper"), None);
+        unlinked.print_against(&dial9_wrapper, &work("not linked"), Some(0.2));
     }
     let [layer, flame] = race([LAYER, FLAME], "spans", rounds)?;
     layer.print_against(&flame, "`tracing` layer, per span", Some(0.33));
-    crate::routes::compare(rounds)?;
-    print_memory()
+    Ok(())
 }
 
 /// One contestant's cost for each poll or span, in each round.
@@ -52,8 +61,8 @@ fn race<const N: usize>(
     workload: &str,
     rounds: usize,
 ) -> Result<[Costs; N]> {
-    let mut costs = contestants.map(|it| Costs {
-        tool: it.tool,
+    let mut costs = contestants.map(|contestant| Costs {
+        tool: contestant.tool,
         bare_ns: vec![],
         added_ns: vec![],
         bytes: vec![],

@@ -6,22 +6,25 @@
 
 mod compare;
 mod measure;
+mod orders;
 mod routes;
 mod tools;
+mod usage;
 mod workloads;
 
 fn main() -> anyhow::Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["compare", rounds] => compare::all(rounds.parse()?),
+        ["polls", rounds] => compare::polls(rounds.parse()?),
         ["routes", rounds] => routes::compare(rounds.parse()?),
-        ["serve", tool] => routes::serve(tool),
+        [tool, "serve"] => routes::serve(tool),
         [tool, workload, count] => {
             tools::run(tool, workload, count.parse()?)?;
-            measure::print_usage()
+            usage::print()
         }
         _ => anyhow::bail!(
-            "usage: compare ROUNDS | routes ROUNDS | serve TOOL | TOOL WORKLOAD COUNT"
+            "usage: compare ROUNDS | polls ROUNDS | routes ROUNDS | TOOL serve | TOOL WORKLOAD COUNT"
         ),
     }
 }

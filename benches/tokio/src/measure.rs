@@ -5,7 +5,6 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use rustix::time::{ClockId, clock_gettime};
 
 #[derive(Clone, Copy)]
 pub struct Contestant {
@@ -20,18 +19,33 @@ pub struct Run {
     pub trace_bytes: f64,
 }
 
+pub const fn contestant(build: &'static str, tool: &'static str) -> Contestant {
+    Contestant { build, tool }
+}
+
 impl Contestant {
     pub fn bare(self) -> Self {
         Self { tool: "bare", ..self }
     }
 
-    pub fn run(self, workload: &str, count: u64) -> Result<Run> {
-        let scratch = tempfile::tempdir()?;
-        let mut command = Command::new(std::env::current_exe()?.with_file_name(self.build));
-        command.args([self.tool, workload, &count.to_string()]).current_dir(scratch.path());
-        if self.tool.starts_with("lagtrace") {
+    /// Starts the tool in `scratch`, where its trace goes. `record` stands for `lagtrace record`.
+    pub fn command(self, scratch: &Path) -> Result<Command> {
+        let built = |name| std::env::current_exe().map(|own| own.with_file_name(name));
+        let mut command = Command::new(built(self.build)?);
+        if self.tool == "record" {
+            command = Command::new(built("lagtrace")?);
+            command.args(["record", "-q", "-o", "trace", "--"]).arg(built(self.build)?);
+        } else if self.tool.starts_with("lagtrace") {
             command.env("LAGTRACE_OUTPUT", "trace");
         }
+        command.arg(self.tool).current_dir(scratch);
+        Ok(command)
+    }
+
+    pub fn run(self, workload: &str, count: u64) -> Result<Run> {
+        let scratch = tempfile::tempdir()?;
+        let mut command = self.command(scratch.path())?;
+        command.args([workload, &count.to_string()]);
         let output = command.stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "{} failed on {workload}", self.tool);
         let usage = String::from_utf8(output.stdout)?;
@@ -39,16 +53,6 @@ impl Contestant {
         let trace_bytes = bytes_in(scratch.path())? as f64;
         Ok(Run { cpu_ns: cpu_ns.parse()?, peak_bytes: peak_bytes.parse()?, trace_bytes })
     }
-}
-
-/// Prints what [`Contestant::run`] reads.
-pub fn print_usage() -> Result<()> {
-    let cpu = clock_gettime(ClockId::ProcessCPUTime);
-    let status = fs::read_to_string("/proc/self/status")?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    let peak_kib: u64 = peak.trim_end_matches("kB").trim().parse()?;
-    println!("{} {}", cpu.tv_sec * 1_000_000_000 + cpu.tv_nsec, peak_kib << 10);
-    Ok(())
 }
 
 fn bytes_in(path: &Path) -> Result<u64> {

@@ -1,41 +1,40 @@
 //! CPU per request on a small JSON route of axum. All servers stay up, and the load moves between them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use axum::extract::Path;
-use axum::routing::get;
-use axum::{Json, Router};
+use rustix::process::{Pid, Signal, kill_process};
 use tower_http::trace::TraceLayer;
 
 use crate::compare::print_row;
+use crate::measure::{Contestant, contestant};
+use crate::orders;
 
 /// After lagtrace come parts of its cost: the watchdog with its samples, a thread that only wakes as
 /// often, and a layer in the router, without which no route can be learnt.
-const SERVERS: [&str; 7] = [
-    "bare",
-    "lagtrace",
-    "lagtrace::start",
-    "sleeping thread",
-    "empty layer",
-    "TraceLayer",
-    "second bare server",
+const SERVERS: [Contestant; 9] = [
+    contestant("stable", "bare"),
+    contestant("stable", "lagtrace"),
+    contestant("stable", "lagtrace::start"),
+    contestant("stable", "sleeping thread"),
+    contestant("stable", "empty layer"),
+    contestant("stable", "TraceLayer"),
+    contestant("stable", "second bare server"),
+    contestant("unlinked", "bare"),
+    contestant("unlinked", "record"),
 ];
 const CONNECTIONS: usize = 32;
 const SLICE: Duration = Duration::from_millis(40);
 const WARM_UP_SLICES: usize = 5;
 const SLICES: usize = 30;
 
-/// Prints its port, and serves until it is killed.
 pub fn serve(tool: &str) -> Result<()> {
-    let order = |Path(id): Path<u32>| async move {
-        Json(serde_json::json!({ "id": id, "items": ["tea", "cups"] }))
-    };
-    let mut app = Router::new().route("/orders/{id}", get(order));
+    let mut app = orders::app();
     if tool == "TraceLayer" {
         let logger = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
         logger.with_writer(std::io::sink).init();
@@ -51,48 +50,45 @@ pub fn serve(tool: &str) -> Result<()> {
     } else if tool == "lagtrace::start" {
         lagtrace_tokio::start();
     }
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    runtime.block_on(async {
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-        println!("{}", listener.local_addr()?.port());
-        match tool {
-            "lagtrace" => lagtrace_tokio::axum::serve(listener, app).await,
-            _ => axum::serve(listener, app.into_make_service()).await,
-        }
-    })?;
-    Ok(())
+    orders::listen(async |listener| match tool {
+        "lagtrace" => lagtrace_tokio::axum::serve(listener, app).await,
+        _ => axum::serve(listener, app).await,
+    })
 }
 
 struct Server {
+    /// The server, or the `lagtrace` that has started it.
     process: Child,
+    serving: u32,
     connections: Vec<TcpStream>,
     _scratch: tempfile::TempDir,
 }
 
 impl Server {
-    fn start(tool: &str) -> Result<Self> {
+    fn start(contestant: &Contestant) -> Result<Self> {
         let scratch = tempfile::tempdir()?;
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(["serve", tool]).current_dir(scratch.path()).stdout(Stdio::piped());
-        command.envs(tool.starts_with("lagtrace").then_some(("LAGTRACE_OUTPUT", "trace")));
+        let mut command = contestant.command(scratch.path())?;
+        let mut process = command.arg("serve").stdout(Stdio::piped()).spawn()?;
+        let mut line = String::new();
+        BufReader::new(process.stdout.take().context("no output")?).read_line(&mut line)?;
+        let (port, serving) = line.trim().split_once(' ').context("the server did not start")?;
         let mut server =
-            Self { process: command.spawn()?, connections: Vec::new(), _scratch: scratch };
-        let mut port = String::new();
-        BufReader::new(server.process.stdout.take().context("no output")?).read_line(&mut port)?;
+            Self { process, serving: serving.parse()?, connections: Vec::new(), _scratch: scratch };
         for _ in 0..CONNECTIONS {
-            server.connections.push(TcpStream::connect(("127.0.0.1", port.trim().parse()?))?);
+            server.connections.push(TcpStream::connect(("127.0.0.1", port.parse()?))?);
         }
         Ok(server)
     }
 
-    /// Over all its threads.
+    /// Over all its threads, and those of `lagtrace`.
     fn cpu_ns(&self) -> Result<f64> {
         let of_thread = |thread: std::io::Result<fs::DirEntry>| {
             let counts = fs::read_to_string(thread?.path().join("schedstat"))?;
             Ok(counts.split(' ').next().unwrap_or_default().parse::<f64>()?)
         };
-        fs::read_dir(format!("/proc/{}/task", self.process.id()))?.map(of_thread).sum()
+        let of_process =
+            |id| fs::read_dir(format!("/proc/{id}/task"))?.map(of_thread).sum::<Result<f64>>();
+        BTreeSet::from([self.serving, self.process.id()]).into_iter().map(of_process).sum()
     }
 
     /// Loads it for one slice, and gives the microseconds of CPU for each request.
@@ -112,6 +108,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        let _ = Pid::from_raw(self.serving as i32).map(|id| kill_process(id, Signal::KILL));
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }
@@ -119,8 +116,7 @@ impl Drop for Server {
 pub fn compare(rounds: usize) -> Result<()> {
     let mut medians = SERVERS.map(|_| Vec::new());
     for _ in 0..rounds {
-        let mut servers =
-            SERVERS.iter().map(|tool| Server::start(tool)).collect::<Result<Vec<_>>>()?;
+        let mut servers = SERVERS.iter().map(Server::start).collect::<Result<Vec<_>>>()?;
         let mut costs = SERVERS.map(|_| Vec::new());
         for _ in 0..WARM_UP_SLICES + SLICES {
             for (server, costs) in servers.iter_mut().zip(&mut costs) {
@@ -131,16 +127,14 @@ pub fn compare(rounds: usize) -> Result<()> {
             medians.push(crate::compare::quantile(&costs[WARM_UP_SLICES..], 0.5));
         }
     }
-    for (tool, costs) in SERVERS.iter().zip(&medians).skip(1) {
+    let mut bare = &medians[0];
+    for (Contestant { tool, .. }, costs) in SERVERS.iter().zip(&medians) {
+        if *tool == "bare" {
+            bare = costs;
+            continue;
+        }
         let target = (*tool == "lagtrace").then_some(1.03);
-        print_row(
-            &format!("axum, CPU per request: {tool}"),
-            "µs",
-            costs,
-            "bare",
-            &medians[0],
-            target,
-        );
+        print_row(&format!("axum, CPU per request: {tool}"), "µs", costs, "bare", bare, target);
     }
     Ok(())
 }

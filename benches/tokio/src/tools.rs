@@ -1,12 +1,11 @@
 //! Sets up each tool as its documentation says, on a runtime with one worker.
 
 use anyhow::{Result, bail};
-use tokio::runtime::Builder;
 use tokio::task::JoinHandle;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry;
 
-use crate::workloads::{self, Spawner};
+use crate::workloads::{self, Spawner, Tokio, one_worker};
 
 macro_rules! spawner {
     ($name:ident, $spawn:path) => {
@@ -21,7 +20,6 @@ macro_rules! spawner {
     };
 }
 
-spawner!(Tokio, tokio::spawn);
 spawner!(Lagtrace, lagtrace_tokio::spawn);
 #[cfg(feature = "peers")]
 spawner!(Dial9, dial9::spawn);
@@ -77,7 +75,7 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn on_tokio(self, spawner: impl Spawner) -> Result<()> {
-        tokio_builder().build()?.block_on(workloads::run(spawner, self.workload, self.count))
+        one_worker().build()?.block_on(workloads::run(spawner, self.workload, self.count))
     }
 
     fn on_lagtrace(self, spawner: impl Spawner) -> Result<()> {
@@ -93,7 +91,7 @@ impl Job<'_> {
         let buffer = DiskBuffer::builder().base_path("trace").max_total_size(1 << 30).build()?;
         let recorder = dial9::recorder(buffer).build();
         let options = TokioAttachOptions::builder().task_tracking_enabled(true).build();
-        let runtime = recorder.handle().attach_tokio_runtime(tokio_builder(), options)?;
+        let runtime = recorder.handle().attach_tokio_runtime(one_worker(), options)?;
         let (workload, count) = (self.workload.to_owned(), self.count);
         // dial9's `spawn` records only when it is called on one of the runtime's threads.
         let work = runtime.spawn(async move { workloads::run(spawner, &workload, count).await });
@@ -102,10 +100,4 @@ impl Job<'_> {
         recorder.graceful_shutdown(std::time::Duration::from_secs(10));
         Ok(())
     }
-}
-
-fn tokio_builder() -> Builder {
-    let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(1).enable_all();
-    builder
 }

@@ -3,11 +3,27 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use tokio::runtime::Builder;
 use tokio::sync::{Barrier, mpsc};
 use tokio::task::{JoinHandle, yield_now};
 
 pub trait Spawner: Clone + Send + Sync + 'static {
     fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()>;
+}
+
+#[derive(Clone)]
+pub struct Tokio;
+
+impl Spawner for Tokio {
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> JoinHandle<()> {
+        tokio::spawn(task)
+    }
+}
+
+pub fn one_worker() -> Builder {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(1).enable_all();
+    builder
 }
 
 /// `count` is in polls, spans or tasks.
