@@ -86,6 +86,11 @@ impl Notes {
         self.write(at, true, |_| Event::Alive);
     }
 
+    /// The same for a turn from before the watchdog's look. Give it in order with the samples.
+    pub fn had_turned(&self, at: u64) {
+        self.write_to(Lane::Samples, at, true, |_| Event::Alive);
+    }
+
     /// Records a callback of this kind that the loop's own thread could not report, and whether it
     /// begins a turn. Does nothing and says so if the thread is no longer `running_since` then.
     pub fn seen_to_start(

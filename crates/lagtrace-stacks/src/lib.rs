@@ -7,6 +7,7 @@
 //!
 //! It works on Linux, on x86-64 and arm64. Elsewhere nothing is sampled, and the trace says so.
 
+mod found_loop;
 mod loaded;
 mod mailbox;
 pub mod memory;
@@ -20,6 +21,7 @@ mod threads;
 mod unwind;
 mod waits;
 
+pub use found_loop::{FoundLoop, with_own_loop};
 pub use module::{Module, Segment};
 pub use processor::Registers;
 pub use sampling::{Capture, Sample, Sampling};

@@ -21,9 +21,9 @@ pub fn sample_this_thread(recorder: &Recorder) {
     if !recorder.is_on() || recorder.is_virtual() {
         return;
     }
-    // A spawned thread has its own variables right above its stack.
-    let capture = NativeCapture::default();
-    capture.end_stacks_at(ABOVE_THE_STACK.with(|variable| std::ptr::from_ref(variable) as usize));
+    let capture = NativeCapture::below(
+        ABOVE_THE_STACK.with(|variable| std::ptr::from_ref(variable) as usize),
+    );
     recorder.sample_with(Sampling::start(ThreadId::current(), capture, recorder.notes()));
 }
 
@@ -47,6 +47,11 @@ pub struct NativeCapture {
 }
 
 impl NativeCapture {
+    /// Takes the address of a thread-local variable. A spawned thread has those right above its stack.
+    pub fn below(variable: usize) -> Self {
+        Self { base: Arc::new(variable.into()) }
+    }
+
     /// Leaves out the frames above `address` from now on. Returns the address from before.
     pub fn end_stacks_at(&self, address: usize) -> usize {
         self.base.swap(address, Ordering::Relaxed)

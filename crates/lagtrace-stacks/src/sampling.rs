@@ -31,6 +31,9 @@ pub trait Capture: Send + Sync + 'static {
     /// must not allocate, lock or panic.
     fn running(&self, registers: &Registers, into: &mut Self::Stack);
 
+    /// Follows [`running`](Self::running) in the same handler, even if there was no room for a stack.
+    fn interrupted(&self) {}
+
     /// Runs on the watchdog. The thread may wake at any moment, so its memory must be read through
     /// [`memory`](crate::memory). If it does wake, the stack is thrown away.
     fn blocked(&self, registers: &Registers, into: &mut Self::Stack) {
@@ -82,6 +85,7 @@ impl<C: Capture> Sampling<C> {
             if to.post(monotonic(), weight, |stack| by.running(registers, stack)) {
                 counted = cpu;
             }
+            by.interrupted();
         });
         if let Err(error) = &timer {
             notes.caveat(&format!("Stacks of running threads were not sampled: {error}."));

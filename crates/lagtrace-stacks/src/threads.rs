@@ -34,7 +34,7 @@ impl Threads {
     }
 
     /// Whether a thread has ended. The list alone could be older than the thread.
-    pub fn has_ended(&self, thread: ThreadId) -> bool {
+    pub(crate) fn has_ended(&self, thread: ThreadId) -> bool {
         !self.variables.contains_key(&thread) && thread.cpu_time() == 0
     }
 

@@ -3,7 +3,8 @@
 //! `lagtrace record` reads the program's symbol table into a [`Plan`], and has this library loaded
 //! before `main`. Tokio calls each task's `poll` and `schedule` through a constant table, and the
 //! probe points those entries at itself. That gives every poll and wake exactly, whatever Tokio's
-//! structures look like. Of those it reads only two bytes, which it checks at the first poll.
+//! structures look like. Of those it reads only the thread-local `CONTEXT`, which it checks at the
+//! first poll.
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod probe;

@@ -12,6 +12,7 @@ pub(crate) struct MainFuture<F> {
     /// Boxed, so that recording takes no more stack than the program does without it.
     future: Pin<Box<F>>,
     wakes: WakeClock,
+    polled_at: u64,
     /// Whether the thread runs the runtime's tasks too.
     is_worker: bool,
     caller: usize,
@@ -31,6 +32,7 @@ pub(crate) fn record<F: Future>(
     block_on(MainFuture {
         future,
         wakes: WakeClock::new(worker::now, worker::now()),
+        polled_at: 0,
         is_worker,
         caller: lagtrace_stacks::memory::stack_address(),
     })
@@ -40,13 +42,15 @@ impl<F: Future> Future for MainFuture<F> {
     type Output = F::Output;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let Self { future, wakes, is_worker, caller } = self.get_mut();
+        let Self { future, wakes, polled_at, is_worker, caller } = self.get_mut();
         let watched = (!*is_worker).then(|| wakes.watch(context));
         wakes.poll(context, |ready_since, context| {
             let _restore = Restore(worker::with_joined(|worker| {
                 worker.shared.capture.end_stacks_at(*caller);
                 watched.into_iter().for_each(|wakes| worker.shared.watch_main_future(wakes));
-                worker.begin_main_poll(*is_worker, ready_since)
+                let after = worker.begin_main_poll(*is_worker, ready_since);
+                worker.follows_poll(polled_at);
+                after
             }));
             future.as_mut().poll(context)
         })

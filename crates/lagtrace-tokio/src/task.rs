@@ -93,6 +93,7 @@ pin_project_lite::pin_project! {
 struct Recording {
     work: Work,
     wakes: WakeClock,
+    polled_at: u64,
 }
 
 impl<F> Task<F> {
@@ -102,7 +103,7 @@ impl<F> Task<F> {
         let recording = started().map(|_| {
             #[cfg(tokio_unstable)]
             crate::poll_hooks::leave_to_wrapper(work.location);
-            Recording { work, wakes: WakeClock::new(worker::now, worker::now()) }
+            Recording { work, wakes: WakeClock::new(worker::now, worker::now()), polled_at: 0 }
         });
         Self { future, recording }
     }
@@ -113,11 +114,15 @@ impl<F: Future> Future for Task<F> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
         let this = self.project();
-        let Some(Recording { work, wakes }) = this.recording else {
+        let Some(Recording { work, wakes, polled_at }) = this.recording else {
             return this.future.poll(context);
         };
         wakes.poll(context, |ready_since, context| {
-            let begin = |worker: &mut worker::Worker| worker.begin_poll(work, ready_since);
+            let begin = |worker: &mut worker::Worker| {
+                let before = worker.begin_poll(work, ready_since);
+                worker.follows_poll(polled_at);
+                before
+            };
             let _restore = Restore(worker::with_joined(begin));
             this.future.poll(context)
         })

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 use std::task::{Context, RawWaker, RawWakerVTable, Wake, Waker};
 
-const NOT_WOKEN: u64 = 0;
+pub(crate) const NOT_WOKEN: u64 = 0;
 
 /// Stands between a task and its waker, to note when the task became ready.
+#[derive(Debug)]
 pub(crate) struct WakeClock {
     /// Until the first poll.
     ready_since: u64,
@@ -15,6 +16,7 @@ pub(crate) struct WakeClock {
     relay: Option<Arc<Relay>>,
 }
 
+#[derive(Debug)]
 pub(crate) struct Relay {
     task: Waker,
     clock: fn() -> u64,

@@ -1,12 +1,12 @@
 //! What a loop's thread records by itself: its waits, and the polls and timers that are wrapped.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use lagtrace_recorder::{MILLISECOND, Notes, Ready, Recorder, Site, WorkId, kind, monotonic};
-use lagtrace_stacks::ThreadId;
+use lagtrace_stacks::{ThreadId, with_own_loop};
 use tokio::time::Instant;
 
 use crate::layout::{Context, anchor};
@@ -22,7 +22,7 @@ const TIMER_SLACK: u64 = 3 * MILLISECOND;
 /// The watchdog can miss this much of a callback before that is mistaken for one long poll.
 const LAPSE: u64 = 50 * MILLISECOND;
 const LAPSE_CAVEAT: &str = "The watchdog was itself held up for a time. A stall without a stack \
-    may therefore be a run of short polls.";
+    may therefore be a run of short polls that each slept.";
 
 thread_local! {
     static WORKER: RefCell<Option<Worker>> = const { RefCell::new(None) };
@@ -48,8 +48,13 @@ pub(crate) struct Worker {
     block_on: WorkId,
     works: Works,
     waiting_since: u64,
-    /// When the latest wait began that was longer than [`TIMER_SLACK`].
-    slept_at: u64,
+    /// Since this time it has been idle with every timer that was due by then fired.
+    caught_up_to: u64,
+    /// The start of one of its latest waits.
+    recent_wait: u64,
+    /// When the running poll began, and when its task's poll before that did, if that is known.
+    poll_began: u64,
+    previous_poll: u64,
     /// Counts the times that waiting work went on inside a poll.
     pub resumptions: u32,
     #[cfg(feature = "tower")]
@@ -60,21 +65,13 @@ pub(crate) struct Worker {
 /// Calls `act` if this thread has joined its loop. It must not run the program's code.
 #[inline]
 pub(crate) fn with<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
-    WORKER.try_with(|worker| worker.try_borrow_mut().ok()?.as_mut().map(act)).ok()?
+    with_own_loop(&WORKER, || None, act)
 }
 
 /// Like [`with`], for a thread that is polling a task and so is a loop in any case.
 #[inline]
 pub(crate) fn with_joined<T>(act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
-    let joined = WORKER.try_with(|slot| {
-        // The slot stays borrowed, so a wait for one of our own locks is not taken for a park.
-        let mut slot = slot.try_borrow_mut().ok()?;
-        if slot.is_none() {
-            *slot = Worker::new();
-        }
-        slot.as_mut().map(act)
-    });
-    joined.ok()?
+    with_own_loop(&WORKER, Worker::new, act)
 }
 
 /// Makes this thread a loop if it is polling a future, and not as a blocking job.
@@ -150,8 +147,7 @@ impl Worker {
         let name = || std::thread::current().name().unwrap_or("thread").to_owned();
         let shared =
             loops::of_thread(probe()?, ThreadId::current(), anchor(), name, watch::watch_loop)?;
-        let recorder =
-            shared.unattended.lock().unwrap_or_else(PoisonError::into_inner).take()?.attend();
+        let recorder = shared.found.attend()?;
         let between_polls = State::Unseen;
         let mut worker = Self {
             state: between_polls,
@@ -160,7 +156,10 @@ impl Worker {
             block_on: recorder.work(kind::BLOCK_ON, &Site::default()),
             works: Works::default(),
             waiting_since: 0,
-            slept_at: 0,
+            caught_up_to: 0,
+            recent_wait: 0,
+            poll_began: 0,
+            previous_poll: 0,
             any_task: recorder.work(kind::TASK, &Site::default()),
             resumptions: 0,
             #[cfg(feature = "tower")]
@@ -248,12 +247,17 @@ impl Worker {
     #[inline]
     fn end_state(&mut self, now: u64) {
         match self.notes().running_since() {
-            Some(began)
-                if now > began + LAPSE && now > self.shared.last_look.load(Relaxed) + LAPSE =>
-            {
-                self.shared.say_once(LAPSE_CAVEAT);
+            Some(began) if now > began + LAPSE && now > self.shared.last_seen() + LAPSE => {
+                self.shared.found.say_once(LAPSE_CAVEAT);
             }
-            None if now > self.waiting_since + TIMER_SLACK => self.slept_at = self.waiting_since,
+            None if now > self.waiting_since + TIMER_SLACK => {
+                self.caught_up_to = self.waiting_since
+            }
+            // A short wait may only just fire a timer. The wait after it shows that its task has run.
+            None if self.waiting_since > self.recent_wait + TIMER_SLACK => {
+                let earlier = std::mem::replace(&mut self.recent_wait, self.waiting_since);
+                self.caught_up_to = self.caught_up_to.max(earlier.saturating_sub(TIMER_SLACK));
+            }
             _ => {}
         }
     }
@@ -298,23 +302,32 @@ impl Worker {
         if is_worker { self.between_polls } else { State::Waiting }
     }
 
+    /// For a poll that has just begun. Its task keeps the start of its last one in `polled_at`.
+    #[inline]
+    pub fn follows_poll(&mut self, polled_at: &mut u64) {
+        self.previous_poll = std::mem::replace(polled_at, self.poll_began);
+    }
+
     /// With a short queue a worker soon gets to any task, so each poll is a turn.
     #[inline]
     fn start(&mut self, now: u64, work: WorkId, ready_since: Option<u64>) {
         self.end_state(now);
+        (self.poll_began, self.previous_poll) = (now, 0);
         if !self.shared.has_backlog.load(Relaxed) {
             self.recorder.turn();
         }
         self.recorder.start(now, work, ready_since.map_or(Ready::Unknown, Ready::Since));
     }
 
-    /// A timer's `await` has resumed, in the middle of a poll. It was last polled at `polled_at`.
+    /// A timer's `await` has resumed, in the middle of a poll. It was last polled at `polled_at`, and
+    /// woke its task at `woken_at`.
     pub fn timer_fired(
         &mut self,
         timer: &Work,
         deadline: Instant,
         period: Duration,
         polled_at: u64,
+        woken_at: Option<u64>,
     ) {
         // The start of this poll was not seen, and the timer is what it was woken for.
         if self.state == self.between_polls || self.state == State::Waiting {
@@ -326,9 +339,11 @@ impl Worker {
         let now = self.recorder.now();
         let deadline = now.saturating_sub(late);
         // A worker does not go to sleep while a timer is overdue and its task wants it.
-        if polled_at < deadline && self.slept_at > deadline {
+        let has_slept = self.caught_up_to > deadline;
+        let was_passed_over = woken_at.is_some_and(|at| self.previous_poll > at.max(deadline));
+        if polled_at < deadline && (has_slept || was_passed_over) {
             let place = timer.location;
-            return self.shared.say_once(&format!(
+            return self.shared.found.say_once(&format!(
                 "The timer at {}:{} expired while its task was awaiting something else and did not \
                  poll it. That is not counted as lateness.",
                 place.file(),

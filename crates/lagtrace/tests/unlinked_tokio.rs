@@ -8,8 +8,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use tokio::runtime::Builder;
-use tokio::task::{JoinSet, LocalSet, block_in_place, spawn_blocking, yield_now};
+use tokio::runtime::{Builder, Handle};
+use tokio::task::{JoinSet, LocalSet, block_in_place, spawn_blocking, unconstrained, yield_now};
 
 const IS_CHILD: &str = "LAGTRACE_TEST_CHILD";
 const STALL: Duration = Duration::from_millis(250);
@@ -79,6 +79,24 @@ fn a_blocking_task_is_found_on_a_worker_and_in_a_local_set() {
 }
 
 #[test]
+fn so_is_a_wait_in_an_unconstrained_task_but_not_one_in_a_nested_block_on() {
+    #[inline(never)]
+    fn await_prices() {
+        std::thread::park_timeout(STALL);
+        std::hint::black_box(());
+    }
+    #[tokio::main(worker_threads = 1)]
+    async fn main() {
+        tokio::spawn(unconstrained(async { await_prices() })).await.unwrap();
+        let nested = || Handle::current().block_on(tokio::time::sleep(STALL));
+        tokio::spawn(async move { block_in_place(nested) }).await.unwrap();
+    }
+    let report = record(main);
+    let [stall] = stalls(&report)[..] else { panic!("{:#}", report["stalls"]) };
+    assert!(stall["place"]["function"].as_str().unwrap().ends_with("await_prices"), "{stall:#}");
+}
+
+#[test]
 fn so_is_the_future_in_block_on_where_it_holds_the_only_thread() {
     let report = record(|| {
         let runtime = Builder::new_current_thread().enable_all().build().unwrap();
@@ -86,6 +104,28 @@ fn so_is_the_future_in_block_on_where_it_holds_the_only_thread() {
         sleep(STALL);
     });
     assert_prices_stalled(&report, 1);
+}
+
+#[test]
+fn blocking_in_main_beside_the_workers_is_a_note() {
+    #[tokio::main(worker_threads = 1)]
+    async fn main() {
+        load_prices();
+    }
+    /// A test has a thread of its own, so the program takes the main thread before any test starts.
+    #[allow(unsafe_code)]
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static BEFORE_TESTS: extern "C" fn() = run_on_main_thread;
+    extern "C" fn run_on_main_thread() {
+        let command = std::fs::read_to_string("/proc/self/cmdline").unwrap();
+        if env::var_os(IS_CHILD).is_some() && command.contains("blocking_in_main") {
+            record(main);
+        }
+    }
+    let report = record(main);
+    assert_prices_stalled(&report, 0);
+    assert!(report["warnings"].to_string().contains("no worker"), "{}", report["warnings"]);
 }
 
 #[test]

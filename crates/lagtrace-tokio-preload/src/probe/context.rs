@@ -18,6 +18,8 @@ const BUDGET_BYTES: usize = 2;
 
 /// From the thread pointer to the budget.
 static DISTANCE: AtomicUsize = AtomicUsize::new(0);
+/// How many bytes of the variable come before the budget.
+static BYTES_BEFORE: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Copy)]
 pub struct Context {
@@ -44,7 +46,26 @@ pub fn find(executable: &Module, variable: Range<usize>) -> Option<()> {
     let entered = tail.iter().rposition(|&byte| byte == NOT_ENTERED)?;
     let budget = entered.checked_sub(BUDGET_BYTES).filter(|&budget| tail[budget] == 0)?;
     DISTANCE.store((start + budget).wrapping_sub(thread_pointer()), Relaxed);
+    BYTES_BEFORE.store(variable.len().saturating_sub(TAIL_BYTES - budget), Relaxed);
     Some(())
+}
+
+/// The other fields of the calling thread's `CONTEXT`, in an order that is not known.
+pub struct Fields(Vec<usize>);
+
+impl Fields {
+    pub fn own() -> Self {
+        let bytes = BYTES_BEFORE.load(Relaxed);
+        Self(memory::copy_words(Context::own_address() - bytes, bytes / size_of::<usize>()))
+    }
+
+    /// Whether the running task has entered a runtime anew, as `block_on` does in `block_in_place`.
+    /// That raises the count of entries. Otherwise a poll changes just one number, the task's id.
+    pub fn have_entered_since(&self, between_polls: &Self) -> bool {
+        let is_number = |word| (1..=u32::MAX as usize).contains(word);
+        let fields = between_polls.0.iter().zip(&self.0);
+        fields.filter(|&(then, now)| is_number(then) && then != now).count() > 1
+    }
 }
 
 impl Context {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use lagtrace_recorder::{LoopInfo, Notes, Runtime, Unattended, folder_from_env};
-use lagtrace_stacks::ThreadId;
+use lagtrace_recorder::{LoopInfo, Runtime, folder_from_env};
+use lagtrace_stacks::{FoundLoop, ThreadId};
 
 use super::context::{Context, Entered, UNKNOWN_TOKIO};
 
@@ -17,12 +17,9 @@ static PROCESS: AtomicU32 = AtomicU32::new(0);
 static LOOPS: Mutex<BTreeMap<ThreadId, Arc<Loop>>> = Mutex::new(BTreeMap::new());
 
 pub struct Loop {
-    pub thread: ThreadId,
+    pub found: FoundLoop,
     /// The address of its [`Context`].
     pub context: usize,
-    pub notes: Notes,
-    /// The recording, until the thread takes it over.
-    pub unattended: Mutex<Option<Unattended>>,
     pub is_parked: AtomicBool,
     /// A task is being polled, and has not parked the thread as a nested `block_on` does.
     pub is_in_task: AtomicBool,
@@ -38,7 +35,7 @@ pub fn all() -> Option<MutexGuard<'static, BTreeMap<ThreadId, Arc<Loop>>>> {
         return None;
     }
     let mut loops = LOOPS.lock().unwrap_or_else(PoisonError::into_inner);
-    loops.retain(|_, each| each.notes.is_open());
+    loops.retain(|_, each| each.found.notes.is_open());
     Some(loops)
 }
 
@@ -47,7 +44,7 @@ pub fn all() -> Option<MutexGuard<'static, BTreeMap<ThreadId, Arc<Loop>>>> {
 pub fn give_up() {
     let Some(loops) = all() else { return };
     PROCESS.store(0, Relaxed);
-    loops.values().for_each(|each| each.notes.finish());
+    loops.values().for_each(|each| each.found.notes.finish());
     folder_from_env().map(|folder| folder.add_caveat(UNKNOWN_TOKIO));
 }
 
@@ -61,16 +58,13 @@ pub fn of_thread(thread: ThreadId, context: usize) -> Option<(Arc<Loop>, bool)> 
     let is_worker = Context::at(context)?.entered == Entered::AmongOthers && !thread.is_main();
     let info =
         LoopInfo { group: is_worker.into(), ..LoopInfo::new(Runtime::Tokio, &thread.name()) };
-    let unattended = Unattended::begin(folder_from_env()?, info, thread.number())?;
     let new = Arc::new(Loop {
-        thread,
+        found: FoundLoop::begin(folder_from_env()?, info, thread)?,
         context,
-        notes: unattended.notes().clone(),
-        unattended: Mutex::new(Some(unattended)),
         is_parked: false.into(),
         is_in_task: false.into(),
     });
-    new.notes.caveat(NOT_LINKED);
+    new.found.notes.caveat(NOT_LINKED);
     loops.insert(thread, new.clone());
     Some((new, true))
 }

@@ -1,7 +1,12 @@
 //! Stands in for the functions in Tokio's tables of task types.
 //!
-//! This is the probe's one write, and like the redirect of an import it is made once, before `main`.
-//! The tables are constants and hold no state of a runtime, and every call is passed on as it came.
+//! A probe only watches, and this write keeps to that, as the redirect of an import does:
+//!
+//! - The tables are constants. They hold no state of a task or a runtime, and Tokio only calls their
+//!   entries.
+//! - They are changed once, before `main`, when no task exists and no other thread can read them.
+//! - Each stand-in makes the call that it replaces, once, with the same arguments and on the same
+//!   thread, and lets its result or panic through. It never looks inside the task.
 
 #![allow(unsafe_code)]
 

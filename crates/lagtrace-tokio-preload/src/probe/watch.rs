@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, LazyLock, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use lagtrace_recorder::{Look, MILLISECOND, Notes, Origin, Sampler, Site, kind};
 use lagtrace_stacks::native::{self, NativeCapture};
@@ -15,16 +15,18 @@ use super::steps;
 
 /// A scheduler takes less than this from one task to the next.
 const BETWEEN_POLLS: u64 = MILLISECOND;
+/// The future in `block_on` is worth a note if it holds its thread this long.
+const LONG_POLL: u64 = 50 * MILLISECOND;
+const MAIN_BLOCKED: &str = "The future given to `block_on`, such as `main`, held its thread for \
+    over 50 ms. That thread is no worker, so this is not counted as a stall. Whether that future's \
+    own timers and branches waited shows only with lagtrace-tokio.";
 
 /// The loop of a thread, which is begun and watched if there is none.
 pub fn loop_of(thread: ThreadId, context: usize) -> Option<Arc<Loop>> {
     let (of, is_new) = loops::of_thread(thread, context)?;
     if is_new {
-        // A spawned thread has its own variables right above its stack.
-        let capture = NativeCapture::default();
-        capture.end_stacks_at(context);
-        let sampling = Sampling::start(thread, capture, &of.notes);
-        of.notes.sample_with(Watcher { of: of.clone(), sampling, steps: 0 });
+        let sampling = Sampling::start(thread, NativeCapture::below(context), &of.found.notes);
+        of.found.notes.sample_with(Watcher { of: of.clone(), sampling, steps: 0, main_poll: None });
     }
     Some(of)
 }
@@ -35,15 +37,13 @@ pub fn find_threads() {
     lagtrace_recorder::watch_process(move |now| {
         let Some(known) = loops::all().map(|loops| loops.clone()) else { return true };
         threads.refresh(now, Context::own_address());
-        // A thread that has taken over its recording has ended that itself.
-        for ended in known.values().filter(|each| threads.has_ended(each.thread)) {
-            *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        }
+        known.values().for_each(|each| each.found.end_if_left(&threads));
         for (thread, address) in threads.iter().filter(|(id, _)| !known.contains_key(id)) {
             if Context::at(address).is_some_and(|context| context.is_loop_on(thread))
                 && let Some(new) = loop_of(thread, address)
             {
-                new.notes.seen_to_start(now, new.notes.running_since(), kind::TASK, false);
+                let notes = &new.found.notes;
+                notes.seen_to_start(now, notes.running_since(), kind::TASK, false);
             }
         }
         true
@@ -55,6 +55,21 @@ struct Watcher {
     sampling: Sampling<NativeCapture>,
     /// At the last look.
     steps: usize,
+    /// When the future in `block_on` was first seen running, and when the last look saw it so.
+    main_poll: Option<(u64, u64)>,
+}
+
+impl Watcher {
+    /// The future in `block_on` is running, and no task waits for this thread.
+    fn follow_main_future(&mut self, notes: &Notes, now: u64, since: u64) {
+        let going_on = self.main_poll.filter(|&(_, last_look)| last_look == since);
+        let began = going_on.map_or(since, |(began, _)| began);
+        self.main_poll = Some((began, now));
+        notes.seen_to_start(now, Some(since), kind::BLOCK_ON, true);
+        if now > began + LONG_POLL {
+            self.of.found.say_once(MAIN_BLOCKED);
+        }
+    }
 }
 
 impl Sampler for Watcher {
@@ -75,10 +90,7 @@ impl Sampler for Watcher {
             (None, _) if has_budget => _ = notes.seen_to_start(look.now, None, kind::TASK, true),
             (None, _) => {}
             (Some(since), _) if is_in_task || look.now < since + BETWEEN_POLLS => {}
-            // The future in `block_on` is running, and no task waits for this thread.
-            (since, Entered::AmongOthers) => {
-                _ = notes.seen_to_start(look.now, since, kind::BLOCK_ON, true)
-            }
+            (Some(since), Entered::AmongOthers) => self.follow_main_future(notes, look.now, since),
             (Some(_), Entered::Alone) if has_stepped => notes.turned(look.now),
             (Some(_), Entered::Alone) => {}
         }

@@ -1,13 +1,13 @@
 //! What a loop's thread records by itself: its polls and its waits.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, PoisonError};
 
 use lagtrace_recorder::{MILLISECOND, Ready, Recorder, Site, WorkId, kind, monotonic};
-use lagtrace_stacks::{ThreadId, Wait, WaitWatcher, keeping_errno};
+use lagtrace_stacks::{ThreadId, Wait, WaitWatcher, keeping_errno, with_own_loop};
 
-use super::context::{Context, Entered};
+use super::context::{Context, Entered, Fields};
 use super::loops::{self, Loop};
 use super::{steps, watch};
 
@@ -24,6 +24,7 @@ struct Worker {
     recorder: Recorder,
     shared: Arc<Loop>,
     task: WorkId,
+    between_polls: Fields,
     turn_began: u64,
     /// When a poll last began that had been queued since before the turn.
     worked_off_at: u64,
@@ -33,14 +34,7 @@ struct Worker {
 
 #[inline]
 fn with<T>(joins: bool, act: impl FnOnce(&mut Worker) -> T) -> Option<T> {
-    let acted = WORKER.try_with(|slot| {
-        let mut slot = slot.try_borrow_mut().ok()?;
-        if joins && slot.is_none() {
-            *slot = keeping_errno(Worker::new);
-        }
-        slot.as_mut().map(act)
-    });
-    acted.ok()?
+    with_own_loop(&WORKER, || if joins { keeping_errno(Worker::new) } else { None }, act)
 }
 
 #[inline]
@@ -84,10 +78,17 @@ impl Worker {
     #[cold]
     fn new() -> Option<Self> {
         let shared = watch::loop_of(ThreadId::current(), Context::own_address())?;
-        let recorder =
-            shared.unattended.lock().unwrap_or_else(PoisonError::into_inner).take()?.attend();
+        let recorder = shared.found.attend()?;
         let task = recorder.work(kind::TASK, &Site::default());
-        Some(Self { recorder, shared, task, turn_began: 0, worked_off_at: 0, overtakers: 0 })
+        Some(Self {
+            recorder,
+            shared,
+            task,
+            between_polls: Fields::own(),
+            turn_began: 0,
+            worked_off_at: 0,
+            overtakers: 0,
+        })
     }
 
     /// A turn lasts until the tasks that were queued at its start have been polled.
@@ -107,6 +108,13 @@ impl Worker {
             self.turn(now);
         }
         self.recorder.start(now, self.task, woken_at.map_or(Ready::Unknown, Ready::Since));
+    }
+
+    /// A task inside `unconstrained` has no budget, and its waits are blocking calls all the same.
+    fn is_blocked_by_task(&self, context: &Context) -> bool {
+        context.entered != Entered::No
+            && self.shared.is_in_task.load(Relaxed)
+            && !Fields::own().have_entered_since(&self.between_polls)
     }
 
     /// What follows is the scheduler, or the future in `block_on`.
@@ -145,6 +153,9 @@ impl WaitWatcher for Waits {
             && with(false, |_| ()).is_none()
             && context.is_loop_on(ThreadId::current());
         let park = |worker: &mut Worker| {
+            if worker.is_blocked_by_task(context) {
+                return false;
+            }
             worker.shared.is_parked.store(true, Relaxed);
             if context.entered != Entered::No {
                 worker.shared.is_in_task.store(false, Relaxed);
@@ -152,8 +163,9 @@ impl WaitWatcher for Waits {
             if worker.recorder.notes().running_since().is_some() {
                 worker.recorder.wait(worker.recorder.now());
             }
+            true
         };
-        with(joins, park).is_some()
+        with(joins, park).unwrap_or(false)
     }
 
     fn has_waited(context: &Context) {

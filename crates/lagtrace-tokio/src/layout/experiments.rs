@@ -102,14 +102,18 @@ fn find_flavor(runtime: &Runtime, variables: ThreadLocals, is_multi: bool) -> Op
             find_tick(context, *to_handle.pointers.first().unwrap_or(&to_handle.offset)).await?;
         let core = memory::word(context + tick.pointers[0])?;
         let lifo_slot = if is_multi { find_lifo_slot(core).await } else { None };
+        let queue = find_queue(core, is_multi).await;
+        let shared_queue = find_shared_queue(handle).await;
+        let (pool_queue, pool_head) = find_pool_queue(handle).await.unzip();
         Some(Flavor {
             handle: to_handle,
             core: tick.pointers[0],
             tick: tick.offset,
             lifo_slot,
-            queue: find_queue(core, is_multi).await,
-            shared_queue: find_shared_queue(handle).await,
-            pool_queue: find_pool_queue(handle).await,
+            queue,
+            shared_queue,
+            pool_queue,
+            pool_head: pool_head.flatten(),
         })
     });
     runtime.block_on(experiment).ok()?
@@ -182,8 +186,8 @@ async fn find_shared_queue(handle: usize) -> Option<Path> {
     search.find(WORD, |lengths| lengths == [0, 3, 0])
 }
 
-/// The queue of the blocking pool, which has one thread here.
-async fn find_pool_queue(handle: usize) -> Option<Path> {
+/// The length and the head of the queue of the blocking pool, which has one thread here.
+async fn find_pool_queue(handle: usize) -> Option<(Path, Option<Path>)> {
     let ((started, has_started), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
     let mut last = tokio::task::spawn_blocking(move || {
         let _ = started.send(());
@@ -200,7 +204,13 @@ async fn find_pool_queue(handle: usize) -> Option<Path> {
     drop(release);
     last.await.ok()?;
     search.observe();
-    search.find(WORD, |lengths| lengths == [3, 5, 0])
+    let length = search.find(WORD, |lengths| lengths == [3, 5, 0])?;
+    // A multi-threaded runtime's worker has been through this queue too.
+    let head = search.find(WORD, |[first, second, last]| {
+        (1..=2).contains(&first) && second == first && last == first + 5
+    });
+    let head = head.filter(|head| head.pointers == length.pointers);
+    Some((length, head))
 }
 
 /// `runtime` must not run a scheduler on this thread, or that would open other ways to the queue.

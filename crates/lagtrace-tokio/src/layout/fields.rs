@@ -31,6 +31,7 @@ pub(super) struct Flavor {
     /// From the handle, which the workers share.
     pub shared_queue: Option<Path>,
     pub pool_queue: Option<Path>,
+    pub pool_head: Option<Path>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -132,7 +133,15 @@ impl Scheduler<'_> {
 
     /// The address of the number of jobs that wait for a thread of the blocking pool.
     pub fn pool_queue(&self) -> Option<usize> {
-        let queue = self.flavor.pool_queue.as_ref()?;
-        queue.address(self.handle).filter(|address| search::is_counted(address - queue.offset))
+        self.in_pool(self.flavor.pool_queue.as_ref()?)
+    }
+
+    /// The address of the index of the first of them, in the ring that is their queue.
+    pub fn pool_head(&self) -> Option<usize> {
+        self.in_pool(self.flavor.pool_head.as_ref()?)
+    }
+
+    fn in_pool(&self, field: &Path) -> Option<usize> {
+        field.address(self.handle).filter(|address| search::is_counted(address - field.offset))
     }
 }

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use group::Group;
-use lagtrace_recorder::{LoopInfo, Runtime, Unattended, kind, monotonic};
-use lagtrace_stacks::ThreadId;
+use lagtrace_recorder::{LoopInfo, Runtime, kind, monotonic};
+use lagtrace_stacks::{FoundLoop, ThreadId};
 pub(crate) use shared::{Loop, Park};
 
 use crate::layout::Layout;
@@ -24,8 +24,11 @@ struct Loops {
     last_group: u32,
 }
 
+/// Those that have not ended.
 fn loops() -> MutexGuard<'static, Loops> {
-    LOOPS.lock().unwrap_or_else(PoisonError::into_inner)
+    let mut loops = LOOPS.lock().unwrap_or_else(PoisonError::into_inner);
+    loops.threads.retain(|_, each| each.found.notes.is_open());
+    loops
 }
 
 /// The loop of a thread, which is begun if there is none. Only then is `name` asked, and
@@ -42,7 +45,6 @@ pub(crate) fn of_thread(
         return None;
     }
     let mut loops = loops();
-    loops.threads.retain(|_, other| other.notes.is_open());
     if let Some(known) = loops.threads.get(&thread) {
         return Some(known.clone());
     }
@@ -53,19 +55,17 @@ pub(crate) fn of_thread(
     let (group, index) = loops.enter_group(context.handle, is_worker);
     let name = if is_worker { format!("{}-{index}", name()) } else { name() };
     let info = LoopInfo { group: group.number, ..LoopInfo::new(Runtime::Tokio, &name) };
-    let unattended = Unattended::begin(probe.folder, info, thread.number())?;
+    let new = Arc::new(Loop::new(FoundLoop::begin(probe.folder, info, thread)?, anchor, group));
 
-    let new = Arc::new(Loop::new(thread, anchor, group, unattended));
-    let (now, began) = (monotonic(), new.notes.running_since());
+    let notes = &new.found.notes;
+    let (now, began) = (monotonic(), notes.running_since());
     if context.has_budget || thread == ThreadId::current() {
-        new.notes.seen_to_start(now, began, kind::TASK, false);
+        notes.seen_to_start(now, began, kind::TASK, false);
     } else {
-        new.notes.seen_to_wait(now, began.unwrap_or(0));
+        notes.seen_to_wait(now, began.unwrap_or(0));
     }
-    // A spawned thread has its own variables right above its stack.
-    new.capture.end_stacks_at(anchor);
     scheduler.inspect(|scheduler| new.learn(&context, scheduler));
-    probe.layout.iter().flat_map(Layout::gaps).for_each(|sentence| new.notes.caveat(sentence));
+    probe.layout.iter().flat_map(Layout::gaps).for_each(|sentence| notes.caveat(sentence));
     loops.threads.insert(thread, new.clone());
     drop(loops);
     watch(probe, &new);
@@ -74,9 +74,7 @@ pub(crate) fn of_thread(
 
 /// Those that have not ended.
 pub(crate) fn all() -> Vec<Arc<Loop>> {
-    let mut loops = loops();
-    loops.threads.retain(|_, other| other.notes.is_open());
-    loops.threads.values().cloned().collect()
+    loops().threads.values().cloned().collect()
 }
 
 impl Loops {

@@ -3,8 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use lagtrace_recorder::{Notes, Unattended};
-use lagtrace_stacks::ThreadId;
+use lagtrace_stacks::FoundLoop;
 use lagtrace_stacks::native::NativeCapture;
 
 use super::group::Group;
@@ -31,13 +30,10 @@ impl Park {
 
 /// What a loop's thread and the watchdog share.
 pub(crate) struct Loop {
-    pub thread: ThreadId,
+    pub found: FoundLoop,
     pub anchor: usize,
     pub group: Arc<Group>,
-    pub notes: Notes,
     pub capture: NativeCapture,
-    /// The recording, until the thread takes it over.
-    pub unattended: Mutex<Option<Unattended>>,
     park: AtomicU8,
     last_park: AtomicU8,
     /// Counts the thread's waits.
@@ -50,27 +46,23 @@ pub(crate) struct Loop {
     pub runs_main_future: AtomicBool,
     /// The wakes of the future that it has given to our own `block_on`.
     main_wakes: Mutex<Weak<Relay>>,
-    /// Its runtime's handle, and the address of the length of that runtime's pool's queue.
+    /// Stands for its runtime.
     pub handle: AtomicUsize,
+    /// The addresses of the length and the head of the queue of that runtime's blocking pool.
     pub pool_queue: AtomicUsize,
+    pub pool_head: AtomicUsize,
+    /// When the watchdog last looked at it, and when the signal handler last did so in its place.
     pub last_look: AtomicU64,
-    caveats: Mutex<Vec<String>>,
+    pub last_stood_in: AtomicU64,
 }
 
 impl Loop {
-    pub(super) fn new(
-        thread: ThreadId,
-        anchor: usize,
-        group: Arc<Group>,
-        unattended: Unattended,
-    ) -> Self {
+    pub(super) fn new(found: FoundLoop, anchor: usize, group: Arc<Group>) -> Self {
         Self {
-            thread,
+            found,
             anchor,
             group,
-            notes: unattended.notes().clone(),
-            capture: NativeCapture::default(),
-            unattended: Mutex::new(Some(unattended)),
+            capture: NativeCapture::below(anchor),
             park: AtomicU8::new(Park::No as u8),
             last_park: AtomicU8::new(Park::No as u8),
             parks: AtomicUsize::new(0),
@@ -80,8 +72,9 @@ impl Loop {
             main_wakes: Mutex::default(),
             handle: AtomicUsize::new(0),
             pool_queue: AtomicUsize::new(0),
+            pool_head: AtomicUsize::new(0),
             last_look: AtomicU64::new(0),
-            caveats: Mutex::default(),
+            last_stood_in: AtomicU64::new(0),
         }
     }
 
@@ -107,6 +100,7 @@ impl Loop {
     pub fn learn(&self, context: &Context, scheduler: &Scheduler) {
         if self.handle.swap(context.handle, Relaxed) != context.handle {
             self.pool_queue.store(scheduler.pool_queue().unwrap_or(0), Relaxed);
+            self.pool_head.store(scheduler.pool_head().unwrap_or(0), Relaxed);
         }
         // A worker that is first seen without a budget is far more likely parked than `unconstrained`.
         if scheduler.is_multi_thread && scheduler.has_core() && !context.has_budget {
@@ -130,6 +124,11 @@ impl Loop {
         context.task != 0 && context.task != self.task_between_polls.load(Relaxed)
     }
 
+    /// When anybody last saw how far it had got.
+    pub fn last_seen(&self) -> u64 {
+        self.last_look.load(Relaxed).max(self.last_stood_in.load(Relaxed))
+    }
+
     pub fn watch_main_future(&self, wakes: Weak<Relay>) {
         *self.main_wakes.lock().unwrap_or_else(PoisonError::into_inner) = wakes;
     }
@@ -141,15 +140,6 @@ impl Loop {
     }
 
     pub fn warn_of_unseen_parks(&self) {
-        self.say_once(NO_PARKS);
-    }
-
-    /// Adds a caveat, unless the loop has it.
-    pub fn say_once(&self, sentence: &str) {
-        let mut said = self.caveats.lock().unwrap_or_else(PoisonError::into_inner);
-        if !said.iter().any(|earlier| earlier == sentence) {
-            said.push(sentence.to_owned());
-            self.notes.caveat(sentence);
-        }
+        self.found.say_once(NO_PARKS);
     }
 }

@@ -4,23 +4,29 @@
 //! after such a stretch, the probe asks the kernel when the bytes that a task reads had arrived.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use lagtrace_recorder::{MILLISECOND, Ready, Site, kind};
 
+use super::deadlines;
 use super::looks::{is_blind, last_blind_stretch};
 use crate::probe::own_context;
 use crate::worker::{self, Worker};
+use crate::works::Kind;
 
 /// The tasks that a blind stretch has kept waiting are taken to have run after this long.
 const AFTERMATH: u64 = 100 * MILLISECOND;
 /// A wake this soon after a look at I/O, or after a read, is taken to come from it.
 const AT_ONCE: u64 = 3 * MILLISECOND;
+/// A shorter wait is not worth searching a request's future for its timer.
+const WORTH_SEARCHING: u64 = 10 * MILLISECOND;
+/// A timer can fire this much after its deadline, so a look at I/O may just have missed it.
+const TIMER_TICK: u64 = MILLISECOND;
 /// An unknown wait that may be this long is worth a word in the report.
 const NOTABLE: u64 = 50 * MILLISECOND;
 const UNTIMED: &str = "A request was woken as soon as a blocked runtime got back to its timers and \
-    I/O, and nothing tells since when it could have gone on. That time counts as its `waiting`. \
-    Timers from `lagtrace_tokio::time` do tell.";
+    I/O, and nothing tells since when it could have gone on. That time counts as its `waiting`.";
 
 thread_local! {
     /// The request that is being polled, if it has waited.
@@ -64,10 +70,12 @@ pub(super) struct Watch {
     /// How much of that stretch it waited through.
     unseen: u64,
     resumptions: u32,
+    /// Of the timer that it was waiting for, if it was.
+    deadline: Option<u64>,
 }
 
-/// For the start of a poll of a request that has waited.
-pub(super) fn watch(request: Resumed) -> Option<Watch> {
+/// For the start of a poll of a request that has waited. `future` is where that lies.
+pub(super) fn watch(request: Resumed, future: Range<usize>) -> Option<Watch> {
     let begin = |worker: &mut Worker| {
         let blind = last_blind_stretch(&worker.shared.group);
         if !(blind.end..blind.end + AT_ONCE).contains(&request.woken_at) {
@@ -76,7 +84,10 @@ pub(super) fn watch(request: Resumed) -> Option<Watch> {
         let waiting_since = request.waiting_since.max(blind.start);
         RESUMED.set(Some(Resumed { waiting_since, ..request }));
         let unseen = blind.end.saturating_sub(waiting_since);
-        Some(Watch { unseen, resumptions: worker.resumptions })
+        let earliest = request.waiting_since.max(blind.start.saturating_sub(TIMER_TICK));
+        let search = || deadlines::latest(future, earliest..request.woken_at);
+        let deadline = if unseen >= WORTH_SEARCHING { search() } else { None };
+        Some(Watch { unseen, resumptions: worker.resumptions, deadline })
     };
     worker::with(begin)?
 }
@@ -84,10 +95,15 @@ pub(super) fn watch(request: Resumed) -> Option<Watch> {
 impl Drop for Watch {
     fn drop(&mut self) {
         RESUMED.set(None);
-        worker::with(|worker| {
-            if self.unseen >= NOTABLE && worker.resumptions == self.resumptions {
-                worker.shared.say_once(UNTIMED);
+        worker::with(|worker| match self.deadline {
+            // A socket or one of our own timers has told.
+            _ if worker.resumptions != self.resumptions => {}
+            Some(deadline) => {
+                let work = worker.recorder.work(Kind::Sleep.name(), &Site::default());
+                worker.resume(worker.recorder.now(), work, Ready::Since(deadline));
             }
+            None if self.unseen >= NOTABLE => worker.shared.found.say_once(UNTIMED),
+            None => {}
         });
     }
 }

@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 
 use http_body::{Body, Frame, SizeHint};
 
+use super::deadlines::memory_of;
 use super::open::Open;
 
 pin_project_lite::pin_project! {
@@ -44,7 +45,8 @@ impl<B: Body> Body for RecordedBody<B> {
     ) -> Poll<Option<Result<Frame<B::Data>, B::Error>>> {
         let mut this = self.project();
         let Some(open) = this.open else { return this.body.poll_frame(context) };
-        let frame = open.poll(context, |context| this.body.as_mut().poll_frame(context));
+        let body = memory_of(&*this.body);
+        let frame = open.poll(body, context, |context| this.body.as_mut().poll_frame(context));
         let is_over = match &frame {
             Poll::Ready(None) => true,
             Poll::Ready(Some(Ok(frame))) => frame.is_trailers() || this.body.is_end_stream(),

@@ -3,6 +3,7 @@
 pub(crate) mod answers;
 mod body;
 mod connection;
+mod deadlines;
 pub(crate) mod looks;
 mod naming;
 mod open;

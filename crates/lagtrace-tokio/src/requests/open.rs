@@ -1,6 +1,7 @@
 //! One request, from its arrival until the server has its reply.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::task::{Context, Poll};
@@ -29,7 +30,8 @@ pub(super) struct Open {
     connection: Option<Arc<Connection>>,
     wakes: WakeClock,
     stage: Stage,
-    /// When its last poll ended.
+    /// When its last poll began, and when that ended.
+    polled_at: u64,
     waiting_since: u64,
 }
 
@@ -80,7 +82,7 @@ impl Open {
             has_ended: false,
         };
         let wakes = WakeClock::new(answers::time_of_wake, arrived);
-        Self { reply, connection, wakes, stage: Stage::New, waiting_since: 0 }
+        Self { reply, connection, wakes, stage: Stage::New, polled_at: 0, waiting_since: 0 }
     }
 
     /// Runs some of the service's code, which may name the request.
@@ -89,24 +91,28 @@ impl Open {
         naming::collect(&mut self.reply.name, run)
     }
 
-    /// Records one poll of the request's future or body as a callback that works for it.
+    /// Records one poll of the request's future or body as a callback that works for it. `future` is
+    /// where that lies.
     #[inline]
     pub fn poll<T>(
         &mut self,
+        future: Range<usize>,
         context: &mut Context<'_>,
         poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
     ) -> Poll<T> {
         let (id, waiting_since) = (self.reply.id, self.waiting_since);
         let is_first = self.stage == Stage::New;
-        let name = &mut self.reply.name;
+        let (name, polled_at) = (&mut self.reply.name, &mut self.polled_at);
         let result = self.wakes.poll(context, |ready_since, context| {
             let ready_since = ready_since.map(|since| since.max(waiting_since));
             let _restore = Restore(worker::with_joined(|worker| {
-                worker.begin_serving(id, is_first, ready_since)
+                let before = worker.begin_serving(id, is_first, ready_since);
+                worker.follows_poll(polled_at);
+                before
             }));
             let woken_at = ready_since.filter(|_| !is_first);
             let resumed = woken_at.map(|woken_at| Resumed { waiting_since, woken_at });
-            let _watch = resumed.and_then(answers::watch);
+            let _watch = resumed.and_then(|resumed| answers::watch(resumed, future));
             naming::collect(name, || poll(context))
         });
         if is_first {

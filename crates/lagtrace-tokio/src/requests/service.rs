@@ -10,6 +10,7 @@ use tower_service::Service;
 
 use super::body::RecordedBody;
 use super::connection::Connection;
+use super::deadlines::memory_of;
 use super::naming;
 use super::open::Open;
 use crate::start::started;
@@ -97,7 +98,8 @@ where
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let result = ready!(match this.open {
-            Some(open) => open.poll(context, |context| this.future.poll(context)),
+            Some(open) =>
+                open.poll(memory_of(&*this.future), context, |context| this.future.poll(context)),
             None => this.future.poll(context),
         });
         let mut open = this.open.take();

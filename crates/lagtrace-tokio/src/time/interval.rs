@@ -38,9 +38,7 @@ impl Interval {
 
     /// As [`tokio::time::Interval::poll_tick`].
     pub fn poll_tick(&mut self, context: &mut Context<'_>) -> Poll<Instant> {
-        let poll = self.tokio.poll_tick(context);
-        self.timer.polled(poll);
-        poll
+        self.timer.poll(context, |context| self.tokio.poll_tick(context), |&due| Some(due))
     }
 }
 

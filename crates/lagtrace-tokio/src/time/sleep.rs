@@ -58,8 +58,6 @@ impl Future for Sleep {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
         let deadline = self.deadline();
         let this = self.project();
-        let poll = this.tokio.poll(context);
-        this.timer.polled(poll.map(|()| deadline));
-        poll
+        this.timer.poll(context, |context| this.tokio.poll(context), |()| Some(deadline))
     }
 }

@@ -64,12 +64,7 @@ impl<F: Future> Future for Timeout<F> {
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
-        let poll = this.tokio.poll(context);
-        match (&poll, *this.deadline) {
-            (Poll::Pending, _) => this.timer.polled(Poll::Pending),
-            (Poll::Ready(Err(_)), Some(deadline)) => this.timer.polled(Poll::Ready(deadline)),
-            (Poll::Ready(_), _) => {}
-        }
-        poll
+        let if_elapsed = |result: &Self::Output| this.deadline.filter(|_| result.is_err());
+        this.timer.poll(context, |context| this.tokio.poll(context), if_elapsed)
     }
 }

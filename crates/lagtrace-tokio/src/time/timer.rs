@@ -1,9 +1,10 @@
 //! Records how late a timer was.
 
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use tokio::time::{Duration, Instant};
 
+use crate::wake::{NOT_WOKEN, WakeClock};
 use crate::worker;
 use crate::works::{Kind, Work};
 
@@ -15,29 +16,39 @@ pub(super) struct Timer {
     pub period: Duration,
     /// When it was last polled and found pending.
     pub polled_at: Option<u64>,
+    wakes: WakeClock,
 }
 
 impl Timer {
     #[track_caller]
     pub fn new(kind: Kind, period: Duration) -> Self {
-        Self { work: Work::here(kind), period, polled_at: None }
+        let wakes = WakeClock::new(worker::now, NOT_WOKEN);
+        Self { work: Work::here(kind), period, polled_at: None, wakes }
     }
 
-    /// Takes the result of each poll. It is ready with the deadline that has passed.
-    pub fn polled(&mut self, poll: Poll<Instant>) {
+    /// Runs one poll of Tokio's timer. `deadline_in` gives the deadline, if the result is that it has passed.
+    pub fn poll<T>(
+        &mut self,
+        context: &mut Context<'_>,
+        poll: impl FnOnce(&mut Context<'_>) -> Poll<T>,
+        deadline_in: impl FnOnce(&T) -> Option<Instant>,
+    ) -> Poll<T> {
         if crate::start::started().is_none() {
-            return;
+            return poll(context);
         }
-        match (poll, self.polled_at.take()) {
-            (Poll::Pending, _) => self.polled_at = Some(worker::now()),
-            (Poll::Ready(deadline), Some(polled_at)) => {
-                worker::join_if_unjoined();
-                worker::with(|worker| {
-                    worker.timer_fired(&self.work, deadline, self.period, polled_at)
-                });
+        let (woken_at, result) = self.wakes.poll(context, |at, context| (at, poll(context)));
+        match &result {
+            Poll::Pending => self.polled_at = Some(worker::now()),
+            Poll::Ready(value) => {
+                if let Some((polled_at, deadline)) = self.polled_at.take().zip(deadline_in(value)) {
+                    worker::join_if_unjoined();
+                    worker::with(|worker| {
+                        worker.timer_fired(&self.work, deadline, self.period, polled_at, woken_at)
+                    });
+                }
             }
-            (Poll::Ready(_), None) => {}
         }
+        result
     }
 }
 

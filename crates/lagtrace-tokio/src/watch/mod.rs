@@ -3,6 +3,7 @@
 mod polls;
 mod pool;
 mod round;
+mod stand_in;
 mod threads;
 
 pub(crate) use polls::watch_loop;

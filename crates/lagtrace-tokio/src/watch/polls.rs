@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lagtrace_recorder::{Look, MILLISECOND, Notes, Sampler, kind};
-use lagtrace_stacks::native::NativeCapture;
+use lagtrace_recorder::{Look, MILLISECOND, Notes, Origin, Sampler, kind};
+use lagtrace_stacks::native::{self, NativeCapture};
 use lagtrace_stacks::{Capture, Registers, Sampling, Snapshot, memory};
 
 use super::round::{Position, Round};
+use super::stand_in::StandIn;
 use crate::layout::{Context, Layout, Scheduler};
 use crate::loops::{self, Loop, Park};
 use crate::probe::Probe;
@@ -26,10 +27,13 @@ const HELD_THE_DRIVER: &str = "Idle workers did not help while one was blocked: 
 pub(crate) fn watch_loop(probe: &'static Probe, of: &Arc<Loop>) {
     let scheduler =
         probe.layout.as_ref().map(|layout| layout.thread_locals.address_of_scheduler(of.anchor));
-    let capture = BelowScheduler { scheduler, otherwise: of.capture.clone() };
-    of.notes.sample_with(Watcher {
+    let stand_in = probe.layout.as_ref().map(|layout| Arc::new(StandIn::new(layout, of.clone())));
+    let capture =
+        BelowScheduler { scheduler, otherwise: of.capture.clone(), stand_in: stand_in.clone() };
+    of.found.notes.sample_with(Watcher {
         probe,
-        sampling: Sampling::start(of.thread, capture, &of.notes),
+        sampling: Sampling::start(of.found.thread, capture, &of.found.notes),
+        stand_in,
         of: of.clone(),
         last: None,
         round: Round::default(),
@@ -43,6 +47,7 @@ struct BelowScheduler {
     /// The address of the thread's pointer to it.
     scheduler: Option<usize>,
     otherwise: NativeCapture,
+    stand_in: Option<Arc<StandIn>>,
 }
 
 impl Capture for BelowScheduler {
@@ -58,12 +63,17 @@ impl Capture for BelowScheduler {
             _ => self.otherwise.running(registers, into),
         }
     }
+
+    fn interrupted(&self) {
+        self.stand_in.as_deref().and_then(StandIn::look);
+    }
 }
 
 struct Watcher {
     probe: &'static Probe,
     of: Arc<Loop>,
     sampling: Sampling<BelowScheduler>,
+    stand_in: Option<Arc<StandIn>>,
     /// At the last look, if the loop was busy then.
     last: Option<Seen>,
     round: Round,
@@ -92,7 +102,7 @@ enum Activity {
 impl Sampler for Watcher {
     fn look(&mut self, notes: &Notes, look: Look) {
         self.of.last_look.store(look.now, Relaxed);
-        Sampler::look(&mut self.sampling, notes, look);
+        self.catch_up(notes, look);
         match &self.probe.layout {
             _ if self.of.park() != Park::No => self.last = None,
             Some(layout) => _ = self.follow(layout, notes, look),
@@ -108,6 +118,23 @@ impl Sampler for Watcher {
 }
 
 impl Watcher {
+    /// Records the samples since the last look, and the turns that the stand-in saw between them.
+    fn catch_up(&mut self, notes: &Notes, look: Look) {
+        let missed = self.stand_in.as_ref().map(|stand_in| stand_in.hand_back(self.workers.1));
+        let (turns, position) = missed.unwrap_or_default();
+        if let Some((last, position)) = self.last.as_mut().zip(position) {
+            last.position = position;
+        }
+        let mut turns = turns.into_iter().peekable();
+        self.sampling.look(notes, look, |sample| {
+            while let Some(at) = turns.next_if(|&at| at < sample.moment.at) {
+                notes.had_turned(at);
+            }
+            notes.sample(sample.moment, &native::sites(sample.stack, Origin::User));
+        });
+        turns.for_each(|at| notes.had_turned(at));
+    }
+
     fn follow(&mut self, layout: &Layout, notes: &Notes, look: Look) -> Option<()> {
         let parks = self.of.parks.load(Relaxed);
         let context = layout.context(self.of.anchor)?;
@@ -121,20 +148,10 @@ impl Watcher {
             self.of.has_backlog.store(false, Relaxed);
             return None;
         };
-        let mut position = Position {
-            task: context.task,
-            local_head: local_queue.map(|(_, head)| head),
-            queued: local_queue.map_or(0, |(length, _)| length),
-            tick: None,
-        };
-        if let Some(scheduler) = &scheduler {
-            // For a moment between two polls, the queue cannot be reached. That is a new poll too.
-            position.tick = scheduler.tick();
-            let last_queued = self.last.map_or(0, |last| last.position.queued);
-            position.queued += scheduler.queued().unwrap_or(last_queued);
-            position.queued +=
-                scheduler.queued_for_all().unwrap_or(0).div_ceil(self.workers(look.now));
-        }
+        let last_queued = self.last.map_or(0, |last| last.position.queued);
+        let workers = self.workers(look.now);
+        let position =
+            Position::of(&context, scheduler.as_ref(), local_queue, last_queued, workers);
 
         match self.last.filter(|last| last.parks == parks) {
             None => (self.round, self.poll_seen_at) = (Round::new(position.queued, 0), look.now),
@@ -220,7 +237,7 @@ impl Watcher {
     fn explain_long_poll(&self, scheduler: Option<&Scheduler>, holds_up_nobody: bool, now: u64) {
         match scheduler {
             _ if now - self.poll_seen_at < LONG_POLL => {}
-            _ if holds_up_nobody => self.of.say_once(NOBODY_WAITED),
+            _ if holds_up_nobody => self.of.found.say_once(NOBODY_WAITED),
             Some(scheduler) if scheduler.is_multi_thread => self.explain_idle_workers(scheduler),
             _ => {}
         }
@@ -234,13 +251,13 @@ impl Watcher {
         });
         let any_parked = |park| others.iter().any(|other| other.park() == park);
         if (any_parked(Park::Asleep) || any_parked(Park::OnDriver)) && scheduler.holds_lifo_task() {
-            self.of.say_once(IN_LIFO_SLOT);
+            self.of.found.say_once(IN_LIFO_SLOT);
         }
         if any_parked(Park::Asleep)
             && !any_parked(Park::OnDriver)
             && self.of.last_park() == Park::OnDriver
         {
-            self.of.say_once(HELD_THE_DRIVER);
+            self.of.found.say_once(HELD_THE_DRIVER);
         }
     }
 

@@ -8,6 +8,7 @@ use lagtrace_recorder::{MILLISECOND, Notes, Origin, Site, monotonic};
 use lagtrace_stacks::native::{self, NativeCapture};
 use lagtrace_stacks::{Sampling, ThreadId, Threads, memory};
 
+use super::round::steps_in_ring;
 use crate::layout::Layout;
 use crate::loops::Loop;
 
@@ -53,7 +54,7 @@ pub(super) fn has_backlog() -> bool {
 /// Records the waits that a loop was to hold, before that loop ends.
 pub(crate) fn end_backlogs_of(ending: &Arc<Loop>) {
     // In a forked child the lock may be held for good.
-    if ending.notes.is_open() {
+    if ending.found.notes.is_open() {
         backlogs().retain(|_, backlog| !Arc::ptr_eq(&backlog.of, ending));
     }
 }
@@ -72,11 +73,14 @@ fn end_backlogs_at_exit() {
     });
 }
 
-/// A stretch in which the queue was never empty and no job ended, so its first job waited throughout.
+/// The wait of the job that was last in the queue when this began.
 struct Backlog {
     since: u64,
     last_seen: u64,
     of: Arc<Loop>,
+    /// How many jobs have to get a thread until it has one, and the queue's head when last seen.
+    left: usize,
+    head: Option<usize>,
     /// The pool's threads, each with the id of its job.
     jobs: Vec<(ThreadId, usize)>,
     /// Takes the stack of one of them.
@@ -97,6 +101,9 @@ pub(super) fn look(layout: &Layout, loops: &[Arc<Loop>], threads: &Threads, now:
 
     for (handle, of) in with_queue {
         let backlog = backlogs.entry(handle).or_insert_with(|| Backlog::new(now, of));
+        if backlog.advance() || now > backlog.since + LONGEST_UNRECORDED {
+            *backlog = Backlog::new(now, of);
+        }
         if now < backlog.since + NOTABLE_WAIT {
             continue;
         }
@@ -108,7 +115,8 @@ pub(super) fn look(layout: &Layout, loops: &[Arc<Loop>], threads: &Threads, now:
         let jobs: Vec<_> = threads.iter().filter_map(job).collect();
         if backlog.jobs.is_empty() {
             backlog.jobs = jobs;
-        } else if backlog.jobs != jobs || now > backlog.since + LONGEST_UNRECORDED {
+        } else if backlog.head.is_none() && backlog.jobs != jobs {
+            // Without the head, a job is known to have waited only while no other ended.
             *backlog = Backlog::new(now, of);
             continue;
         }
@@ -125,11 +133,23 @@ impl Backlog {
             since: now,
             last_seen: now,
             of: of.clone(),
+            left: memory::word(of.pool_queue.load(Relaxed)).unwrap_or(0),
+            head: memory::word(of.pool_head.load(Relaxed)),
             jobs: Vec::new(),
             sampling: None,
             stack: Vec::new(),
             is_wrapped: false,
         }
+    }
+
+    /// Counts the jobs that have left the queue since the last look. Says whether the wait is over.
+    fn advance(&mut self) -> bool {
+        let head = memory::word(self.of.pool_head.load(Relaxed));
+        let heads = std::mem::replace(&mut self.head, head).zip(head);
+        let started = heads.map_or(0, |(then, now)| steps_in_ring(then, now, self.left));
+        let queued = memory::word(self.of.pool_queue.load(Relaxed)).unwrap_or(0);
+        self.left = self.left.saturating_sub(started).min(queued);
+        self.left == 0
     }
 
     /// The job with the lowest id has held its thread longest.
@@ -140,9 +160,8 @@ impl Backlog {
             return;
         }
         let sampling = self.sampling.get_or_insert_with(|| {
-            let capture = NativeCapture::default();
-            capture.end_stacks_at(threads.variable_of(thread).unwrap_or(0));
-            Sampling::start(thread, capture, &self.of.notes)
+            let capture = NativeCapture::below(threads.variable_of(thread).unwrap_or(0));
+            Sampling::start(thread, capture, &self.of.found.notes)
         });
         sampling.collect(|sample| self.stack = native::sites(sample.stack, Origin::User));
         if let Some(stack) = sampling.while_blocked() {
@@ -157,7 +176,7 @@ impl Drop for Backlog {
         if self.jobs.is_empty() || self.is_wrapped {
             return;
         }
-        self.of.notes.job_at(&self.stack, since, last_seen);
-        self.of.notes.job(WAITING_JOB, &Site::default(), since, last_seen, last_seen);
+        self.of.found.notes.job_at(&self.stack, since, last_seen);
+        self.of.found.notes.job(WAITING_JOB, &Site::default(), since, last_seen, last_seen);
     }
 }

@@ -3,6 +3,8 @@
 //! A task that is woken goes to the back of the queue, so that is how long it waits. It makes a
 //! turn mean what it means on Node, where it is one pass over all that was ready.
 
+use crate::layout::{Context, Scheduler};
+
 /// A `LocalSet`'s queue starts with room for this many, and doubles.
 const FIRST_LOCAL_CAPACITY: usize = 64;
 
@@ -17,15 +19,40 @@ pub(super) struct Position {
 }
 
 impl Position {
+    /// `last_queued` serves between two polls, when the queue cannot be reached. The `workers` share
+    /// the runtime's common queue.
+    pub fn of(
+        context: &Context,
+        scheduler: Option<&Scheduler>,
+        local_queue: Option<(usize, usize)>,
+        last_queued: usize,
+        workers: usize,
+    ) -> Self {
+        let in_scheduler = scheduler.map_or(0, |scheduler| {
+            let for_all = scheduler.queued_for_all().unwrap_or(0);
+            scheduler.queued().unwrap_or(last_queued) + for_all.div_ceil(workers)
+        });
+        Self {
+            task: context.task,
+            tick: scheduler.and_then(Scheduler::tick),
+            local_head: local_queue.map(|(_, head)| head),
+            queued: local_queue.map_or(0, |(length, _)| length) + in_scheduler,
+        }
+    }
+
     /// At least how many polls have begun since `before`.
     pub fn polls_since(&self, before: &Self) -> usize {
         let ticks = self.tick.zip(before.tick).map_or(0, |(now, then)| now.wrapping_sub(then));
         let local = self.local_head.zip(before.local_head).map_or(0, |(now, then)| {
-            let capacity = (then.max(now).max(before.queued) + 1).next_power_of_two();
-            now.wrapping_sub(then) % capacity.max(FIRST_LOCAL_CAPACITY)
+            steps_in_ring(then, now, FIRST_LOCAL_CAPACITY.max(before.queued + 1))
         });
         (ticks as usize).max(local).max(usize::from(self.task != before.task))
     }
+}
+
+/// At least how far the head of a `VecDeque` has moved, which has at least this much `room`.
+pub(super) fn steps_in_ring(then: usize, now: usize, room: usize) -> usize {
+    now.wrapping_sub(then) % room.max(then.max(now) + 1).next_power_of_two()
 }
 
 #[derive(Default)]

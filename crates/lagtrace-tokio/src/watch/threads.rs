@@ -1,7 +1,5 @@
 //! Finds the threads that run a runtime, by their thread-local variables.
 
-use std::sync::PoisonError;
-
 use lagtrace_stacks::Threads;
 
 use super::polls::watch_loop;
@@ -34,16 +32,13 @@ impl Finder {
     fn look(&mut self, probe: &'static Probe, layout: &Layout, now: u64) {
         let loops = loops::all();
         self.threads.refresh(now, layout::anchor());
-        // A thread that has taken over its recording has ended that itself.
-        for ended in loops.iter().filter(|each| self.threads.has_ended(each.thread)) {
-            *ended.unattended.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        }
+        loops.iter().for_each(|each| each.found.end_if_left(&self.threads));
 
         if self.next_thread >= self.threads.iter().count() {
             self.next_thread = 0;
         }
         for (thread, anchor) in self.threads.iter().skip(self.next_thread).take(THREADS_PER_LOOK) {
-            if loops.iter().all(|each| each.thread != thread) && runs_tasks(layout, anchor) {
+            if loops.iter().all(|each| each.found.thread != thread) && runs_tasks(layout, anchor) {
                 loops::of_thread(probe, thread, anchor, || thread.name(), watch_loop);
             }
         }

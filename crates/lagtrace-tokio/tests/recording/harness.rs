@@ -165,10 +165,10 @@ impl Report {
     pub fn count_of(&self, kind: &str, mark: &str) -> f64 {
         let line = Line::marked(mark);
         let callbacks =
-            self.list("loops").iter().flat_map(|it| it["callbacks"].as_array().unwrap());
+            self.list("loops").iter().flat_map(|each| each["callbacks"].as_array().unwrap());
         callbacks
-            .filter(|it| it["kind"] == kind && line.is(it))
-            .map(|it| number(&it["duration"], "count"))
+            .filter(|work| work["kind"] == kind && line.is(work))
+            .map(|work| number(&work["duration"], "count"))
             .sum()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use lagtrace_recorder::{Look, LoopInfo, Notes, Recorder, Runtime};
 use lagtrace_tokio::runtime::Builder;
 use tokio::task::{JoinSet, LocalSet, yield_now};
 
@@ -102,18 +103,58 @@ fn blocking_in_main_is_a_note_while_nobody_waits() {
     assert!(report.warns_of("no worker"));
 }
 
+async fn leave_a_timer_unpolled() {
+    let mut flush = Box::pin(lagtrace_tokio::time::sleep(ms(100))); // [unpolled]
+    let _ = tokio::time::timeout(ms(1), &mut flush).await;
+    tokio::time::sleep(ms(100) + STALL).await;
+    flush.await;
+}
+
+#[track_caller]
+fn assert_timer_was_not_late(report: &Report) {
+    assert_eq!(report.delay_of("sleep", "unpolled"), None);
+    assert!(report.warns_of("did not poll it"));
+}
+
 #[test]
 fn a_timer_that_its_task_does_not_poll_is_not_late() {
     #[lagtrace_tokio::main(flavor = "current_thread")]
     async fn main() {
-        let mut flush = Box::pin(lagtrace_tokio::time::sleep(ms(100))); // [unpolled]
-        let _ = tokio::time::timeout(ms(1), &mut flush).await;
-        tokio::time::sleep(ms(100) + STALL).await;
-        flush.await;
+        tokio::spawn(async {
+            loop {
+                tokio::time::sleep(ms(1)).await;
+            }
+        });
+        tokio::spawn(leave_a_timer_unpolled()).await.unwrap();
+    }
+    assert_timer_was_not_late(&record(main));
+}
+
+#[test]
+fn nor_is_it_on_a_worker_that_never_sleeps() {
+    #[lagtrace_tokio::main(worker_threads = 1)]
+    async fn main() {
+        tokio::spawn(compute_in_slices());
+        lagtrace_tokio::spawn(leave_a_timer_unpolled()).await.unwrap();
+    }
+    assert_timer_was_not_late(&record(main));
+}
+
+#[test]
+fn short_polls_are_no_stall_while_the_watchdog_is_held_up() {
+    /// Without I/O and timers the scheduler makes no call that the probe sees.
+    fn main() {
+        let runtime = Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        std::thread::sleep(ms(50));
+        let other_loop = Recorder::from_env(LoopInfo::new(Runtime::Builtin, "slow to sample"));
+        other_loop.wait(other_loop.now());
+        other_loop.sample_with(|_: &Notes, _: Look| std::thread::sleep(STALL));
+        runtime.block_on(runtime.as_tokio().spawn(compute_in_slices())).unwrap();
+        std::thread::sleep(2 * STALL);
     }
     let report = record(main);
-    assert_eq!(report.delay_of("sleep", "unpolled"), None);
-    assert!(report.warns_of("did not poll it"));
+    let long = report.stalls().find(|stall| number(stall, "duration_ms") > 150.0);
+    assert_eq!(long, None);
 }
 
 #[test]

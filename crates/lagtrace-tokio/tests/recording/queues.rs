@@ -79,6 +79,34 @@ fn a_full_blocking_pool_is_a_stall_at_the_line_that_holds_it() {
 }
 
 #[test]
+fn so_is_a_long_queue_of_short_jobs_but_not_a_short_one() {
+    let report = record(|| {
+        let runtime = Builder::new_current_thread().max_blocking_threads(1).build().unwrap();
+        runtime.block_on(async {
+            let mut jobs = JoinSet::new();
+            for _ in 0..100 {
+                jobs.spawn_blocking(|| sleep(ms(4))); // [short job]
+            }
+            jobs.join_all().await;
+
+            let one_by_one = || async {
+                for _ in 0..400 {
+                    tokio::task::spawn_blocking(|| sleep(ms(1) / 4)).await.unwrap();
+                }
+            };
+            JoinSet::from_iter((0..3).map(|_| one_by_one())).join_all().await;
+        });
+    });
+    let mut long = report.stalls().filter(|stall| number(stall, "duration_ms") > 200.0);
+    let stall = long.next().expect("a full pool");
+    assert!(
+        stall["cause"] == "pool" && Line::marked("short job").is(&stall["culprit"]),
+        "{stall:#}"
+    );
+    assert_eq!(long.next(), None);
+}
+
+#[test]
 fn the_report_says_why_idle_workers_did_not_help() {
     #[lagtrace_tokio::main(worker_threads = 2)]
     async fn main() {

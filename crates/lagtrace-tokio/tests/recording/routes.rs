@@ -127,6 +127,8 @@ fn serialising_a_reply_is_its_routes_doing_and_no_middlewares() {
     assert_eq!(stall["culprit"]["route"], "GET /export");
     assert!(report.stalls_at("middleware").is_empty(), "{stall:#}");
     assert!(stall["stack"].to_string().contains("serde_json"), "{stall:#}");
+    assert!(stall["place"]["function"].as_str().unwrap().contains("Json<T>"), "{stall:#}");
+    assert_eq!(report.list("findings")[0]["rule"], "large-json");
 }
 
 #[test]
@@ -213,7 +215,15 @@ fn a_request_waits_for_the_loop_from_the_deadline_of_its_timer() {
 }
 
 #[test]
+fn so_it_does_with_tokios_own_timer_behind_a_middleware() {
+    let sleeps = get(|| async { tokio::time::sleep(STALL / 5).await });
+    let orders = sleeps.layer(from_fn(|request, next: Next| next.run(request)));
+    assert_orders_waited_for_the_report(&record(|| block_meanwhile(orders)));
+}
+
+#[test]
 fn the_report_says_when_it_cannot_tell_since_when_a_request_was_ready() {
-    let report = record(|| block_meanwhile(get(|| tokio::time::sleep(STALL / 2))));
+    let in_a_task = || async { tokio::spawn(tokio::time::sleep(STALL / 2)).await.unwrap() };
+    let report = record(|| block_meanwhile(get(in_a_task)));
     assert!(report.warns_of("nothing tells"), "{:#}", report.0);
 }

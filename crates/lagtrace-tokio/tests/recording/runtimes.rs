@@ -21,7 +21,7 @@ fn the_main_future_is_watched() {
     let report = record(|| assert_eq!(main().unwrap(), 7));
     assert!(Line::marked("main").is(&report.stall_at("main")["place"]));
     assert_eq!(report.list("loops").len(), 3);
-    assert!(report.list("loops").iter().all(|it| it["runtime"] == "tokio"));
+    assert!(report.list("loops").iter().all(|each| each["runtime"] == "tokio"));
 }
 
 #[test]
