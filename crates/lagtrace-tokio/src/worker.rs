@@ -182,9 +182,14 @@ impl Worker {
     }
 
     /// Every poll of this thread's scheduler is seen, so the time between them is Tokio's own.
+    /// `work` says what is spawned at `place`, or that a wrapper records it.
     #[cfg(tokio_unstable)]
-    pub fn sees_every_poll(&mut self) {
+    #[inline]
+    pub fn begin_hooked_poll(&mut self, place: usize, work: impl FnOnce() -> Option<Work>) {
         self.between_polls = State::Scheduling;
+        if let Some(work) = self.works.id_at(&self.recorder, place, work) {
+            self.begin(self.recorder.now(), work, None);
+        }
     }
 
     #[inline]

@@ -63,6 +63,9 @@ type Key = (Kind, usize, usize);
 #[derive(Default)]
 pub(crate) struct Works {
     ids: FxHashMap<Key, WorkId>,
+    /// By the address of a place that spawns tasks.
+    #[cfg(tokio_unstable)]
+    spawned: FxHashMap<usize, Option<WorkId>>,
 }
 
 impl Works {
@@ -72,6 +75,23 @@ impl Works {
             Some(&id) => id,
             None => self.add(recorder, work),
         }
+    }
+
+    /// The same for a poll hook, which has only a place. `work` is asked once for each.
+    #[cfg(tokio_unstable)]
+    #[inline]
+    pub fn id_at(
+        &mut self,
+        recorder: &Recorder,
+        place: usize,
+        work: impl FnOnce() -> Option<Work>,
+    ) -> Option<WorkId> {
+        if let Some(&id) = self.spawned.get(&place) {
+            return id;
+        }
+        let id = work().map(|work| self.add(recorder, &work));
+        self.spawned.insert(place, id);
+        id
     }
 
     #[cold]
