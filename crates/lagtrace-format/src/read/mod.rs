@@ -1,7 +1,9 @@
 //! Reads a trace in order of time, in constant memory, whether it is finished or still growing.
 
+mod bytes;
 mod clocks;
 mod decode;
+mod head;
 mod lane;
 mod segment;
 mod survey;
@@ -13,7 +15,8 @@ use rustc_hash::FxHashMap;
 use crate::folder::is_locked;
 use crate::{Error, Event, Folder, Lane, LoopInfo, Names, Record, SegmentFile};
 pub use clocks::Clocks;
-use decode::{Preamble, out_of_line};
+use decode::out_of_line;
+use head::Preamble;
 use lane::LaneReader;
 pub use lane::Losses;
 use segment::{SegmentReader, Unopened};

@@ -3,7 +3,9 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use super::decode::{Bytes, Decoder, Header, Preamble};
+use super::bytes::Bytes;
+use super::decode::Decoder;
+use super::head::{Header, Preamble};
 use crate::folder::open_regular;
 use crate::layout::*;
 use crate::{Names, Record};

@@ -63,10 +63,10 @@ fn devtools_nests_every_slice_and_finds_the_reports_totals() {
     let scratch = two_loops();
     let trace = read_with("chrome.mjs", &export(&scratch, "chrome", &[]));
     assert_eq!(trace["dropped"], 0);
-    for it in list(&scratch.report(&[])["loops"]) {
-        let slices = &trace["tracks"][it["thread"].as_str().unwrap()];
-        assert_near(sum(in_category(slices, "phase"), "/ms"), sum([it], "/busy_ms"), 0.05);
-        let callbacks = list(&it["callbacks"]);
+    for reported in list(&scratch.report(&[])["loops"]) {
+        let slices = &trace["tracks"][reported["thread"].as_str().unwrap()];
+        assert_near(sum(in_category(slices, "phase"), "/ms"), sum([reported], "/busy_ms"), 0.05);
+        let callbacks = list(&reported["callbacks"]);
         assert_near(
             sum(in_category(slices, "work"), "/ms"),
             sum(callbacks, "/duration/total_ms"),
