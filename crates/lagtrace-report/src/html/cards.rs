@@ -111,7 +111,7 @@ fn totals(finding: &Finding, report: &Report) -> Vec<String> {
         facts.push(format!("{} in all", duration(finding.total)));
     }
     if finding.waiting > 0 {
-        facts.push(format!("others waited {} for it", duration(finding.waiting)));
+        facts.push(format!("others waited {} for it, added up", duration(finding.waiting)));
     }
     facts.extend(
         finding.routes.iter().take(MAX_LISTED).map(|(route, _)| printable(route).into_owned()),

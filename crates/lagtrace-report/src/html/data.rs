@@ -161,13 +161,13 @@ fn request(
 
 fn blame(part: &Blame, profile: &Profile, works: &mut Works) -> BlameData {
     let on = &profile.loops[part.loop_index];
-    let line = part.line.as_deref().filter(|&line| *line != part.work.site);
+    let line = part.line.as_deref().and_then(|line| on.site_label(line));
     BlameData {
         loop_index: part.loop_index,
         work: works.id(&part.work, on),
         phase: part.phase as usize,
         time: part.time,
-        line: line.and_then(|line| on.site_label(line)).map(clip),
+        line: line.filter(|line| Some(line) != on.site_label(&part.work.site).as_ref()).map(clip),
     }
 }
 

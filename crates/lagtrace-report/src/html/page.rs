@@ -44,6 +44,7 @@ const SCRIPT: &str = concat!(
         "gestures",
         "focus",
         "inspector",
+        "cells",
         "heat",
         "percentiles",
         "sites",

@@ -26,7 +26,7 @@ pub fn render(report: &Report) -> Markup {
             .scrolls tabindex="0" {
                 table .routes {
                     thead { tr {
-                        th .text { "Route" } th .minor { "Requests" } th .minor { "p50" } th { "p99" } th .minor { "Max" }
+                        th .text { "Route" } th .minor { "Requests" } th .least { "p50" } th { "p99" } th .least { "Max" }
                         @for (name, _) in PARTS { th .minor[name != "loop wait"] { (name[..1].to_uppercase()) (name[1..]) } }
                         td .share {} th { "Caused" } th .text .minor { "Slow by" }
                     } }
@@ -40,7 +40,10 @@ pub fn render(report: &Report) -> Markup {
                     span { i .swatch style={ "background: var(--" (color) ")" } {} (name) ": " (meaning) }
                 }
                 span { "caused: what other routes and timers waited for it" }
-                @if left_out > 0 { span .help { "Left out: " (counted(left_out, "route")) } }
+                span .help {
+                    "Those that took or caused most time come first."
+                    @if left_out > 0 { " Left out: " (counted(left_out, "route")) "." }
+                }
             }
         }
         (who_delays_whom(report))
@@ -59,7 +62,7 @@ fn row(route: &Route, slowest: Option<usize>, report: &Report) -> Markup {
                 }
             }
             td .minor { (number(route.count())) }
-            @for share in [0.5, 0.99, 1.0] { td .minor[share != 0.99] { (duration_or_dash(route.latency.quantile(share))) } }
+            @for share in [0.5, 0.99, 1.0] { td .least[share != 0.99] { (duration_or_dash(route.latency.quantile(share))) } }
             @for (share, (name, _)) in shares.into_iter().zip(PARTS) {
                 td .minor[name != "loop wait"] { @if route.count() > 0 { (percent(share)) } @else { "–" } }
             }

@@ -55,8 +55,7 @@ function detailsOf(data, focus) {
     ];
   }
   const [title, ...facts] = block ? describeBlock(data, block, focus.isJob ? 'pool' : 'callbacks') : [];
-  const meaning = typeof block?.work === 'number' && meaningOf(data.works[block.work]);
-  return [element('h3', title), factList(`began at ${at(focus.from)}`, ...facts, meaning || false)];
+  return [element('h3', title), factList(`began at ${at(focus.from)}`, ...facts)];
 }
 
 /**

@@ -2,7 +2,7 @@
 'use strict';
 
 const { button, element, hideTooltip, moveWithArrows, showTooltip, swatch } = require('./dom.js');
-const { duration, percent } = require('./format.js');
+const { duration, meaningOf, percent } = require('./format.js');
 
 /**
  * @typedef {object} Frame
@@ -66,7 +66,10 @@ class FlameGraph {
   /** @param {EventTarget | null} box */
   describe(box) {
     const node = this.drawn.get(box)?.node;
-    return node ? [node.label, `${duration(node.total)}, ${percent(node.total / this.top.node.total)} of all`] : [];
+    if (!node) return [];
+    const meaning = node.class === 'work' && meaningOf([node.label, null, null, null]);
+    const figures = `${duration(node.total)}, ${percent(node.total / this.top.node.total)} of all`;
+    return meaning ? [node.label, meaning, figures] : [node.label, figures];
   }
 
   /**

@@ -134,6 +134,10 @@ const MEANINGS = {
   microtask: 'promise jobs and ticks',
   'net.read': 'data arrived on a socket',
   'net.accept': 'a client connected',
+  'net.connect': 'a connection to a server opened',
+  pipe: 'data arrived on a pipe, as from another process',
+  close: 'a socket or another handle closed',
+  script: 'the entry script of a process or worker',
 };
 
 /**

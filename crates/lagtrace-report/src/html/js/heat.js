@@ -1,6 +1,7 @@
 // The heat map: how many durations of each length there were at each moment.
 'use strict';
 
+const { keyOfCell } = require('./cells.js');
 const { element, followWidth, hideTooltip, picture, shape, showTooltip, switcher } = require('./dom.js');
 const { focusOf } = require('./focus.js');
 const { counted, decadeLabel, duration, number, timeOfDay, timeTicks } = require('./format.js');
@@ -108,22 +109,13 @@ class HeatMap {
     return this.floorOf(row + 0.5) > this.data.threshold;
   }
 
-  /** The stall or the delay that the cell stands for, or else its column's stretch of time. */
+  /** What the cell stands for, or else its column's stretch of time. */
   target() {
     const { data, row } = this;
     const [from, to] = [this.timeOf(this.column), this.timeOf(this.column + 1)];
-    if (!this.columns[this.column][row] || !this.isOver(row)) return { from, to };
-    // Both lists have the longest first. A stall is no longer than its turn, and a late callback is counted as it runs.
-    const ceiling = this.floorOf(row + 1);
-    /** @type {(start: number, end: number) => boolean} */
-    const touches = (start, end) => start < to && end >= from;
-    const delay = data.delays.findIndex(({ ran, late }) => touches(ran, ran) && late < ceiling && late >= this.floorOf(row));
-    if (this.measure.key === 'lateness' && delay >= 0) return focusOf(data, `delay.${delay}`);
-    const stalls = [...data.stalls.entries()].filter(([, { cause }]) => cause !== 'pool');
-    const [index] =
-      stalls.find(([, { start, duration: length }]) => touches(start, start) && length < ceiling) ??
-      stalls.find(([, { start, duration: length }]) => touches(start, start + length)) ?? [];
-    return focusOf(data, `stall.${index}`) ?? { from, to: to + ceiling };
+    if (!this.columns[this.column][row]) return { from, to };
+    const cell = { from, to, least: this.floorOf(row), limit: this.floorOf(row + 1) };
+    return focusOf(data, keyOfCell(data, this.measure.key, cell) ?? '') ?? { from, to: to + cell.limit };
   }
 
   columnTime() {

@@ -55,9 +55,9 @@ class Inspector {
   row(focus, index) {
     const { works, labels, clock } = this.data;
     const label = focus.request?.route ?? focus.stall?.place ?? workLabel(works[(focus.stall ?? focus.delay)?.work ?? 0]);
-    const where = [labels.length > 1 && labels[focus.loop], timeOfDay(clock, focus.from, 1e8)].filter(Boolean).join(' · ');
-    const parts = [element('b', duration(focus.to - focus.from)), element('span', label), element('small', where)];
-    return button('', () => this.onChoose(focus), { tabindex: index === 0 ? 0 : -1, title: `${label}\n${where}` }, ...parts);
+    const where = [...(labels.length > 1 ? [labels[focus.loop]] : []), timeOfDay(clock, focus.from, 1e8)];
+    const parts = [element('b', duration(focus.to - focus.from)), element('span', label), ...where.map((text) => element('small', text))];
+    return button('', () => this.onChoose(focus), { tabindex: index === 0 ? 0 : -1, title: [label, ...where].join('\n') }, ...parts);
   }
 
   /**

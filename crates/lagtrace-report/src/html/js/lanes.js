@@ -3,7 +3,7 @@
 
 const { blocksBetween } = require('./data.js');
 const { CALLBACKS, delayOf, identityOf, keyOfBlock } = require('./focus.js');
-const { counted, duration, percent, workLabel } = require('./format.js');
+const { counted, duration, meaningOf, percent, workLabel } = require('./format.js');
 
 /** @import {Block, Data, Delay, Request, Stall} from './data.js' */
 
@@ -185,7 +185,8 @@ function describeBlock(data, block, kind) {
   }
   if (work === null) return [kind === 'gc' ? 'garbage collection' : phase, duration(length)];
   const late = block.late > 0 ? `, after waiting ${duration(block.late)}` : '';
-  return [work, `${duration(length)} ${kind === 'pool' ? 'on the pool' : `in the ${phase}`}${late}`];
+  const meaning = block.work !== null && meaningOf(data.works[block.work]);
+  return [work, `${duration(length)} ${kind === 'pool' ? 'on the pool' : `in the ${phase}`}${late}`, ...(meaning ? [meaning] : [])];
 }
 
 module.exports = { layOut, hitTest, describeBlock };

@@ -205,7 +205,9 @@ fn one_selection_and_one_view_serve_every_chart_and_live_in_the_url() {
         };
         let mut script = LoopScript::of(&folder, &info);
         if worker == 4 {
-            stall(script.wait(3_000 * MS), 9, &[]);
+            // The stall's turn begins earlier, in the heat map's column of the others' bursts.
+            script.wait(2_950 * MS).enter(Phase::Poll);
+            stall(script.run("request", &Site::at("slow.js", 2), 50 * MS), 9, &[]);
         }
         // A burst of short callbacks makes a heartbeat late, twice as often on some workers.
         for _ in (0..12).filter(|round| worker < 4 && (worker < 2 || round % 2 == 0)) {

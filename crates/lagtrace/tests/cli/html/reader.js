@@ -55,4 +55,18 @@ function isInView(locator) {
   });
 }
 
-module.exports = { isInView, textsOf, assertShows, shownStretch, pointAt, doubleClick, opacityAt };
+/** Each of these is seen whole, without scrolling sideways, on a small screen and on a printed page's width. */
+async function assertFits(page, selectors) {
+  for (const width of [375, 640, 720, 800]) {
+    await page.setViewportSize({ width, height: 800 });
+    await painted(page);
+    for (const selector of selectors) {
+      const shown = page.locator(selector).first();
+      await shown.evaluate((part) => scrollTo(0, scrollY + part.getBoundingClientRect().top - 100));
+      const isWhole = await shown.evaluate((part) => part.scrollWidth <= part.clientWidth + 1);
+      assert.ok(isWhole && (await isInView(shown)), `${selector} fits ${width} pixels`);
+    }
+  }
+}
+
+module.exports = { assertFits, isInView, textsOf, assertShows, shownStretch, pointAt, doubleClick, opacityAt };

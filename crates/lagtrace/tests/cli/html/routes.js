@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { withReport } = require('./browser.js');
-const { assertShows, textsOf } = require('./reader.js');
+const { assertFits, assertShows, textsOf } = require('./reader.js');
 
 withReport(process.argv[2], async (page) => {
   await assertShows(page, '.routes tbody tr', /GET \/health 20 40 ms 300 ms 300 ms 1.0% 99.0% 0% 0 the loop/);
@@ -18,4 +18,5 @@ withReport(process.argv[2], async (page) => {
   await page.getByRole('link', { name: 'GET /search/:word' }).click();
   await assertShows(page, '.details', /^GET \/search\/:word took 402 ms.*waited 400 ms for its backend/);
   await assertShows(page, '.choices [aria-current]', /402 ms GET \/search/);
+  await assertFits(page, ['.routes th:text("Caused")', '.routes td.name']);
 });

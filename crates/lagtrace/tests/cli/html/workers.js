@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { withReport } = require('./browser.js');
-const { assertShows, isInView, pointAt, shownStretch, textsOf } = require('./reader.js');
+const { assertFits, assertShows, isInView, pointAt, shownStretch, textsOf } = require('./reader.js');
 
 const WORST = /^300 ms stall · slow.js:9.*worker 4/;
 
@@ -26,7 +26,7 @@ async function heatMapAndHistory(page) {
   const assertOnTheWorst = async () => {
     await assertShows(page, '.details', WORST);
     assert.deepEqual(await shownStretch(page), [2900, 3400]);
-    await assertShows(page, '.choices [aria-current]', /^300 ms slow.js:9 4: worker 4 · \d\d:\d\d:03.0$/);
+    await assertShows(page, '.choices [aria-current]', /^300 ms slow.js:9 4: worker 4 \d\d:\d\d:03.0$/);
     assert.ok(await isInView(page.locator('.lane-names b', { hasText: 'worker 4' })), 'its lane is in view');
   };
   await assertOnTheWorst();
@@ -69,6 +69,12 @@ async function everyLateBeatSums(page) {
   }
 }
 
+async function aCellLeadsToAnUnlistedDelay(page) {
+  await page.getByRole('button', { name: 'Lateness' }).click();
+  await page.locator('.cell.over').last().click({ force: true });
+  await assertShows(page, '.details', /beat.js:1 ran 69 ms late.*ran at 4.44\d s.*often.js:3/);
+}
+
 async function flamesAndSmallScreens(page) {
   const frame = page.locator('.flame').first().getByRole('button', { name: 'request slow.js:9' });
   await frame.scrollIntoViewIfNeeded();
@@ -78,17 +84,20 @@ async function flamesAndSmallScreens(page) {
   await page.getByRole('button', { name: 'Reset zoom' }).click();
   assert.equal((await frame.boundingBox()).width, before.width);
 
+  await page.locator('.flame').first().getByRole('button', { name: 'loop', exact: true }).first().hover();
+  await assertShows(page, '#tooltip', /^loop the loop's own code/);
+
   await page.getByRole('button', { name: 'Dark theme' }).click();
   await page.reload();
   await page.getByRole('button', { name: 'Light theme' }).waitFor();
 
-  await page.setViewportSize({ width: 500, height: 800 });
-  for (const part of ['#sites td.of-total', '#percentiles td:last-child', '#theme', 'nav a >> nth=-1']) {
-    await page.locator(part).first().evaluate((shown) => scrollTo(0, scrollY + shown.getBoundingClientRect().top - 100));
-    assert.ok(await isInView(page.locator(part).first()), `${part} fits a small screen`);
-  }
+  await page.locator('.victims a').first().click();
+  const parts = ['#sites td.of-total', '#percentiles td:last-child', '#theme', 'nav a >> nth=-1', '.blame tr >> nth=-1'];
+  await assertFits(page, [...parts, '.choices [aria-current] small:last-child']);
 }
 
+const STEPS = [findingsAndPercentiles, heatMapAndHistory, keysAndWheel, everyLateBeatSums, aCellLeadsToAnUnlistedDelay, flamesAndSmallScreens];
+
 withReport(process.argv[2], async (page) => {
-  for (const step of [findingsAndPercentiles, heatMapAndHistory, keysAndWheel, everyLateBeatSums, flamesAndSmallScreens]) await step(page);
+  for (const step of STEPS) await step(page);
 });
