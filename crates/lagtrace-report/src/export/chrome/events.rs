@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use lagtrace_analysis::{LoopProfile, Profile};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::text::printable;
@@ -158,9 +159,11 @@ impl<'a> Events<'a> {
         Ok(())
     }
 
-    pub fn bar_with(&mut self, bar: Bar, name: &Name, details: &Value) -> io::Result<()> {
+    pub fn bar_with(&mut self, bar: Bar, name: &Name, details: &impl Serialize) -> io::Result<()> {
         self.open_bar(bar, name);
-        write!(self.line, r#","args":{details}}}"#)?;
+        self.line.extend(br#","args":"#);
+        serde_json::to_writer(&mut self.line, details)?;
+        self.line.push(b'}');
         self.out.write_all(&self.line)
     }
 

@@ -9,8 +9,9 @@ mod events;
 use std::io::{self, Write};
 
 use lagtrace_analysis::{Activity, Profile, Slice};
-use lagtrace_format::{Names, Request, SiteId, WorkId, kind};
+use lagtrace_format::{Names, Request, SiteId, TextId, WorkId, kind};
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 use serde_json::json;
 
 use super::Replay;
@@ -27,6 +28,7 @@ pub fn write(trace: &Replay, min_duration: u64, out: &mut dyn Write) -> io::Resu
         events: Events::begin(profile, from, out)?,
         arrows: Arrows::new(profile),
         subjects: FxHashMap::default(),
+        routes: FxHashMap::default(),
         states_end: vec![0; profile.loops.len()],
     };
     trace.try_for_each(|slice, names| timeline.add(slice, names))?;
@@ -43,6 +45,14 @@ enum Subject {
     Job(WorkId),
 }
 
+#[derive(Serialize)]
+struct RequestDetails {
+    status: Option<u16>,
+    outcome: &'static str,
+    running_ms: f64,
+    loop_wait_ms: f64,
+}
+
 struct Timeline<'a> {
     profile: &'a Profile,
     min_duration: u64,
@@ -50,6 +60,7 @@ struct Timeline<'a> {
     arrows: Arrows,
     /// By loop. The number stands for the subject in `arrows`, if it is a culprit or a victim.
     subjects: FxHashMap<(usize, Subject), (Name, Option<usize>)>,
+    routes: FxHashMap<TextId, Name>,
     /// For each loop, the end of its last callback, wait or stretch of its own code.
     states_end: Vec<u64>,
 }
@@ -126,19 +137,17 @@ impl Timeline<'_> {
         if end - start < self.min_duration {
             return Ok(());
         }
-        let [running, loop_wait] = parts.map(milliseconds);
-        let details = json!({
-            "status": (request.status > 0).then_some(request.status),
-            "outcome": outcome_name(request.outcome),
-            "running_ms": running,
-            "loop_wait_ms": loop_wait,
-        });
+        let [running_ms, loop_wait_ms] = parts.map(milliseconds);
+        let details = RequestDetails {
+            status: (request.status > 0).then_some(request.status),
+            outcome: outcome_name(request.outcome),
+            running_ms,
+            loop_wait_ms,
+        };
+        let name = (self.routes.entry(request.route))
+            .or_insert_with(|| Name::new("request", &printable(route)));
         let track = self.events.track(loop_index, Some(Side::Requests), start..end)?;
-        self.events.bar_with(
-            Bar { track, start, end, late: None },
-            &Name::new("request", &printable(route)),
-            &details,
-        )
+        self.events.bar_with(Bar { track, start, end, late: None }, name, &details)
     }
 
     fn add_stalls(&mut self, from: u64) -> io::Result<()> {
