@@ -5,9 +5,9 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{MAX_STACK_DEPTH, Site};
+use crate::{Address, FileStamp, MAX_STACK_DEPTH, Origin, Site};
 
 /// A kind of callback at a site.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +28,19 @@ pub struct Work {
 pub struct Frame {
     pub caller: Option<StackId>,
     pub site: SiteId,
+}
+
+/// A [`Site`] as a segment defines it. Each segment does so again, and ids are quicker to compare.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct RecordedSite {
+    pub function: Option<TextId>,
+    pub file: Option<TextId>,
+    /// Each is 0 if it is not known.
+    pub line: u32,
+    pub column: u32,
+    pub defined: (u32, u32),
+    pub stamp: u64,
+    pub origin: Origin,
 }
 
 type Table<T> = IndexSet<T, FxBuildHasher>;
@@ -80,6 +93,7 @@ pub struct Names {
     sites: Table<Arc<Site>>,
     works: Table<Arc<Work>>,
     frames: Table<Frame>,
+    recorded_sites: FxHashMap<RecordedSite, SiteId>,
     /// By site, the work that was last read at it, with its kind.
     last_work_at: Vec<Option<(TextId, WorkId)>>,
     rename: Option<Rename>,
@@ -157,10 +171,7 @@ impl Names {
 
     /// What a site with an address stands for, innermost first. Nothing if it cannot be named.
     pub(crate) fn expanded(&mut self, site: &Site) -> Vec<SiteId> {
-        let sites = match &mut self.expand {
-            Some(expand) if site.address.is_some() => expand(site),
-            _ => return Vec::new(),
-        };
+        let sites = self.expand.as_mut().map(|expand| expand(site)).unwrap_or_default();
         sites.iter().map(|site| self.site(site)).collect()
     }
 
@@ -176,8 +187,31 @@ impl Names {
         id
     }
 
-    pub(crate) fn recorded_site(&mut self, site: Site) -> SiteId {
+    /// Interns a site that has no address.
+    pub(crate) fn recorded_site(&mut self, recorded: RecordedSite) -> SiteId {
+        if let Some(&known) = self.recorded_sites.get(&recorded) {
+            return known;
+        }
+        let id = self.renamed_site(self.spelled_out(recorded, None));
+        self.recorded_sites.insert(recorded, id);
+        id
+    }
+
+    pub(crate) fn renamed_site(&mut self, site: Site) -> SiteId {
         let renamed = self.rename.as_mut().map(|rename| rename(&site));
         self.site(&renamed.unwrap_or(site))
+    }
+
+    pub(crate) fn spelled_out(&self, site: RecordedSite, address: Option<Arc<Address>>) -> Site {
+        Site {
+            function: site.function.map(|id| self[id].clone()),
+            file: site.file.map(|id| self[id].clone()),
+            line: Some(site.line).filter(|&line| line > 0),
+            column: Some(site.column).filter(|&column| column > 0),
+            defined: Some(site.defined).filter(|&(line, _)| line > 0),
+            origin: site.origin,
+            stamp: Some(FileStamp(site.stamp)).filter(|stamp| stamp.0 > 0),
+            address,
+        }
     }
 }

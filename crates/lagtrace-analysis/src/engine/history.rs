@@ -3,6 +3,8 @@
 //! The recent past is exact. Older pieces are summed up in buckets that widen with their age, so a
 //! share of a wait that reaches back that far is off by at most 1/32 of the wait.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashMap;
 
 use super::samples::{Recent, Weights};
@@ -90,10 +92,7 @@ impl History {
             let length = end.map_or(0, |end| end - piece.start) as i64;
             let delay =
                 waiting.wrapping_mul(length).wrapping_add(std::mem::take(&mut piece.correction));
-            if delay > 0 {
-                let node = &mut tree[piece.node];
-                node.delay = node.delay.saturating_add(delay as u64);
-            }
+            tree.add_delay(piece.node, delay.max(0) as u64);
         }
     }
 
@@ -143,32 +142,18 @@ impl History {
             .filter(|(start, end, _)| start < end)
     }
 
-    /// Tallies each holder's time, multiplied by the number that waited. `begins` and `ends` are the
-    /// moments at which one began to wait or stopped, each in order.
-    pub fn tally_waiting(&self, mut begins: &[u64], ends: &[u64], tally: &mut Tally) {
-        let (mut waiting, mut now, mut index) = (0u64, 0, 0);
-        let mut advance = |to: u64, waiting: u64| {
-            if waiting == 0 {
-                (now, index) = (to.max(now), self.locate_from(index, to.max(now)));
-            }
-            while now < to {
-                let end = self.pieces.get(index + 1).map_or(u64::MAX, |next| next.start);
-                let time = end.min(to).saturating_sub(now);
-                tally.add(self.pieces[index].node, time.saturating_mul(waiting));
-                now += time;
-                index += usize::from(end <= to);
-            }
-        };
-        for &end in ends {
-            while let [begin, later @ ..] = begins
-                && *begin < end
-            {
-                advance(*begin, waiting);
-                (begins, waiting) = (later, waiting + 1);
-            }
-            advance(end, waiting);
-            waiting = waiting.saturating_sub(1);
+    /// For many waits that begin at these `moments`.
+    pub fn index(&self, moments: RangeInclusive<u64>) -> Index<'_> {
+        let (from, to) = moments.into_inner();
+        let (first, last) = (self.locate(from), self.locate(to));
+        let step_bits = ((to - from) / (last.saturating_sub(first) + 1) as u64).max(1).ilog2() + 1;
+        let mut pieces = vec![first as u32; ((to - from) >> step_bits) as usize + 2];
+        for index in first + 1..=last {
+            let since = self.pieces[index].start.min(to).saturating_sub(from + 1);
+            pieces[(since >> step_bits) as usize + 1] = index as u32;
         }
+        (1..pieces.len()).for_each(|step| pieces[step] = pieces[step].max(pieces[step - 1]));
+        Index { history: self, from, step_bits, pieces }
     }
 
     /// Who held the loop between two moments, longest first.
@@ -265,6 +250,55 @@ impl History {
         self.exact_from = coarse.len();
         self.pieces.splice(..old, coarse);
         self.hint = 0;
+    }
+}
+
+/// Finds the pieces in a stretch of a history without searching.
+pub struct Index<'a> {
+    history: &'a History,
+    from: u64,
+    /// The logarithm of a step's length.
+    step_bits: u32,
+    /// The piece that lasts at the beginning of each step.
+    pieces: Vec<u32>,
+}
+
+impl Index<'_> {
+    /// Tallies each holder's time, multiplied by the number that waited. `begins` and `ends` are the
+    /// moments at which one began to wait or stopped, each in order.
+    pub fn tally_waiting(&self, mut begins: &[u64], ends: &[u64], tally: &mut Tally) {
+        let pieces = &self.history.pieces;
+        let (mut waiting, mut now, mut index) = (0u64, 0, 0);
+        let mut advance = |to: u64, waiting: u64| {
+            if waiting == 0 && to > now {
+                (now, index) = (to, self.locate(to));
+            }
+            while now < to {
+                let end = pieces.get(index + 1).map_or(u64::MAX, |next| next.start);
+                let time = end.min(to).saturating_sub(now);
+                tally.add(pieces[index].node, time.saturating_mul(waiting));
+                now += time;
+                index += usize::from(end <= to);
+            }
+        };
+        for &end in ends {
+            while let [begin, later @ ..] = begins
+                && *begin < end
+            {
+                advance(*begin, waiting);
+                (begins, waiting) = (later, waiting + 1);
+            }
+            advance(end, waiting);
+            waiting = waiting.saturating_sub(1);
+        }
+    }
+
+    #[inline]
+    fn locate(&self, at: u64) -> usize {
+        match self.pieces.get((at.wrapping_sub(self.from) >> self.step_bits) as usize) {
+            Some(&near) => self.history.locate_from(near as usize, at),
+            None => self.history.locate(at),
+        }
     }
 }
 

@@ -29,7 +29,7 @@ struct Victim {
 
 pub struct Ledger {
     pub history: History,
-    /// Each site's worst, in no order.
+    /// Each site's worst, longest first.
     victims: FxHashMap<AccountId, Vec<Victim>>,
     /// A site that is not yet followed needs a victim this late.
     entry_lateness: u64,
@@ -57,17 +57,14 @@ impl Ledger {
     }
 
     fn consider(&mut self, account: AccountId, ran: u64, late: u64, scheduled: Option<u64>) {
-        let victim = Victim { ran, late, scheduled, parts: None };
+        let victim = || Victim { ran, late, scheduled, parts: None };
         if let Some(worst) = self.victims.get_mut(&account) {
-            if worst.len() < MAX_DELAYS_PER_SITE {
-                return worst.push(victim);
+            if worst.get(MAX_DELAYS_PER_SITE - 1).is_none_or(|mildest| mildest.late < late) {
+                worst.truncate(MAX_DELAYS_PER_SITE - 1);
+                worst.insert(worst.partition_point(|other| other.late >= late), victim());
             }
-            let mildest = worst.iter_mut().rev().min_by_key(|other| other.late);
-            if let Some(mildest) = mildest.filter(|mildest| mildest.late < victim.late) {
-                *mildest = victim;
-            }
-        } else if victim.late > self.entry_lateness {
-            self.victims.insert(account, vec![victim]);
+        } else if late > self.entry_lateness {
+            self.victims.insert(account, vec![victim()]);
             if self.victims.len() >= 2 * MAX_VICTIM_SITES {
                 self.drop_mildest_sites();
             }
@@ -82,9 +79,7 @@ impl Ledger {
         if self.victims.len() <= MAX_VICTIM_SITES {
             return;
         }
-        let rank = |account: AccountId, worst: &[Victim]| {
-            (Reverse(worst.iter().map(|victim| victim.late).max().unwrap_or(0)), account)
-        };
+        let rank = |account: AccountId, worst: &[Victim]| (Reverse(worst[0].late), account);
         let mut ranks: Vec<_> =
             self.victims.iter().map(|(&account, worst)| rank(account, worst)).collect();
         let first_dropped = *ranks.select_nth_unstable(MAX_VICTIM_SITES).1;

@@ -4,7 +4,6 @@ use lagtrace_format::{Event, LoopReader, Names, Request};
 
 use super::requests::{Beginning, End, Progress, Register, Serving, Wait};
 use super::tracker::Tracker;
-use super::tree::Label;
 use super::{Activity, Context, Slice};
 use crate::MILLISECOND;
 
@@ -92,6 +91,7 @@ fn add_first_wait(
     context: &Context,
 ) {
     let Some(Beginning { tracker, at }) = progress.beginning else { return };
+    let waiting = trackers[tracker].waiting;
     let (history, to) = (&mut trackers[tracker].ledger.history, at.min(end.ended));
     if end.arrived >= to {
         return;
@@ -102,9 +102,7 @@ fn add_first_wait(
     }
     // A loop by itself that was idle meanwhile waited for the client, or for the reply before.
     let mut busy_since = end.arrived;
-    let idle = history
-        .between(end.arrived, to)
-        .filter(|&(_, _, node)| context.tree[node].label == Label::Waiting);
+    let idle = history.between(end.arrived, to).filter(|&(_, _, node)| node == waiting);
     for (start, end) in idle.map(|(start, end, _)| (start, end)).chain([(to, to)]) {
         if start > busy_since {
             progress.add_wait(Wait { tracker, from: busy_since, to: start });

@@ -15,7 +15,7 @@ use crate::timeline::{
 const POOL_ROWS: usize = 8;
 /// This many slices are counted in the heat maps at once, while they are still in the cache.
 const COUNTED_AT_ONCE: usize = 512;
-const THINNED_AT_ONCE: usize = 64 << 10;
+const THINNED_AT_ONCE: usize = 32 << 10;
 
 pub struct Sketch {
     subjects: Subjects,
@@ -108,19 +108,13 @@ impl Sketch {
             on.retain_fresh(subjects, names);
         }
         let moment = |run: &Run| run.start.max(*from).saturating_sub(*origin);
-        for runs in [&on.turns[..], &on.resumed, on.callbacks.fresh()] {
-            if let (Some(first), Some(last)) = (runs.first(), runs.last()) {
-                heat.cover(moment(first), moment(last));
-            }
-        }
-        let length = |run: &Run| (moment(run), run.length());
-        heat.count(Measure::Turns, on.turns.iter().map(length));
-        heat.count(Measure::Callbacks, on.callbacks.fresh().iter().map(length));
-        for runs in [&on.resumed[..], on.callbacks.fresh()] {
-            let victims = runs.iter().filter(|run| run.ready != Run::UNKNOWN);
-            let lateness = |run: &Run| (moment(run), run.start.saturating_sub(run.ready));
-            heat.count(Measure::Lateness, victims.map(lateness));
-        }
+        let length = |run: &Run| Some(run.length());
+        let lateness =
+            |run: &Run| (run.ready != Run::UNKNOWN).then(|| run.start.saturating_sub(run.ready));
+        heat.count(Measure::Turns, &on.turns, moment, length);
+        heat.count(Measure::Callbacks, on.callbacks.fresh(), moment, length);
+        heat.count(Measure::Lateness, on.callbacks.fresh(), moment, lateness);
+        heat.count(Measure::Lateness, &on.resumed, moment, lateness);
         on.turns.clear();
         on.resumed.clear();
         on.lay_out_jobs();
@@ -228,7 +222,7 @@ impl Row {
         self.runs.drain(..forgotten);
         (self.thinned, self.taken_in) = (until - forgotten, self.taken_in - forgotten);
 
-        if self.blocks.len() > 2 * self.settled + THINNED_AT_ONCE / 4 / share as usize {
+        if self.blocks.len() > 2 * self.settled + THINNED_AT_ONCE / 2 / share as usize {
             let blocks = std::mem::take(&mut self.blocks);
             plan.thin((&blocks, 0..blocks.len()), share, length, &mut self.blocks);
             self.settled = self.blocks.len();

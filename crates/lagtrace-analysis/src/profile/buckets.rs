@@ -42,8 +42,8 @@ impl Precision {
     /// The logarithms of the narrowest bucket's width, and of the buckets in each doubling.
     #[inline(always)]
     fn bits(self) -> (u32, u32) {
-        let (unit, octave): (u8, u8) = [(5, 10), (3, 7), (8, 4)][self as usize];
-        (unit.into(), octave.into())
+        static BITS: [(u32, u32); 3] = [(5, 10), (3, 7), (8, 4)];
+        BITS[self as usize]
     }
 
     #[inline(always)]
@@ -80,6 +80,15 @@ impl Buckets {
         counts.into_iter().for_each(|(bucket, count)| buckets.append(bucket, count));
         buckets.list.shrink_to_fit();
         buckets
+    }
+
+    /// Reads the first, the middle and the last counter, which is every cache line of coarse ones.
+    #[inline]
+    pub fn prefetch(&self) {
+        let middle = self.counters.get(self.counters.len() / 2);
+        std::hint::black_box(
+            [self.counters.first(), middle, self.counters.last()].map(Option::<&u16>::copied),
+        );
     }
 
     #[inline(always)]
@@ -133,12 +142,17 @@ impl Buckets {
     pub fn counts(&self) -> Vec<(u32, u64)> {
         let mut counts = Vec::with_capacity(self.list.len() / 2 + self.counters.len());
         let (mut list, mut bucket) = (&self.list[..], 0u32);
-        while let [Ok(step), Ok(count)] = [(); 2].map(|()| leb128::read::unsigned(&mut list)) {
+        while let Some(step) = take_number(&mut list)
+            && let Some(count) = take_number(&mut list)
+        {
             bucket = bucket.wrapping_add(step as u32);
             counts.push((bucket, count));
         }
         let counted = (self.first..).zip(&self.counters).filter(|&(_, &count)| count > 0);
         counts.extend(counted.map(|(bucket, &count)| (bucket, u64::from(count))));
+        if counts.is_sorted_by(|(bucket, _), (next, _)| bucket < next) {
+            return counts;
+        }
         counts.sort_by_key(|&(bucket, _)| bucket);
         counts.dedup_by(|(bucket, count), (earlier, sum)| {
             if bucket == earlier {
@@ -147,5 +161,18 @@ impl Buckets {
             bucket == earlier
         });
         counts
+    }
+}
+
+/// Nearly all numbers of a list have one byte, which the library takes several times as long to read.
+#[inline(always)]
+fn take_number(list: &mut &[u8]) -> Option<u64> {
+    match **list {
+        [] => None,
+        [byte @ ..0x80, ref rest @ ..] => {
+            *list = rest;
+            Some(byte.into())
+        }
+        _ => leb128::read::unsigned(list).ok(),
     }
 }

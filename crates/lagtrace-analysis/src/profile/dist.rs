@@ -86,6 +86,14 @@ impl Dist {
         std::mem::replace(self, Self::new(self.precision))
     }
 
+    /// Brings its counters into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        if let Store::Many(buckets) = &self.store {
+            buckets.prefetch();
+        }
+    }
+
     /// Adds a value.
     #[inline(always)]
     pub fn record(&mut self, value: u64) {
@@ -161,19 +169,27 @@ impl Dist {
 
     /// Several [quantiles](Self::quantile) for the price of one.
     pub fn quantiles<const N: usize>(&self, shares: [f64; N]) -> [Option<u64>; N] {
-        let values = std::cell::LazyCell::new(|| self.values());
-        shares.map(|share| {
+        shares.map(self.quantile_finder())
+    }
+
+    /// Gives any number of [quantiles](Self::quantile) for the price of one.
+    pub fn quantile_finder(&self) -> impl Fn(f64) -> Option<u64> {
+        let reached = std::cell::LazyCell::new(|| {
+            let (mut values, mut sum) = (self.values(), 0u64);
+            for (_, count) in &mut values {
+                sum = sum.saturating_add(*count);
+                *count = sum;
+            }
+            values
+        });
+        move |share| {
             let rank = ((share * self.count as f64).ceil() as u64).max(1);
             if rank >= self.count {
                 return self.max();
             }
-            let mut reached = 0u64;
-            let found = values.iter().find(|&&(_, count)| {
-                reached = reached.saturating_add(count);
-                reached >= rank
-            });
-            found.map(|&(value, _)| value)
-        })
+            let index = reached.partition_point(|&(_, count)| count < rank);
+            reached.get(index).map(|&(value, _)| value)
+        }
     }
 
     /// The values in ascending order, each with how often it occurs.

@@ -71,6 +71,8 @@ impl Block {
                 (work, longest) = (block.work, block.work_time);
             }
         }
+        let time_of_work = |block: Self| block.work_time * u64::from(block.work == work);
+        let work_time = if work.is_some() { blocks().map(time_of_work).sum() } else { 0 };
         let rank = |&phase: &Phase| (time_in[phase as usize], phase == first.phase);
         Self {
             start: first.start,
@@ -80,7 +82,7 @@ impl Block {
             late: 0,
             count: count.try_into().unwrap_or(u32::MAX),
             busy: time_in.into_iter().sum(),
-            work_time: blocks().map(|block| block.work_time * u64::from(block.work == work)).sum(),
+            work_time,
         }
     }
 }

@@ -90,19 +90,28 @@ impl HeatMaps {
         (self.first, self.width_bits) = (first, self.width_bits + 1);
     }
 
-    /// Counts durations, each with its moment. One outside what it [covers](Self::cover) counts in
-    /// the nearest column.
+    /// Counts the `duration` of each item that has one. The items are in the order of their `moment`.
     #[inline]
-    pub(crate) fn count(&mut self, measure: Measure, values: impl Iterator<Item = (u64, u64)>) {
-        let Self { width_bits, first, first_row, .. } = *self;
-        let columns = self.columns.make_contiguous();
-        let Some(last) = columns.len().checked_sub(1) else { return };
-        let first_row_bits = first_row.ilog2();
-        for (at, duration) in values {
-            let column = ((at >> width_bits).saturating_sub(first) as usize).min(last);
-            let doublings = (duration >> first_row_bits | 1).ilog2();
-            let row = doublings as usize + usize::from(duration >= first_row << doublings);
-            columns[column][measure as usize][row % ROWS] += 1;
+    pub(crate) fn count<Item>(
+        &mut self,
+        measure: Measure,
+        mut items: &[Item],
+        moment: impl Fn(&Item) -> u64,
+        duration: impl Fn(&Item) -> Option<u64>,
+    ) {
+        let (first_row, first_row_bits) = (self.first_row, self.first_row.ilog2());
+        while let Some(start) = items.first().map(&moment) {
+            self.cover(start, start);
+            let number = start >> self.width_bits;
+            let count = items.partition_point(|item| moment(item) >> self.width_bits <= number);
+            let rows = &mut self.columns[(number - self.first) as usize][measure as usize];
+            let (in_column, later) = items.split_at(count.max(1));
+            for duration in in_column.iter().filter_map(&duration) {
+                let doublings = (duration >> first_row_bits | 1).ilog2();
+                let row = doublings as usize + usize::from(duration >= first_row << doublings);
+                rows[row % ROWS] += 1;
+            }
+            items = later;
         }
     }
 

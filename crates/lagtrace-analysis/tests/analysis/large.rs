@@ -1,6 +1,6 @@
 //! Traces that are large enough for the analysis to take its short cuts.
 
-use lagtrace_analysis::{Options, Profile, Traces};
+use lagtrace_analysis::{OTHER, Options, Profile, Traces};
 use lagtrace_format::{Event, LoopInfo, Outcome, Phase, Ready, Runtime, kind};
 
 use crate::server::Server;
@@ -122,4 +122,22 @@ fn requests_keep_their_routes_however_their_ids_are_spread() {
     assert_eq!((profile.routes[0].count(), profile.routes[0].running.total()), (500, 500 * MS));
     let rows = profile.loops[0].callbacks.iter().filter(|row| row.work.route.is_some());
     assert_eq!(rows.map(|row| row.duration.total()).sum::<u64>(), 500 * MS);
+}
+
+#[test]
+fn a_route_that_waits_for_thousands_of_sites_names_the_largest_exactly() {
+    let trace = Trace::new();
+    let mut server = Server::new(&trace.folder);
+    for request in 1..=4_000 {
+        let arrived = server.script.now / MS;
+        let (holder, time) = if request % 100 == 50 { (7, 20) } else { (100 + request, 1) };
+        server.script.turn().run("read", &line(holder), time * MS);
+        server.read(arrived, request).reply(request, "GET /a", arrived).idle(1);
+    }
+    server.finish();
+    let route = trace.profile().routes.remove(0);
+    let first = &route.delayed_by[0];
+    let named = route.delayed_by.iter().find(|part| part.work.site.line.is_some()).unwrap();
+    assert_eq!((&*first.work.kind, named.work.site.line, named.time), (OTHER, Some(7), 800 * MS));
+    assert_eq!(route.delayed_by.iter().map(|part| part.time).sum::<u64>(), (3_960 + 800) * MS);
 }

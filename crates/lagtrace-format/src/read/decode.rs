@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::bytes::{Bytes, MAX_TIME, optional};
 use crate::layout::*;
+use crate::names::RecordedSite;
 use crate::*;
 
 #[inline(always)]
@@ -40,7 +41,7 @@ pub struct Decoder {
     /// Whether each frame, with all its callers, is the compiled code of a runtime.
     scaffolds: Vec<bool>,
     /// For the site that is defined next.
-    defined: Option<(u32, u32)>,
+    defined: (u32, u32),
     address: Option<Arc<Address>>,
     /// By a site's number, the functions into which it was inlined, innermost first.
     inlined_into: FxHashMap<u64, Vec<SiteId>>,
@@ -274,8 +275,7 @@ impl Decoder {
             tag::TEXT => self.texts.push(names.text(&bytes.text()?)),
             tag::SITE_DETAIL => {
                 let mut fields = bytes.sized()?;
-                self.defined =
-                    Some((fields.small()?, fields.small()?)).filter(|&(line, _)| line > 0);
+                self.defined = (fields.small()?, fields.small()?);
                 let (build_id, offset) = (fields.maybe_one_of(&self.texts)?, fields.number()?);
                 self.address =
                     build_id.map(|id| Arc::new(Address { offset, build_id: names[id].clone() }));
@@ -292,22 +292,26 @@ impl Decoder {
     }
 
     fn define_site(&mut self, bytes: &mut Bytes, names: &mut Names) -> Option<()> {
-        let site = Site {
-            function: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
-            file: bytes.maybe_one_of(&self.texts)?.map(|id| names[id].clone()),
-            line: Some(bytes.small()?).filter(|&line| line > 0),
-            column: Some(bytes.small()?).filter(|&column| column > 0),
-            defined: self.defined.take(),
+        let recorded = RecordedSite {
+            function: bytes.maybe_one_of(&self.texts)?,
+            file: bytes.maybe_one_of(&self.texts)?,
+            line: bytes.small()?,
+            column: bytes.small()?,
+            defined: std::mem::take(&mut self.defined),
             origin: Origin::ALL.get(bytes.number()? as usize).copied().unwrap_or_default(),
-            stamp: Some(FileStamp(bytes.number()?)).filter(|stamp| stamp.0 > 0),
-            address: self.address.take(),
+            stamp: bytes.number()?,
         };
+        let Some(address) = self.address.take() else {
+            self.sites.push(names.recorded_site(recorded));
+            return Some(());
+        };
+        let site = names.spelled_out(recorded, Some(address));
         let id = match names.expanded(&site).split_first() {
             Some((&innermost, callers)) => {
                 self.inlined_into.insert(self.sites.len() as u64, callers.to_vec());
                 innermost
             }
-            None => names.recorded_site(site),
+            None => names.renamed_site(site),
         };
         self.sites.push(id);
         Some(())

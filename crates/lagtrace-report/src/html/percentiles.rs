@@ -6,6 +6,7 @@ use serde::Serialize;
 /// A curve reaches to p99.999, with this many points for each nine, as `js/data.js` knows.
 const NINES: u32 = 5;
 const POINTS_PER_NINE: u32 = 24;
+const MIN_LOOPS_PER_THREAD: usize = 32;
 
 #[derive(Serialize)]
 pub struct Plots {
@@ -32,7 +33,23 @@ impl Plots {
     }
 }
 
-pub fn plots(on: &LoopProfile) -> Plots {
+/// Those of hundreds of loops take long enough to share among the cores.
+pub fn of_all(loops: &[LoopProfile]) -> Vec<Plots> {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut chunks = loops.chunks(loops.len().div_ceil(cores).max(MIN_LOOPS_PER_THREAD));
+    let of_chunk = |chunk: &[LoopProfile]| chunk.iter().map(plots).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let first = chunks.next().unwrap_or_default();
+        let others: Vec<_> = chunks.map(|chunk| scope.spawn(move || of_chunk(chunk))).collect();
+        let mut all = of_chunk(first);
+        for other in others {
+            all.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        all
+    })
+}
+
+fn plots(on: &LoopProfile) -> Plots {
     let visited = on.phases.iter().filter(|(_, visits)| visits.count() > 0);
     Plots {
         latency: vec![
@@ -45,23 +62,15 @@ pub fn plots(on: &LoopProfile) -> Plots {
 }
 
 fn curve(name: &'static str, dist: &Dist) -> Curve {
-    let mut values = dist.values().into_iter();
-    let (mut value, mut reached) = (0, 0u64);
-    let mut points = Vec::new();
+    let quantile = dist.quantile_finder();
+    let mut values = Vec::new();
     for step in 0..=NINES * POINTS_PER_NINE {
-        let nines = f64::from(step) / f64::from(POINTS_PER_NINE);
-        let rank = (((1.0 - 0.1f64.powf(nines)) * dist.count() as f64).ceil() as u64).max(1);
-        if rank >= dist.count() {
-            points.extend(dist.max());
+        let share = 1.0 - 0.1f64.powf(f64::from(step) / f64::from(POINTS_PER_NINE));
+        values.extend(quantile(share));
+        if (share * dist.count() as f64).ceil().max(1.0) >= dist.count() as f64 {
             break;
         }
-        while reached < rank
-            && let Some((next, count)) = values.next()
-        {
-            (value, reached) = (next, reached.saturating_add(count));
-        }
-        points.push(value);
     }
-    let marks = dist.quantiles([0.5, 0.9, 0.99, 0.999, 1.0]);
-    Curve { name, count: Some(dist.count()), marks, values: points }
+    let marks = [0.5, 0.9, 0.99, 0.999, 1.0].map(quantile);
+    Curve { name, count: Some(dist.count()), marks, values }
 }

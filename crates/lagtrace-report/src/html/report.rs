@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lagtrace_analysis::{LoopProfile, MAX_DRAWN_REQUESTS, Profile, Route, Scope, SlowRequest};
 
-use super::percentiles::{Plots, plots};
+use super::percentiles::{self, Plots};
 use super::works;
 use crate::findings::{Finding, Survey};
 use crate::text::{self, Naming};
@@ -30,7 +30,7 @@ impl<'a> Report<'a> {
         let survey = Survey::of(profile);
         let leading_route = survey.leading_route(profile).map(|route| route.name.clone());
         let Survey { findings, routes, matters, .. } = survey;
-        let plots: Vec<_> = profile.loops.iter().map(plots).collect();
+        let plots = percentiles::of_all(&profile.loops);
         let worst_loop = (0..profile.loops.len())
             .filter(|&index| matters[index] && profile.loops[index].duration() > 0)
             .rev()

@@ -5,6 +5,7 @@
 //! and since when it could have. When the loop's time has been counted up to a request's end, the
 //! request goes into its route's [`Totals`].
 
+mod holders;
 mod owners;
 mod progress;
 mod register;

@@ -1,6 +1,7 @@
 //! What one request has been through so far.
 
 use lagtrace_format::Request;
+use smallvec::SmallVec;
 
 /// A request keeps this many of its waits apart. The shortest of more are only summed.
 const MAX_WAITS: usize = 128;
@@ -14,6 +15,9 @@ pub struct Wait {
     pub from: u64,
     pub to: u64,
 }
+
+/// Most requests wait once to be read, and once for their backend's answer to be.
+pub type Waits = SmallVec<[Wait; 2]>;
 
 impl Wait {
     pub fn length(&self) -> u64 {
@@ -33,7 +37,7 @@ pub struct Beginning {
 pub struct Progress {
     pub beginning: Option<Beginning>,
     pub running: u64,
-    pub waits: Vec<Wait>,
+    pub waits: Waits,
     pub unlisted_wait: u64,
     /// In order, and apart. Nothing before the first can be counted any more, once it is full.
     counted: [(u64, u64); MAX_COUNTED],

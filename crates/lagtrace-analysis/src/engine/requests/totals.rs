@@ -1,16 +1,16 @@
 //! Adds up each route's requests, and who held the loop while they waited.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use lagtrace_format::{Names, Outcome, Request, TextId};
 use rustc_hash::FxHashMap;
 
-use super::progress::{Progress, Wait};
+use super::holders::Holders;
+use super::progress::{Progress, Wait, Waits};
 use crate::engine::blame::Part;
 use crate::engine::history::History;
 use crate::engine::ledger::parts_of;
-use crate::engine::shares::{AccountId, Shares, largest_first};
+use crate::engine::shares::{AccountId, largest_first};
 use crate::engine::tally::Tally;
 use crate::engine::tree::Tree;
 use crate::{
@@ -20,11 +20,8 @@ use crate::{
 
 /// Routes beyond this many, over all loops, get coarse histograms.
 const MAX_PRECISE_ROUTES: usize = 400;
-/// A route tells this many holders apart. Of more, the smaller lose their stacks, and then their names.
-const MAX_HOLDERS: usize = 1024;
-/// With many routes each has fewer, so that all together have about this many.
-const ALL_HOLDERS: usize = 256 << 10;
-const MIN_HOLDERS: usize = 128;
+/// The histograms take this many requests at a time, so that their misses of the cache overlap.
+const MAX_UNRECORDED: usize = 128;
 
 pub type TraceId = Box<[u8; 16]>;
 
@@ -33,7 +30,7 @@ pub type Sufferer = Option<u32>;
 
 struct Slow {
     request: SlowRequest,
-    waits: Vec<Wait>,
+    waits: Waits,
     unlisted_wait: u64,
     /// Worked out as late as possible, since most are soon pushed out by slower ones.
     parts: Option<Vec<Part>>,
@@ -43,8 +40,7 @@ struct RouteTotals {
     loop_index: usize,
     name: TextId,
     route: Route,
-    /// A holder may be listed several times.
-    holders: Shares,
+    holders: Holders,
     slowest: Vec<Slow>,
     /// Its loop's account for many small parts.
     others: AccountId,
@@ -54,6 +50,8 @@ struct RouteTotals {
 pub struct Totals {
     routes: Vec<RouteTotals>,
     index_of: FxHashMap<(usize, TextId), u32>,
+    /// The times of requests that their routes' [histograms](Route::dists) do not have yet.
+    unrecorded: Vec<(u32, [u64; 4])>,
     /// The routes with a slow request whose blame is not worked out.
     unblamed: Vec<u32>,
     /// The waiting that each holder caused those of other routes.
@@ -95,6 +93,9 @@ impl Totals {
         origin: u64,
         tree: &Tree,
     ) {
+        if self.unrecorded.len() == MAX_UNRECORDED {
+            self.record_times();
+        }
         let RouteTotals { loop_index, route, holders, slowest, others, .. } =
             &mut self.routes[index as usize];
         match end.outcome {
@@ -105,12 +106,9 @@ impl Totals {
         }
         let Progress { running, waits, unlisted_wait, .. } = progress;
         let latency = end.ended - end.arrived;
-        route.latency.record(latency);
-        route.running.record(running);
-        route.loop_wait.record(loop_wait);
-        route.waiting.record(latency - running - loop_wait);
+        self.unrecorded.push((index, [latency, running, loop_wait, latency - running - loop_wait]));
         if unlisted_wait > 0 {
-            holders.push((tree[*others].root, unlisted_wait));
+            holders.add(tree[*others].root, unlisted_wait);
         }
 
         if slowest.get(MAX_SLOWEST - 1).is_some_and(|last| last.request.latency >= latency) {
@@ -135,6 +133,14 @@ impl Totals {
         slowest.insert(rank, Slow { request, waits, unlisted_wait, parts: None });
     }
 
+    #[inline(never)]
+    fn record_times(&mut self) {
+        for (index, times) in self.unrecorded.drain(..) {
+            let dists = self.routes[index as usize].route.dists();
+            dists.into_iter().zip(times).for_each(|(dist, time)| dist.record(time));
+        }
+    }
+
     /// Gives the waits on one loop to those who held it. Each route's are swept together, so a crowd
     /// behind a long queue costs the sum of their numbers and not the product.
     pub fn charge(
@@ -143,30 +149,27 @@ impl Totals {
         history: &History,
         tree: &Tree,
     ) {
-        // The timers that are no request's come first.
-        let mut edges = vec![[Vec::new(), Vec::new()]; 1 + self.routes.len()];
-        for (sufferer, from, to) in waits.drain(..) {
-            let [begins, ends] = &mut edges[sufferer.map_or(0, |index| 1 + index as usize)];
-            begins.push(from);
-            ends.push(to);
-        }
-        let most_holders =
-            (ALL_HOLDERS / edges.len().next_power_of_two()).clamp(MIN_HOLDERS, MAX_HOLDERS);
+        let moments = || waits.iter().map(|&(_, from, _)| from);
+        let (Some(first), Some(last)) = (moments().min(), moments().max()) else { return };
+        let index = history.index(first..=last);
+        let Edges { mut begins, mut ends, bounds } = Edges::by_sufferer(waits, self.routes.len());
+        waits.clear();
+
+        let room = Holders::room_among(self.routes.len());
         let sufferers = std::iter::once(None).chain(self.routes.iter_mut().map(Some));
-        for ([mut begins, mut ends], mut sufferer) in edges.into_iter().zip(sufferers) {
+        for (&[first, end], mut sufferer) in bounds.array_windows().zip(sufferers) {
+            let (begins, ends) = (&mut begins[first..end], &mut ends[first..end]);
             begins.sort();
             ends.sort();
-            history.tally_waiting(&begins, &ends, &mut self.tally);
+            index.tally_waiting(begins, ends, &mut self.tally);
             let own = sufferer.as_ref().map(|own| own.name);
             for (node, time) in self.tally.drain() {
                 if tree.route_of(node).is_some_and(|route| Some(route) != own) {
                     self.caused.add(node, time);
                 }
-                if let Some(sufferer) = &mut sufferer {
-                    if sufferer.holders.len() >= most_holders {
-                        sufferer.join_holders(most_holders / 4, &mut self.joined, tree);
-                    }
-                    sufferer.holders.push((node, time));
+                if let Some(RouteTotals { holders, others, .. }) = &mut sufferer {
+                    holders.make_room(room, *others, &mut self.joined, tree);
+                    holders.add(node, time);
                 }
             }
         }
@@ -198,6 +201,7 @@ impl Totals {
 
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], tree: &Tree, names: &Names) {
+        self.record_times();
         let mut known = FxHashMap::<_, Blame>::default();
         let mut delayers = |parts: Vec<Part>| {
             // Many routes wait for the same work, and can share its name.
@@ -224,7 +228,7 @@ impl Totals {
         {
             route.dists().into_iter().for_each(Dist::pack);
             route.delayed_by =
-                delayers(parts_of(&tree.share_out(largest_first(holders)), others, tree));
+                delayers(parts_of(&tree.share_out(holders.into_shares()), others, tree));
             route.caused = caused.remove(&(loop_index, name)).unwrap_or(0);
             let blamed = |slow: Slow| SlowRequest {
                 blame: delayers(slow.parts.unwrap_or_default()),
@@ -241,25 +245,27 @@ impl Totals {
     }
 }
 
-impl RouteTotals {
-    /// Lists each holder once. Of very many it keeps the `count` largest, and as many accounts.
-    fn join_holders(&mut self, count: usize, tally: &mut Tally, tree: &Tree) {
-        let largest = |shares: &mut Shares| {
-            shares.select_nth_unstable_by_key(count, |&(node, time)| (Reverse(time), node));
-        };
-        self.holders.drain(..).for_each(|(node, time)| tally.add(node, time));
-        self.holders.extend(tally.drain());
-        if self.holders.len() <= 2 * count {
-            return;
+/// The moments at which waits began and ended, grouped by who waited.
+struct Edges {
+    begins: Vec<u64>,
+    ends: Vec<u64>,
+    /// Where each group begins, and where the last ends. The timers that are no request's come first.
+    bounds: Vec<usize>,
+}
+
+impl Edges {
+    fn by_sufferer(waits: &[(Sufferer, u64, u64)], routes: usize) -> Self {
+        let group = |sufferer: Sufferer| sufferer.map_or(0, |index| 1 + index as usize);
+        let mut bounds = vec![0; routes + 2];
+        waits.iter().for_each(|&(sufferer, ..)| bounds[group(sufferer)] += 1);
+        (1..bounds.len()).for_each(|group| bounds[group] += bounds[group - 1]);
+        // Filling each group from its end moves its bound to its beginning.
+        let (mut begins, mut ends) = (vec![0; waits.len()], vec![0; waits.len()]);
+        for &(sufferer, from, to) in waits.iter().rev() {
+            let place = &mut bounds[group(sufferer)];
+            *place -= 1;
+            (begins[*place], ends[*place]) = (from, to);
         }
-        largest(&mut self.holders);
-        self.holders.drain(count..).for_each(|(node, time)| tally.add(tree.root_of(node), time));
-        let mut accounts: Shares = tally.drain().collect();
-        if accounts.len() > count {
-            largest(&mut accounts);
-            let rest = accounts.drain(count..).map(|(_, time)| time).fold(0, u64::saturating_add);
-            accounts.push((tree[self.others].root, rest));
-        }
-        self.holders.append(&mut accounts);
+        Self { begins, ends, bounds }
     }
 }

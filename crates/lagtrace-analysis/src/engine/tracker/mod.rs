@@ -174,7 +174,7 @@ impl Tracker {
             State::Callback => {
                 let mut work = self.work;
                 if !is_counted {
-                    context.tree[account].duration.record(at - since);
+                    context.tree.count_duration(account, at - since);
                     work = context.tree[account].key.work;
                 }
                 self.finder.count_callback(at - since, context.threshold);

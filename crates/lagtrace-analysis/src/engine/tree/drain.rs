@@ -3,17 +3,14 @@
 use lagtrace_format::{Names, Site};
 use rustc_hash::FxHashMap;
 
-use super::{Key, Label, Node, Tree};
+use super::{Key, Label, Tree};
 use crate::engine::samples::proportion;
 use crate::{Callback, Frame, Job, LoopProfile};
 
 impl Tree {
     /// Moves what was counted since the last call into the profiles of the loops.
     pub fn drain_into(&mut self, loops: &mut [LoopProfile], names: &Names) {
-        for number in 0..self.backlogs.len() {
-            self.count_backlog(number);
-            self.backlogs[number].shrink_to_fit();
-        }
+        self.count_backlogs();
         for account in self.accounts.iter_mut().filter(|account| account.duration.count() > 0) {
             let Key { loop_index, phase, work, .. } = account.key;
             let (work, duration) = (names.shared_work(work), account.duration.take());
@@ -35,23 +32,23 @@ impl Tree {
     fn share_out_uncovered(&mut self) {
         for (base, (weights, is_stale)) in &mut self.unplaced {
             *is_stale = true;
-            let Node { time, delay, .. } = self.nodes[base.index()];
+            let (time, delay) = (self.nodes[base.index()].time, self.delays[base.index()]);
             let reached = weights.reach(time);
             for (leaf, part) in weights.share_out(reached) {
                 self.nodes[base.index()].time -= part;
                 self.nodes[leaf.index()].time += part;
             }
             for (leaf, part) in weights.share_out(proportion(delay, reached, time)) {
-                self.nodes[base.index()].delay -= part;
-                let leaf = &mut self.nodes[leaf.index()];
-                leaf.delay = leaf.delay.saturating_add(part);
+                self.delays[base.index()] -= part;
+                self.delays[leaf.index()] = self.delays[leaf.index()].saturating_add(part);
             }
         }
     }
 
     fn drain_flames(&mut self, loops: &mut [LoopProfile], names: &Names) {
+        let weights = self.nodes.iter().zip(&self.delays);
         let mut has_weight: Vec<_> =
-            self.nodes.iter().map(|node| node.time > 0 || node.delay > 0).collect();
+            weights.map(|(node, &delay)| node.time > 0 || delay > 0).collect();
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if let (true, Some(parent)) = (has_weight[index], node.parent) {
                 has_weight[parent.index()] = true;
@@ -79,7 +76,7 @@ impl Tree {
                     Label::Code(site) => Frame::Code(names.shared_site(site)),
                 })
             });
-            let (time, delay) = (std::mem::take(&mut node.time), std::mem::take(&mut node.delay));
+            let [time, delay] = [&mut node.time, &mut self.delays[index]].map(std::mem::take);
             placed[index] = flame.add_node(Some(parent), frame, time, delay);
         }
     }

@@ -2,6 +2,7 @@
 //! the spans and frames that were seen inside.
 
 mod drain;
+mod runs;
 
 use std::ops::{Index, IndexMut};
 
@@ -14,14 +15,10 @@ use super::allocations::Allocations;
 use super::samples::{Unplaced, Weights, proportion};
 use super::shares::{AccountId, NodeId, Shares, largest_first};
 use crate::{Dist, OTHER, OwnCode, Precision, UNRECORDED, definition, is_start_up};
+use runs::Backlogs;
 
 /// Accounts beyond this many get coarse histograms.
 const MAX_PRECISE_ACCOUNTS: usize = 2_000;
-/// Their runs are counted for this many neighbouring accounts at a time, as each visit to an account
-/// misses the cache,
-const ACCOUNTS_PER_BACKLOG: usize = 512;
-/// once those have this many.
-const MAX_BACKLOG: usize = 4 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -92,7 +89,6 @@ pub struct Node {
     /// It is doing so anywhere on the stack.
     pub is_under_loader: bool,
     pub time: u64,
-    pub delay: u64,
 }
 
 #[derive(Default)]
@@ -105,9 +101,10 @@ pub struct Tree {
     roots: Vec<NodeId>,
     /// For each root, the route of its account's work.
     routes: Vec<Option<TextId>>,
-    /// Runs that the accounts and their roots have yet to count, with their durations.
-    backlogs: Vec<Vec<(AccountId, u32)>>,
+    backlogs: Backlogs,
     nodes: Vec<Node>,
+    /// For each node, the waiting that it has caused.
+    delays: Vec<u64>,
     children: FxHashMap<(NodeId, Label), NodeId>,
     leaves: FxHashMap<(NodeId, StackId), NodeId>,
     twins: FxHashMap<(NodeId, TextId), NodeId>,
@@ -152,31 +149,10 @@ impl Tree {
         brief
     }
 
-    /// Counts one run of a callback, all of whose time is its own.
-    #[inline(always)]
-    pub fn count_run(&mut self, brief: Brief, duration: u64) {
-        match u32::try_from(duration) {
-            Ok(duration) if brief.account.0 as usize >= MAX_PRECISE_ACCOUNTS => {
-                let number = brief.account.0 as usize / ACCOUNTS_PER_BACKLOG;
-                self.backlogs[number].push((brief.account, duration));
-                if self.backlogs[number].len() == MAX_BACKLOG {
-                    self.count_backlog(number);
-                }
-            }
-            _ => {
-                self[brief.account].duration.record(duration);
-                self[brief.root].time += duration;
-            }
-        }
-    }
-
-    #[cold]
-    fn count_backlog(&mut self, number: usize) {
-        for (account, duration) in self.backlogs[number].drain(..) {
-            let account = &mut self.accounts[account.0 as usize];
-            account.duration.record(duration.into());
-            self.nodes[account.root.index()].time += u64::from(duration);
-        }
+    #[inline]
+    pub fn add_delay(&mut self, node: NodeId, delay: u64) {
+        let sum = &mut self.delays[node.index()];
+        *sum = sum.saturating_add(delay);
     }
 
     /// The route of the account that is blamed for a node.
@@ -219,7 +195,6 @@ impl Tree {
             is_loading: false,
             is_under_loader: false,
             time: 0,
-            delay: 0,
         });
         self.accounts.push(Account {
             key,
@@ -232,7 +207,7 @@ impl Tree {
             duration,
         });
         self.account_ids.insert(key, id);
-        self.backlogs.resize_with(self.accounts.len().div_ceil(ACCOUNTS_PER_BACKLOG), Vec::new);
+        self.backlogs.make_room_for(id);
         id
     }
 
@@ -240,6 +215,7 @@ impl Tree {
         let id = NodeId(self.nodes.len() as u32);
         self.roots.push(if node.parent.is_some() { self[node.account].root } else { id });
         self.nodes.push(node);
+        self.delays.push(0);
         id
     }
 
@@ -247,7 +223,7 @@ impl Tree {
         if let Some(&known) = self.children.get(&(parent, label)) {
             return known;
         }
-        let mut node = Node { parent: Some(parent), label, time: 0, delay: 0, ..self[parent] };
+        let mut node = Node { parent: Some(parent), label, time: 0, ..self[parent] };
         match label {
             Label::Account(account) => node.account = account,
             Label::Code(site) => {
