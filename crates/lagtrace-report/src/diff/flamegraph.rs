@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Diff;
 use crate::export::{flamegraph, folded};
-use crate::text::{Naming, route_before};
+use crate::text::Naming;
 
 /// Writes the SVG.
 pub fn write(diff: &Diff, weight: Weight, out: &mut dyn Write) -> io::Result<()> {
@@ -89,23 +89,9 @@ fn for_each_stack<'a>(
     mut visit: impl FnMut(String, (&'a LoopProfile, &[&'a Frame]), f64),
 ) {
     for on in &run.profile.loops {
-        let mut labels = FxHashMap::<*const Frame, String>::default();
-        on.flame.for_each_stack(|frames, time, delay| {
-            let amount = if weight == Weight::Time { time } else { delay };
-            if amount > 0 {
-                let mut stack = String::new();
-                for (depth, &frame) in frames.iter().enumerate() {
-                    if let Some(route) = route_before(frame, depth) {
-                        stack += &folded::escape(route.into_owned());
-                        stack.push(';');
-                    }
-                    stack +=
-                        labels.entry(frame).or_insert_with(|| folded::escape(label(on, frame)));
-                    stack.push(';');
-                }
-                stack.pop();
-                visit(stack, (on, frames), amount as f64);
-            }
+        let label = |frame| label(on, frame);
+        folded::for_each_stack(on, weight, label, |stack, frames, amount| {
+            visit(stack.to_owned(), (on, frames), amount as f64);
         });
     }
 }

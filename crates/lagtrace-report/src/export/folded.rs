@@ -3,41 +3,54 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use lagtrace_analysis::{Frame, Profile, Weight};
+use lagtrace_analysis::{Frame, LoopProfile, Profile, Weight};
 use rustc_hash::FxHashMap;
 
 use crate::text::{Naming, route_before};
 
 /// A semicolon would split the frame in two.
-pub(crate) fn escape(label: String) -> String {
+fn escape(label: &str) -> String {
     label.replace(';', "\u{ff1b}")
+}
+
+/// Visits each of a loop's stacks that has weight: its frames' `label`s with semicolons between
+/// them, the frames, and its nanoseconds.
+pub(crate) fn for_each_stack<'a>(
+    on: &'a LoopProfile,
+    weight: Weight,
+    label: impl Fn(&'a Frame) -> String,
+    mut visit: impl FnMut(&str, &[&'a Frame], u64),
+) {
+    let (mut labels, mut text) = (FxHashMap::<*const Frame, String>::default(), String::new());
+    on.flame.for_each_stack(|frames, time, delay| {
+        let nanoseconds = if weight == Weight::Time { time } else { delay };
+        if nanoseconds == 0 {
+            return;
+        }
+        text.clear();
+        for (depth, &frame) in frames.iter().enumerate() {
+            if let Some(route) = route_before(frame, depth) {
+                text.extend([&escape(&route), ";"]);
+            }
+            text.extend([labels.entry(frame).or_insert_with(|| escape(&label(frame))), ";"]);
+        }
+        text.pop();
+        visit(&text, frames, nanoseconds);
+    });
 }
 
 /// Each stack's nanoseconds. Loops with the same label, such as a service's workers, add up.
 pub fn stacks(profile: &Profile, weight: Weight) -> BTreeMap<String, u64> {
     let mut stacks = BTreeMap::new();
     for on in &profile.loops {
-        let root = escape(on.label());
-        let mut labels = FxHashMap::<*const Frame, String>::default();
-        on.flame.for_each_stack(|frames, time, delay| {
-            let nanoseconds = if weight == Weight::Time { time } else { delay };
-            if nanoseconds > 0 {
-                let mut line = root.clone();
-                for (depth, &frame) in frames.iter().enumerate() {
-                    if let Some(route) = route_before(frame, depth) {
-                        line.push(';');
-                        line += &escape(route.into_owned());
-                    }
-                    line.push(';');
-                    line += labels.entry(frame).or_insert_with(|| escape(on.frame_label(frame)));
-                }
-                // Readers take a number at the end of the last frame for a second weight.
-                if line.rsplit(' ').next().is_some_and(|word| word.parse::<f64>().is_ok()) {
-                    line.push('_');
-                }
-                let total: &mut u64 = stacks.entry(line).or_default();
-                *total = total.saturating_add(nanoseconds);
-            }
+        let (root, label) = (escape(&on.label()), |frame| on.frame_label(frame));
+        for_each_stack(on, weight, label, |stack, _, nanoseconds| {
+            // Readers take a number at the end of the last frame for a second weight.
+            let ends_in_number =
+                stack.rsplit_once(' ').is_some_and(|(_, word)| word.parse::<f64>().is_ok());
+            let line = [&*root, ";", stack, if ends_in_number { "_" } else { "" }].concat();
+            let total: &mut u64 = stacks.entry(line).or_default();
+            *total = total.saturating_add(nanoseconds);
         });
     }
     stacks
