@@ -13,14 +13,15 @@ pub struct Recovery {
     threshold: u64,
     /// Missing time that has been looked for already.
     accepted_loss: u128,
-    /// How many loops there were at that look.
-    accepted_loops: usize,
+    /// How many loops there were at that look, or at the first. An analyzer that has just been opened
+    /// has as few as can be.
+    accepted_loops: Option<usize>,
 }
 
 impl Recovery {
     /// A stall is longer than `threshold`.
     pub fn new(threshold: u64) -> Self {
-        Self { threshold, accepted_loss: 0, accepted_loops: 0 }
+        Self { threshold, accepted_loss: 0, accepted_loops: None }
     }
 
     /// An analyzer that has read nothing but the digest.
@@ -43,7 +44,8 @@ impl Recovery {
     fn improve_on(&mut self, old: &Analyzer, now: u64) -> Result<Option<Analyzer>, Error> {
         let (loss, loops) = (missing_time(old.profile()), old.profile().loops.len());
         // Only the digest folds the loops that have ended.
-        if loss <= self.accepted_loss && loops <= self.accepted_loops + MAX_NEW_LOOPS {
+        let most_loops = *self.accepted_loops.get_or_insert(loops) + MAX_NEW_LOOPS;
+        if loss <= self.accepted_loss && loops <= most_loops {
             return Ok(None);
         }
         let mut fresh = self.open(old.folder().clone())?;
@@ -52,11 +54,11 @@ impl Recovery {
             (missing_time(fresh.profile()), fresh.profile().loops.len());
         // A trace that was begun anew has forgotten the loops of the recordings before.
         if fresh.origin() != old.origin() || fresh_loss >= loss && fresh_loops >= loops {
-            (self.accepted_loss, self.accepted_loops) = (loss, loops);
+            (self.accepted_loss, self.accepted_loops) = (loss, Some(loops));
             return Ok(None);
         }
         (self.accepted_loss, self.accepted_loops) =
-            (self.accepted_loss.min(fresh_loss), fresh_loops);
+            (self.accepted_loss.min(fresh_loss), Some(fresh_loops));
         Ok(Some(fresh))
     }
 }
