@@ -132,7 +132,7 @@ impl Traces {
     }
 
     /// Also shows `observer` the slices in scope, with the loop indexes that the profile has. Its
-    /// loops [have no sites](crate::LoopProfile::forget_sites).
+    /// loops [have no sites](crate::LoopProfile::forget_sites), and its routes only their names.
     pub fn observe(&self, observer: &mut dyn Observer) -> Result<Profile, Error> {
         self.read(Extra::Observer(observer))
     }

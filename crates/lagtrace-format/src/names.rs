@@ -164,6 +164,11 @@ impl Names {
         self.works[work.index()].clone()
     }
 
+    /// Frees what only makes reading quicker.
+    pub fn end_reading(&mut self) {
+        (self.recorded_sites, self.last_work_at) = Default::default();
+    }
+
     /// How many names of all sorts there are.
     pub fn count(&self) -> usize {
         self.texts.len() + self.sites.len() + self.works.len() + self.frames.len()

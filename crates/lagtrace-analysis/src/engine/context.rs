@@ -23,6 +23,12 @@ pub struct Context {
 }
 
 impl Context {
+    /// An observer has all loops in memory at once, and no use for the totals of sites and routes.
+    #[inline]
+    pub fn keeps_totals(&self) -> bool {
+        self.slices.is_none()
+    }
+
     /// `slice` has the times of the monotonic clock.
     #[inline(always)]
     pub fn observe(&mut self, slice: impl FnOnce() -> Slice) {

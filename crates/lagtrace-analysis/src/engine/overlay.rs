@@ -88,6 +88,11 @@ impl Overlay {
         self.marks.len() >= MAX_HELD_MARKS
     }
 
+    /// Drops the samples that have not been replayed.
+    pub fn forget_samples(&mut self) {
+        self.marks.retain(|(_, mark)| !matches!(mark, Mark::Sample(_)));
+    }
+
     /// A sample says nothing of the next callback.
     pub fn end_state(&mut self, at: u64) {
         self.covers.clear();

@@ -59,9 +59,6 @@ pub fn count_ended(
         add_first_wait(&mut progress, &end, trackers, context);
         let loop_wait = progress.close(&end);
         let route = context.routes.route(index, end.route, trackers[index].ledger.others, names);
-        for wait in &progress.waits {
-            trackers[wait.tracker].serving.uncharged.push((Some(route), wait.from, wait.to));
-        }
         context.observe(|| Slice {
             loop_index: index,
             start: end.arrived,
@@ -69,6 +66,12 @@ pub fn count_ended(
             phase: trackers[index].waiting_phase(),
             activity: Activity::Request { end, running: progress.running, loop_wait },
         });
+        if !context.keeps_totals() {
+            continue;
+        }
+        for wait in &progress.waits {
+            trackers[wait.tracker].serving.uncharged.push((Some(route), wait.from, wait.to));
+        }
         context.routes.add(
             route,
             (&end, trace_id),

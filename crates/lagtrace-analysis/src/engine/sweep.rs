@@ -168,6 +168,9 @@ impl Sweep {
             team.catch_up(limit, &mut reading, &mut ending);
             if purpose == Purpose::Finish {
                 team.stop(&mut reading.options.names);
+                if queue.is_empty() {
+                    reading.options.names.end_reading();
+                }
             }
             let (indexes, mut counted) = (team.indexes(), team.drain(&mut reading));
             if purpose == Purpose::Finish {

@@ -110,6 +110,7 @@ fn replay(
         traces.scope.to = Some(Bound::Elapsed(profile.end()));
     }
     profile.loops.iter_mut().for_each(LoopProfile::forget_sites);
+    profile.routes = Vec::new();
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
     write(&Replay { profile: &profile, read: &read })

@@ -144,9 +144,12 @@ impl Tracker {
         let busy = if self.state.is_busy() { at - self.since } else { 0 };
         let paused = self.overlay.paused_between(self.since, at);
         let descheduled = self.usage.end_state(busy, paused, context.threshold);
+        let is_long = self.state == State::Callback && busy >= SURELY_SAMPLED;
+        if !is_long && !context.keeps_totals() {
+            self.overlay.forget_samples();
+        }
         self.count_with_marks(descheduled, context, names);
         self.overlay.end_state(at);
-        let is_long = self.state == State::Callback && busy >= SURELY_SAMPLED;
         let account = match is_long && context.tree[self.brief.account].is_anonymous {
             true => self.name_by_samples(at, context, names),
             false => self.brief.account,

@@ -174,7 +174,9 @@ impl Tracker {
             State::Callback => {
                 let mut work = self.work;
                 if !is_counted {
-                    context.tree.count_duration(account, at - since);
+                    if context.keeps_totals() {
+                        context.tree.count_duration(account, at - since);
+                    }
                     work = context.tree[account].key.work;
                 }
                 self.finder.count_callback(at - since, context.threshold);

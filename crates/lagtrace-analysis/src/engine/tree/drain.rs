@@ -3,7 +3,7 @@
 use lagtrace_format::{Names, Site};
 use rustc_hash::FxHashMap;
 
-use super::{Key, Label, Tree};
+use super::{Account, Key, Label, Role, Tree};
 use crate::engine::samples::proportion;
 use crate::{Callback, Frame, Job, LoopProfile};
 
@@ -59,7 +59,7 @@ impl Tree {
         for (index, node) in
             self.nodes.iter_mut().enumerate().filter(|(index, _)| has_weight[*index])
         {
-            let key = self.accounts[node.account.0 as usize].key;
+            let Account { key, role, .. } = self.accounts[node.account.0 as usize];
             let flame = &mut loops[key.loop_index as usize].flame;
             let parent = node.parent.map(|parent| placed[parent.index()]).unwrap_or_else(|| {
                 *tops.entry((key.loop_index, key.phase, key.in_pool)).or_insert_with(|| {
@@ -68,14 +68,19 @@ impl Tree {
                     flame.add_node(None, top, 0, 0)
                 })
             });
-            let frame = *frames.entry((key.loop_index, node.label)).or_insert_with(|| {
+            let mut add_frame = || {
                 flame.add_frame(match node.label {
                     Label::Account(_) => Frame::Work(names.shared_work(key.work)),
                     Label::Waiting => Frame::Code(Site::default().named("waking up").into()),
                     Label::Span(site) => Frame::Span(names.shared_site(site)),
                     Label::Code(site) => Frame::Code(names.shared_site(site)),
                 })
-            });
+            };
+            // Only a collection's account is the label of more than its root.
+            let frame = match node.label {
+                Label::Account(_) if role != Role::Gc => add_frame(),
+                label => *frames.entry((key.loop_index, label)).or_insert_with(add_frame),
+            };
             let [time, delay] = [&mut node.time, &mut self.delays[index]].map(std::mem::take);
             placed[index] = flame.add_node(Some(parent), frame, time, delay);
         }
