@@ -14,6 +14,8 @@ use super::redirect::Redirect;
 use crate::module::Module;
 use crate::waits::{Events, Wait, WaitWatcher};
 
+type EpollWait = unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int) -> c_int;
+
 static EPOLL_WAIT: Redirect = Redirect::new(c"epoll_wait");
 static SYSCALL: Redirect = Redirect::new(c"syscall");
 static CLOCK_GETTIME: Redirect = Redirect::new(c"clock_gettime");
@@ -63,22 +65,45 @@ unsafe extern "C" fn epoll_wait<W: WaitWatcher>(
     room: c_int,
     timeout: c_int,
 ) -> c_int {
-    type Original = unsafe extern "C" fn(c_int, *mut epoll_event, c_int, c_int) -> c_int;
-    // SAFETY: it is the function that this one replaced, and the arguments are the caller's.
-    let call = || unsafe {
-        transmute::<usize, Original>(EPOLL_WAIT.original())(fd, events, room, timeout)
-    };
+    /// Apart, so that the hook keeps nothing on the stack and can end in a jump. That is cheaper
+    /// than a frame to return through after a system call.
+    #[inline(never)]
+    fn looks_at_io<W: WaitWatcher>() {
+        W::thread().inspect(W::looks_at_io);
+    }
+
+    // SAFETY: the arguments are the caller's.
+    unsafe {
+        if timeout != 0 || W::wants_events() {
+            return followed_epoll_wait::<W>(fd, events, room, timeout);
+        }
+        // The caller reads `errno` only after a failure, which sets it anew.
+        looks_at_io::<W>();
+        original_epoll_wait()(fd, events, room, timeout)
+    }
+}
+
+#[inline]
+fn original_epoll_wait() -> EpollWait {
+    // SAFETY: it is the function that the hook replaced, and only the hook asks.
+    unsafe { transmute::<usize, EpollWait>(EPOLL_WAIT.original()) }
+}
+
+#[inline(never)]
+unsafe fn followed_epoll_wait<W: WaitWatcher>(
+    fd: c_int,
+    events: *mut epoll_event,
+    room: c_int,
+    timeout: c_int,
+) -> c_int {
+    // SAFETY: the arguments are the caller's.
+    let call = || unsafe { original_epoll_wait()(fd, events, room, timeout) };
     let Some(thread) = W::thread() else { return call() };
     let may_have_waited = timeout != 0;
     let count = if may_have_waited {
         waiting::<W, _>(&thread, Wait::ForIo, call)
     } else {
-        // The caller reads `errno` only after a failure, which sets it anew.
         W::looks_at_io(&thread);
-        if !W::wants_events() {
-            // A jump is cheaper than a frame to return through after a system call.
-            return call();
-        }
         call()
     };
     if W::wants_events()
@@ -99,7 +124,7 @@ unsafe extern "C" fn syscall<W: WaitWatcher>(
     f: usize,
 ) -> c_long {
     type Original = unsafe extern "C" fn(c_long, ...) -> c_long;
-    // SAFETY: as above.
+    // SAFETY: it is the function that this one replaced, and the arguments are the caller's.
     let call =
         || unsafe { transmute::<usize, Original>(SYSCALL.original())(number, a, b, c, d, e, f) };
     let (operation, has_timeout) = (b as c_int & libc::FUTEX_CMD_MASK, d != 0);
