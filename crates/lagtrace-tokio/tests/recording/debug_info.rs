@@ -66,12 +66,14 @@ fn a_task_is_one_culprit_at_its_definition_whichever_line_blocks() {
     }
     #[lagtrace_tokio::main(worker_threads = 1)]
     async fn main() {
-        tokio::spawn(reconcile()).await.unwrap();
+        tokio::spawn(reconcile()).await.unwrap(); // [spawned]
     }
     let report = record(main);
+    // Poll hooks know where a task was spawned.
+    let culprit = Line::marked(if cfg!(tokio_unstable) { "spawned" } else { "defined" });
     for mark in ["first", "second"] {
         let stall = report.stall_at(mark);
-        assert!(Line::marked("defined").is(&stall["culprit"]), "{stall:#}");
+        assert!(culprit.is(&stall["culprit"]), "{stall:#}");
         assert!(Line::marked(mark).is(&stall["place"]), "{stall:#}");
     }
 }

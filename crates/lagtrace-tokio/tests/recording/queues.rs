@@ -68,7 +68,8 @@ fn a_full_blocking_pool_is_a_stall_at_the_line_that_holds_it() {
         let runtime = Builder::new_multi_thread().max_blocking_threads(1).build().unwrap();
         runtime.block_on(async {
             tokio::task::spawn_blocking(|| {
-                sleep(STALL); // [hog]
+                // The optimiser would merge this closure with one that is the same in another test.
+                sleep(STALL + ms(1)); // [hog]
             });
             tokio::fs::metadata(".").await.unwrap();
         });
@@ -87,14 +88,14 @@ fn so_is_a_long_queue_of_short_jobs_but_not_a_short_one() {
             for _ in 0..100 {
                 jobs.spawn_blocking(|| sleep(ms(4))); // [short job]
             }
-            jobs.join_all().await;
+            while jobs.join_next().await.is_some() {}
 
             let one_by_one = || async {
                 for _ in 0..400 {
                     tokio::task::spawn_blocking(|| sleep(ms(1) / 4)).await.unwrap();
                 }
             };
-            JoinSet::from_iter((0..3).map(|_| one_by_one())).join_all().await;
+            tokio::join!(one_by_one(), one_by_one(), one_by_one());
         });
     });
     let mut long = report.stalls().filter(|stall| number(stall, "duration_ms") > 200.0);
