@@ -21,7 +21,7 @@ const { CALLBACKS, keyOfBlock } = require('./focus.js');
  * @param {Cell} cell
  */
 function keyOfCell(data, measure, cell) {
-  if (measure === 'lateness') return listedDelay(data, cell) ?? callback(data, cell, (block) => block.late);
+  if (measure === 'lateness') return listedDelay(data, cell) ?? callback(data, cell, (block) => block.late) ?? stallBehind(data, cell);
   const lengthOf = (/** @type {Block} */ block) => block.end - block.start;
   if (measure === 'turns') return stallOfTurn(data, cell) ?? callback(data, cell, lengthOf);
   return stallOfCallback(data, cell, lengthOf) ?? callback(data, cell, lengthOf);
@@ -36,6 +36,16 @@ const keyOf = (kind, index) => (index < 0 ? undefined : `${kind}.${index}`);
 /** @type {(data: Data, cell: Cell) => string | undefined} */
 function listedDelay(data, cell) {
   return keyOf('delay', data.delays.findIndex(({ ran, late, inPool }) => !inPool && isIn(cell, ran, late)));
+}
+
+/**
+ * For victims that the timeline has summarised, the stall that they ran in or after.
+ * @type {(data: Data, cell: Cell) => string | undefined}
+ */
+function stallBehind(data, { from, to, least, limit }) {
+  const isBehind = (/** @type {import('./data.js').Stall} */ { start, duration, cause }) =>
+    cause !== 'pool' && start < to && start + duration >= from - least;
+  return limit > data.threshold ? keyOf('stall', data.stalls.findIndex(isBehind)) : undefined;
 }
 
 /**
