@@ -124,3 +124,12 @@ pub fn send_signal(pid: u32, signal: i32) {
     // SAFETY: the call takes plain numbers.
     unsafe { libc::kill(pid as i32, signal) };
 }
+
+/// Gives the system back the memory that threads have freed. glibc keeps it for threads to come.
+pub fn return_freed_memory() {
+    // SAFETY: it only touches memory that is free.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

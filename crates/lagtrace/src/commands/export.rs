@@ -111,6 +111,8 @@ fn replay(
     }
     profile.loops.iter_mut().for_each(LoopProfile::forget_sites);
     profile.routes = Vec::new();
+    #[cfg(target_os = "linux")]
+    crate::sys::return_freed_memory();
     let read =
         |observer: &mut dyn Observer| traces.observe(observer).map(drop).map_err(io::Error::other);
     write(&Replay { profile: &profile, read: &read })
