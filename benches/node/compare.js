@@ -8,7 +8,7 @@ const net = require('node:net');
 const os = require('node:os');
 const path = require('node:path');
 
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const ROUNDS = Number(process.env.ROUNDS ?? 6);
 const CONNECTIONS = 32;
 /** The machine's speed drifts, so the load moves to the next server after this many milliseconds. */
 const SLICE = 40;
@@ -79,10 +79,11 @@ async function slice({ sockets, pids }) {
   return (cpuOf(pids) - before) / requests;
 }
 
-/** @type {(work: string) => Promise<{ cpu: Round, memory: Round }>} */
-async function serverRound(work) {
+/** @type {(work: string, round: number) => Promise<{ cpu: Round, memory: Round }>} */
+async function serverRound(work, round) {
   const servers = [];
-  for (const tool of tools) {
+  // The first and the last server get two slices in a row, so the places go round.
+  for (const tool of tools.map((_, place) => tools[(place + round) % tools.length])) {
     const { pid, printed: port, ended } = await launch(tool, work);
     const sockets = Array.from({ length: CONNECTIONS }, () => net.connect(port, '127.0.0.1'));
     servers.push({ tool, pid, ended, sockets, pids: family(pid), costs: /** @type {number[]} */ ([]) });
@@ -142,7 +143,7 @@ function printRows(label, unit, rounds, target) {
 /** @type {(work: string, label: string, target: number) => Promise<void>} */
 async function compareServers(work, label, target) {
   const rounds = [];
-  while (rounds.length < ROUNDS) rounds.push(await serverRound(work));
+  while (rounds.length < ROUNDS) rounds.push(await serverRound(work, rounds.length));
   printRows(`CPU per ${label} request`, 'µs', rounds.map((round) => round.cpu), target);
   const memories = rounds.map((round) => round.memory);
   const [ours, bare] = ['ours', 'bare'].map((tool) => median(memories.map((memory) => memory[tool])));
