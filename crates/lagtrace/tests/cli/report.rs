@@ -37,18 +37,19 @@ fn a_healthy_loop_is_called_so() {
 #[test]
 fn the_json_report_has_the_figures_and_null_for_what_was_not_measured() {
     let report = late_timer("app.js").report(&[]);
-    let (it, stall, delay) = (&report["loops"][0], &report["stalls"][0], &report["delays"][0]);
+    let (main_loop, stall, delay) =
+        (&report["loops"][0], &report["stalls"][0], &report["delays"][0]);
     assert_eq!(
         json!([report["schema"], report["complete"], report["dropped_events"]]),
         json!([1, true, 0])
     );
     assert_eq!(
-        json!([it["duration_ms"], it["busy_ms"], it["idle_ms"]]),
+        json!([main_loop["duration_ms"], main_loop["busy_ms"], main_loop["idle_ms"]]),
         json!([510.0, 311.0, 199.0])
     );
-    assert_eq!(it["phases"].as_object().unwrap().len(), 8);
+    assert_eq!(main_loop["phases"].as_object().unwrap().len(), 8);
     assert_eq!(
-        json!([it["phases"]["close"]["count"], it["phases"]["close"]["p99_ms"]]),
+        json!([main_loop["phases"]["close"]["count"], main_loop["phases"]["close"]["p99_ms"]]),
         json!([0, null])
     );
     let culprit = json!({"kind": "fs.readFile", "function": "onRead", "file": "app.js", "line": 6, "route": null});

@@ -62,7 +62,7 @@ attempt(
   () => assert.doesNotMatch('a', /a/),
   () => assert.ifError(null),
   () => assert.ifError(new Error('x')),
-  () => [RangeError, /far/, { code: 'FAR', message: /too/ }, (error) => error.code === 'FAR'].map((it) => assert.throws(thrower, it)),
+  () => [RangeError, /far/, { code: 'FAR', message: /too/ }, (error) => error.code === 'FAR'].map((expected) => assert.throws(thrower, expected)),
   () => assert.throws(() => {}),
   () => assert.throws(() => {}, TypeError, 'note'),
   () => assert.throws(thrower, TypeError),

@@ -94,7 +94,7 @@ fn a_poll_too_large_for_markers_is_not_one_long_callback() {
         let source = "const dgram = require('dgram');
             let [bound, heard] = [0, 0];
             const sockets = Array.from({ length: 600 }, () => dgram.createSocket('udp4').bind(0, '127.0.0.1', () => {
-                if (++bound === 600) for (const it of sockets) it.send('x', it.address().port, '127.0.0.1');
+                if (++bound === 600) for (const socket of sockets) socket.send('x', socket.address().port, '127.0.0.1');
             }).on('message', () => ++heard === 600 && sockets.forEach((socket) => socket.close())));";
         let report = report_of(node, scratch, source);
         assert!(count(&report, |callback| callback["kind"] == "io") >= 600, "{report}");
