@@ -49,7 +49,10 @@ impl Watching {
         if socket.is_blind && !self.was_blind.replace(true) {
             self.recorder.notes().caveat(NO_ARRIVALS);
         }
-        in_flight.insert(request, InFlight { arrived, socket: fd, target, name: None, is_routed: false });
+        in_flight.insert(
+            request,
+            InFlight { arrived, socket: fd, target, name: None, is_routed: false },
+        );
         // Reading and parsing it are the request's own work.
         let running = self.callback.get();
         let is_first = running.unread == Some(fd) && running.seen.is_none();
@@ -106,8 +109,10 @@ impl Watching {
         socket.request_ends(is_read_whole);
 
         let mut naming = self.naming.borrow_mut();
-        let route =
-            known.name.as_deref().unwrap_or_else(|| naming.route(&known.target, Clues { status, ..clues }));
+        let route = known
+            .name
+            .as_deref()
+            .unwrap_or_else(|| naming.route(&known.target, Clues { status, ..clues }));
         self.recorder.replied(
             Reply { request, route, arrived: known.arrived, ended, status, outcome },
             traceparent,
