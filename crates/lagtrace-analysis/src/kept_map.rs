@@ -1,11 +1,15 @@
-//! A map that a trace keeps as a file of JSON pairs.
+//! A map that a trace keeps as a file of JSON pairs, gzipped or plain.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 
+use flate2::Compression;
+use flate2::bufread::{GzDecoder, GzEncoder};
 use lagtrace_format::{Error, Folder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
 
 /// Empty if the file is missing, damaged or longer than `max_bytes`.
 pub fn load<Key: DeserializeOwned + Ord, Value: DeserializeOwned>(
@@ -13,8 +17,11 @@ pub fn load<Key: DeserializeOwned + Ord, Value: DeserializeOwned>(
     name: &str,
     max_bytes: u64,
 ) -> BTreeMap<Key, Value> {
-    let file = folder.kept(name).map(|file| BufReader::new(file.take(max_bytes)));
-    let pairs: Option<Vec<(Key, Value)>> = file.and_then(|file| serde_json::from_reader(file).ok());
+    let Some(mut file) = folder.kept(name).map(BufReader::new) else { return BTreeMap::new() };
+    let is_packed = file.fill_buf().is_ok_and(|start| start.starts_with(&GZIP_MARK));
+    let json: Box<dyn Read> =
+        if is_packed { Box::new(GzDecoder::new(file)) } else { Box::new(file) };
+    let pairs = serde_json::from_reader::<_, Vec<_>>(BufReader::new(json.take(max_bytes)));
     pairs.into_iter().flatten().collect()
 }
 
@@ -23,5 +30,21 @@ pub fn store(
     name: &str,
     map: &BTreeMap<impl Serialize, impl Serialize>,
 ) -> Result<(), Error> {
-    folder.keep(name, &serde_json::to_vec(&Vec::from_iter(map)).expect("it is plain data"))
+    folder.keep(name, &as_json(map))
+}
+
+/// For a map that would otherwise take much of the size cap.
+pub fn store_packed(
+    folder: &Folder,
+    name: &str,
+    map: &BTreeMap<impl Serialize, impl Serialize>,
+) -> Result<(), Error> {
+    let mut packed = Vec::new();
+    let packing = GzEncoder::new(&as_json(map)[..], Compression::new(2)).read_to_end(&mut packed);
+    packing.expect("memory can be read");
+    folder.keep(name, &packed)
+}
+
+fn as_json(map: &BTreeMap<impl Serialize, impl Serialize>) -> Vec<u8> {
+    serde_json::to_vec(&Vec::from_iter(map)).expect("it is plain data")
 }

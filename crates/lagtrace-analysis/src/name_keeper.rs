@@ -12,6 +12,8 @@ use rustc_hash::FxHashSet;
 use crate::{SiteNames, Sources};
 
 const PAUSE: Duration = Duration::from_secs(3);
+/// All names are written again for each new one, so many of them are kept less often.
+const REST_PER_KEEPING: u32 = 100;
 
 /// Follows one trace.
 pub struct NameKeeper {
@@ -23,6 +25,7 @@ pub struct NameKeeper {
     seen_sites: FxHashSet<SiteId>,
     kept_names: usize,
     last_look: Instant,
+    next_keeping: Instant,
 }
 
 impl NameKeeper {
@@ -41,6 +44,7 @@ impl NameKeeper {
             seen_sites,
             kept_names: 0,
             last_look: Instant::now(),
+            next_keeping: Instant::now(),
         })
     }
 
@@ -64,14 +68,18 @@ impl NameKeeper {
         if has_learnt {
             self.sources.keep(self.reader.folder())?;
         }
-        if std::mem::replace(&mut self.kept_names, self.names.count()) != self.names.count() {
+        let now = Instant::now();
+        if now >= self.next_keeping && self.kept_names != self.names.count() {
+            self.kept_names = self.names.count();
             self.site_names.keep()?;
+            self.next_keeping = now + now.elapsed() * REST_PER_KEEPING;
         }
         Ok(())
     }
 
     /// Catches up with a finished trace, and removes the source maps that its recorders left in it.
     pub fn finish(mut self) -> Result<(), Error> {
+        self.next_keeping = self.last_look;
         let caught_up = self.catch_up();
         // A map holds source code, which does not belong in a trace.
         self.reader.folder().discard_kept(lagtrace_format::source_maps::INLINE_MAP).and(caught_up)

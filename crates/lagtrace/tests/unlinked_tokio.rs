@@ -34,8 +34,9 @@ fn record<F: FnOnce()>(main: F) -> Value {
     }
     let _alone = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     let test = std::any::type_name::<F>().split("::").nth(1).unwrap();
-    let program = env::current_exe().unwrap();
     let scratch = tempfile::tempdir().unwrap();
+    let program = scratch.path().join("server");
+    std::fs::copy(env::current_exe().unwrap(), &program).unwrap();
     let lagtrace = |arguments: &[&str]| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lagtrace"));
         command.env("PATH", env::join_paths([program.parent().unwrap(), "/bin".as_ref()]).unwrap());
@@ -44,8 +45,9 @@ fn record<F: FnOnce()>(main: F) -> Value {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         output.stdout
     };
-    let name = program.file_name().unwrap().to_str().unwrap();
-    lagtrace(&["record", "-q", "--", name, test, "--exact", "--nocapture"]);
+    lagtrace(&["record", "-q", "--", "server", test, "--exact", "--nocapture"]);
+    // The names must now come from the trace.
+    std::fs::remove_file(&program).unwrap();
     serde_json::from_slice(&lagtrace(&["report", "--json"])).unwrap()
 }
 

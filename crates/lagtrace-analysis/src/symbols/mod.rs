@@ -80,7 +80,7 @@ impl Symbols {
         if state.named.is_empty() {
             return Ok(());
         }
-        kept_map::store(folder, KEPT, &state.named)
+        kept_map::store_packed(folder, KEPT, &state.named)
     }
 }
 
