@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
 
-use flate2::Compression;
-use flate2::bufread::{GzDecoder, GzEncoder};
+use flate2::bufread::GzDecoder;
 use lagtrace_format::{Error, Folder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::gzip;
 
 const GZIP_MARK: [u8; 2] = [0x1f, 0x8b];
 
@@ -30,7 +31,7 @@ pub fn store(
     name: &str,
     map: &BTreeMap<impl Serialize, impl Serialize>,
 ) -> Result<(), Error> {
-    folder.keep(name, &as_json(map))
+    folder.keep(name, &serde_json::to_vec(&Vec::from_iter(map)).expect("it is plain data"))
 }
 
 /// For a map that would otherwise take much of the size cap.
@@ -39,12 +40,5 @@ pub fn store_packed(
     name: &str,
     map: &BTreeMap<impl Serialize, impl Serialize>,
 ) -> Result<(), Error> {
-    let mut packed = Vec::new();
-    let packing = GzEncoder::new(&as_json(map)[..], Compression::new(2)).read_to_end(&mut packed);
-    packing.expect("memory can be read");
-    folder.keep(name, &packed)
-}
-
-fn as_json(map: &BTreeMap<impl Serialize, impl Serialize>) -> Vec<u8> {
-    serde_json::to_vec(&Vec::from_iter(map)).expect("it is plain data")
+    folder.keep(name, &gzip::json(&Vec::from_iter(map), 2))
 }

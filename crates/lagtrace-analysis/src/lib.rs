@@ -30,6 +30,7 @@ mod coverage;
 mod digest;
 mod engine;
 mod error;
+mod gzip;
 mod kept_map;
 mod live;
 mod metric;

@@ -79,7 +79,7 @@ impl NameKeeper {
 
     /// Catches up with a finished trace, and removes the source maps that its recorders left in it.
     pub fn finish(mut self) -> Result<(), Error> {
-        self.next_keeping = self.last_look;
+        self.next_keeping = Instant::now();
         let caught_up = self.catch_up();
         // A map holds source code, which does not belong in a trace.
         self.reader.folder().discard_kept(lagtrace_format::source_maps::INLINE_MAP).and(caught_up)

@@ -2,11 +2,9 @@
 
 use std::io::{BufReader, Read};
 
-use flate2::Compression;
 use flate2::bufread::GzDecoder;
-use flate2::write::GzEncoder;
 
-use crate::Profile;
+use crate::{Profile, gzip};
 
 /// No profile that lagtrace writes is this many times as large when it is unpacked.
 const MAX_PACKING: u64 = 200;
@@ -15,11 +13,7 @@ pub(crate) struct Packed(pub Vec<u8>);
 
 impl Packed {
     pub fn of(profile: &Profile) -> Self {
-        let mut packer = std::io::BufWriter::new(GzEncoder::new(Vec::new(), Compression::new(4)));
-        serde_json::to_writer(&mut packer, profile).expect("a profile has only text keys");
-        let packed =
-            packer.into_inner().map_err(|error| error.into_error()).and_then(GzEncoder::finish);
-        Self(packed.expect("a vector takes all that is written"))
+        Self(gzip::json(profile, 4))
     }
 
     pub fn unpack(&self) -> Option<Profile> {

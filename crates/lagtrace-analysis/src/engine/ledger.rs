@@ -138,14 +138,14 @@ impl Ledger {
 /// The largest parts of some shares, and the others as one.
 pub fn parts_of(shares: &Shares, others: AccountId, tree: &Tree) -> Vec<Part> {
     let mut parts = blame::parts(shares, tree);
-    if parts.len() <= MAX_PARTS {
-        parts.shrink_to_fit();
-        return parts;
+    if parts.len() > MAX_PARTS {
+        let mut time = parts.drain(MAX_PARTS..).map(|part| part.time).sum();
+        time +=
+            parts.extract_if(.., |part| part.account == others).map(|part| part.time).sum::<u64>();
+        let lump =
+            Part { account: others, culprit: None, time, line: None, node: tree[others].root };
+        parts.insert(parts.partition_point(|part| part.time >= time), lump);
     }
-    let mut time = parts.drain(MAX_PARTS..).map(|part| part.time).sum();
-    time += parts.extract_if(.., |part| part.account == others).map(|part| part.time).sum::<u64>();
-    let lump = Part { account: others, culprit: None, time, line: None, node: tree[others].root };
-    parts.insert(parts.partition_point(|part| part.time >= time), lump);
     parts.shrink_to_fit();
     parts
 }
